@@ -1,0 +1,130 @@
+package iceberg
+
+import "github.com/eider-lake/eider/internal/failure"
+
+// Requirement is something that must still be true of a table for a commit to
+// apply, as in the REST catalog specification.
+type Requirement interface {
+	// unmet says what changed, or returns "".
+	unmet(m *Metadata) string
+}
+
+// The requirements.
+type (
+	// AssertCreate requires that the table does not exist.
+	AssertCreate struct{}
+	// AssertTableUUID requires that the table was not replaced by another of its name.
+	AssertTableUUID struct{ UUID string }
+	// AssertRef requires that a branch or tag is at a snapshot; with none, that it does not exist.
+	AssertRef struct {
+		Ref        string
+		SnapshotID *int64
+	}
+	// AssertLastFieldID requires that no column was added.
+	AssertLastFieldID struct{ ID int }
+	// AssertCurrentSchemaID requires that the schema is the same.
+	AssertCurrentSchemaID struct{ ID int }
+	// AssertLastPartitionID requires that no partition field was added.
+	AssertLastPartitionID struct{ ID int }
+	// AssertDefaultSpecID requires that the partitioning is the same.
+	AssertDefaultSpecID struct{ ID int }
+	// AssertDefaultSortOrderID requires that the sort order is the same.
+	AssertDefaultSortOrderID struct{ ID int }
+)
+
+// Check returns a conflict unless m, which is nil for no table, meets every requirement.
+func Check(m *Metadata, requirements []Requirement) error {
+	for _, r := range requirements {
+		_, creates := r.(AssertCreate)
+		if m == nil && creates {
+			continue
+		}
+		if m == nil {
+			return failure.Conflict.Errorf("the table was dropped meanwhile")
+		}
+		if change := r.unmet(m); change != "" {
+			return failure.Conflict.Errorf("%s meanwhile", change)
+		}
+	}
+	return nil
+}
+
+func unless(holds bool, change string) string {
+	if holds {
+		return ""
+	}
+	return change
+}
+
+func (AssertCreate) unmet(*Metadata) string { return "the table was created" }
+
+func (r AssertTableUUID) unmet(m *Metadata) string {
+	return unless(m.UUID == r.UUID, "another table took the name")
+}
+
+func (r AssertRef) unmet(m *Metadata) string {
+	ref, exists := m.Refs[r.Ref]
+	return unless(exists == (r.SnapshotID != nil) && ref.SnapshotID == orZero(r.SnapshotID), r.Ref+" was moved by another commit")
+}
+
+func (r AssertLastFieldID) unmet(m *Metadata) string {
+	return unless(m.LastColumnID == r.ID, "a column was added")
+}
+
+func (r AssertCurrentSchemaID) unmet(m *Metadata) string {
+	return unless(m.CurrentSchemaID == r.ID, "the schema was changed")
+}
+
+func (r AssertLastPartitionID) unmet(m *Metadata) string {
+	return unless(m.LastPartitionID == r.ID, "a partition field was added")
+}
+
+func (r AssertDefaultSpecID) unmet(m *Metadata) string {
+	return unless(m.DefaultSpecID == r.ID, "the partitioning was changed")
+}
+
+func (r AssertDefaultSortOrderID) unmet(m *Metadata) string {
+	return unless(m.DefaultSortOrderID == r.ID, "the sort order was changed")
+}
+
+// RequirementsFor lists what the updates assume of base, which is nil for a new table.
+func RequirementsFor(base *Metadata, updates []Update) []Requirement {
+	if base == nil {
+		return []Requirement{AssertCreate{}}
+	}
+	requirements := []Requirement{AssertTableUUID{base.UUID}}
+	seen := map[any]bool{}
+	add := func(key any, r ...Requirement) {
+		if !seen[key] {
+			seen[key], requirements = true, append(requirements, r...)
+		}
+	}
+	addRef := func(name string) {
+		assertion := AssertRef{Ref: name}
+		if ref, ok := base.Refs[name]; ok {
+			assertion.SnapshotID = &ref.SnapshotID
+		}
+		add(name, assertion)
+	}
+	for _, u := range updates {
+		switch u := u.(type) {
+		case SetRef:
+			addRef(u.Name)
+		case RemoveRef:
+			addRef(u.Name)
+		case AddSnapshot, SetCurrentSchema:
+			add(SetCurrentSchema{}, AssertCurrentSchemaID{base.CurrentSchemaID})
+		case AddSchema:
+			add(AddSchema{}, AssertLastFieldID{base.LastColumnID})
+		case AddSpec:
+			add(AddSpec{}, AssertLastPartitionID{base.LastPartitionID})
+		case SetDefaultSpec:
+			add(SetDefaultSpec{}, AssertDefaultSpecID{base.DefaultSpecID})
+			add(SetCurrentSchema{}, AssertCurrentSchemaID{base.CurrentSchemaID})
+		case SetDefaultSortOrder:
+			add(SetDefaultSortOrder{}, AssertDefaultSortOrderID{base.DefaultSortOrderID})
+			add(SetCurrentSchema{}, AssertCurrentSchemaID{base.CurrentSchemaID})
+		}
+	}
+	return requirements
+}

@@ -1,0 +1,154 @@
+package iceberg
+
+import (
+	"encoding/json"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// The ids that the format reserves for its own columns.
+const (
+	FilePathID            = 2147483646
+	RowPositionID         = 2147483645
+	DeletePathID          = 2147483546
+	DeletePositionID      = 2147483545
+	RowIDID               = 2147483540
+	LastUpdatedSequenceID = 2147483539
+	// MaxFieldID is the highest id that a table's own column may have.
+	MaxFieldID = 2147483447
+)
+
+// Field is a column, or a member of a nested type.
+type Field struct {
+	ID       int
+	Name     string
+	Required bool
+	Type     Type
+	Doc      string
+	// The defaults are in the JSON single-value form; see ParseJSONValue.
+	InitialDefault, WriteDefault json.RawMessage
+}
+
+// Schema is one version of a table's columns.
+type Schema struct {
+	ID            int
+	Fields        []Field
+	IdentifierIDs []int
+
+	// raw is the schema as it was read, so that members we do not know survive.
+	raw json.RawMessage
+}
+
+// Path leads from a top-level column down to a field.
+type Path []Field
+
+// Leaf is the field that the path leads to.
+func (p Path) Leaf() Field { return p[len(p)-1] }
+
+// Repeated reports whether the field lies inside a list or map.
+func (p Path) Repeated() bool {
+	return slices.ContainsFunc(p[:len(p)-1], func(f Field) bool { return f.Type.Kind != Struct })
+}
+
+// Names lists the name of each step.
+func (p Path) Names() []string {
+	names := make([]string, len(p))
+	for i, f := range p {
+		names[i] = f.Name
+	}
+	return names
+}
+
+func (p Path) String() string { return strings.Join(p.Names(), ".") }
+
+// Walk yields the path of every field at every depth, parents first.
+func Walk(fields []Field) iter.Seq[Path] {
+	return func(yield func(Path) bool) { walk(nil, fields, yield) }
+}
+
+func walk(parent Path, fields []Field, yield func(Path) bool) bool {
+	for _, f := range fields {
+		path := append(slices.Clip(parent), f)
+		if !yield(path) || !walk(path, f.Type.Fields, yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// FindID returns the path of the field with the id, or nil.
+func FindID(fields []Field, id int) Path {
+	for _, f := range fields {
+		if f.ID == id {
+			return Path{f}
+		}
+		if below := FindID(f.Type.Fields, id); below != nil {
+			return append(Path{f}, below...)
+		}
+	}
+	return nil
+}
+
+// FindName follows names down from the top, or returns nil.
+func FindName(fields []Field, names ...string) Path {
+	var path Path
+	for _, name := range names {
+		i := IndexOfName(fields, name)
+		if i < 0 {
+			return nil
+		}
+		path, fields = append(path, fields[i]), fields[i].Type.Fields
+	}
+	return path
+}
+
+// IndexOfName finds a field whatever its case, preferring the exact spelling, or returns -1.
+func IndexOfName(fields []Field, name string) int {
+	if i := slices.IndexFunc(fields, func(f Field) bool { return f.Name == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(fields, func(f Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+// HighestID is the largest field id at any depth.
+func HighestID(fields []Field) int {
+	highest := 0
+	for _, f := range fields {
+		highest = max(highest, f.ID, HighestID(f.Type.Fields))
+	}
+	return highest
+}
+
+// AssignIDs returns the fields with ids above *last, siblings before their
+// children as the Java library numbers them. A field that has a namesake of
+// the same type in earlier keeps that one's id.
+func AssignIDs(fields, earlier []Field, last *int) []Field {
+	fields = slices.Clone(fields)
+	below := make([][]Field, len(fields))
+	for i := range fields {
+		f := &fields[i]
+		j := slices.IndexFunc(earlier, func(e Field) bool { return e.Name == f.Name })
+		if j >= 0 && earlier[j].Type.String() == f.Type.String() {
+			f.ID, below[i] = earlier[j].ID, earlier[j].Type.Fields
+			continue
+		}
+		*last++
+		f.ID = *last
+	}
+	for i := range fields {
+		fields[i].Type.Fields = AssignIDs(fields[i].Type.Fields, below[i], last)
+	}
+	return fields
+}
+
+// SameColumns reports whether two schemas differ in nothing but their ids.
+func (s *Schema) SameColumns(other *Schema) bool {
+	return slices.Equal(s.IdentifierIDs, other.IdentifierIDs) && slices.EqualFunc(s.Fields, other.Fields, sameField)
+}
+
+func sameField(a, b Field) bool {
+	return a.ID == b.ID && a.Name == b.Name && a.Required == b.Required && a.Doc == b.Doc &&
+		string(a.InitialDefault) == string(b.InitialDefault) && string(a.WriteDefault) == string(b.WriteDefault) &&
+		a.Type.String() == b.Type.String() && slices.EqualFunc(a.Type.Fields, b.Type.Fields, sameField)
+}

@@ -1,0 +1,242 @@
+package iceberg
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// Update is one change to a table's metadata, as in the REST catalog specification.
+type Update interface {
+	apply(b *builder) error
+}
+
+// LastAdded stands for the id of the schema, spec or sort order added just before.
+const LastAdded = -1
+
+// The updates.
+type (
+	// AssignUUID names a new table.
+	AssignUUID struct{ UUID string }
+	// UpgradeFormatVersion raises the format version.
+	UpgradeFormatVersion struct{ Version int }
+	// SetLocation says where new files go.
+	SetLocation struct{ Location string }
+	// AddSchema adds a schema under the next id, unless the table has its like.
+	AddSchema struct{ Schema *Schema }
+	// SetCurrentSchema chooses the schema for writes.
+	SetCurrentSchema struct{ ID int }
+	// AddSpec adds a partition spec under the next id, unless the table has its like.
+	AddSpec struct{ Spec *Spec }
+	// SetDefaultSpec chooses the partition spec for writes.
+	SetDefaultSpec struct{ ID int }
+	// AddSortOrder adds a sort order under the next id, unless the table has its like.
+	AddSortOrder struct{ Order *SortOrder }
+	// SetDefaultSortOrder chooses the sort order for writes.
+	SetDefaultSortOrder struct{ ID int }
+	// AddSnapshot adds a snapshot, which no branch has yet.
+	AddSnapshot struct{ Snapshot *Snapshot }
+	// SetRef makes or moves a branch or tag.
+	SetRef struct {
+		Name string
+		Ref  Ref
+	}
+	// RemoveRef removes a branch or tag.
+	RemoveRef struct{ Name string }
+	// SetProperties sets table properties.
+	SetProperties struct{ Properties Properties }
+	// RemoveProperties unsets table properties.
+	RemoveProperties struct{ Keys []string }
+)
+
+type builder struct {
+	*Metadata
+	lastSchema, lastSpec, lastOrder int
+	added                           map[int64]bool
+}
+
+// Apply returns the metadata that the updates make of base, which is nil for
+// a new table. baseFile, the file that holds base, joins the metadata log.
+func Apply(base *Metadata, baseFile string, updates []Update, now time.Time) (*Metadata, error) {
+	b := &builder{Metadata: base.clone(), lastSchema: LastAdded, lastSpec: LastAdded, lastOrder: LastAdded, added: map[int64]bool{}}
+	if baseFile != "" {
+		b.MetadataLog = append(b.MetadataLog, MetadataLogEntry{base.LastUpdatedMS, baseFile})
+	}
+	b.LastUpdatedMS = max(now.UnixMilli(), b.LastUpdatedMS)
+	for _, u := range updates {
+		if err := u.apply(b); err != nil {
+			return nil, err
+		}
+	}
+	keep := max(1, int(b.Properties.Int("write.metadata.previous-versions-max", 100)))
+	b.MetadataLog = b.MetadataLog[max(0, len(b.MetadataLog)-keep):]
+	return b.Metadata, b.checkReferences()
+}
+
+func (m *Metadata) clone() *Metadata {
+	if m == nil {
+		return &Metadata{FormatVersion: 1, LastPartitionID: FirstPartitionFieldID - 1, Properties: Properties{}, Refs: map[string]Ref{}}
+	}
+	c := *m
+	c.Schemas, c.Specs, c.SortOrders = slices.Clip(m.Schemas), slices.Clip(m.Specs), slices.Clip(m.SortOrders)
+	c.Snapshots, c.SnapshotLog, c.MetadataLog = slices.Clip(m.Snapshots), slices.Clip(m.SnapshotLog), slices.Clip(m.MetadataLog)
+	c.Properties, c.Refs = maps.Clone(m.Properties), maps.Clone(m.Refs)
+	return &c
+}
+
+func (u AssignUUID) apply(b *builder) error {
+	if b.UUID != "" && b.UUID != u.UUID {
+		return failure.Invalid.Errorf("the table already has the UUID %s", b.UUID)
+	}
+	b.UUID = u.UUID
+	return nil
+}
+
+func (u UpgradeFormatVersion) apply(b *builder) error {
+	if u.Version > MaxFormatVersion {
+		return failure.Unsupported.Errorf("format version %d is not supported; eider writes versions 1 to %d", u.Version, MaxFormatVersion)
+	}
+	if u.Version < b.FormatVersion {
+		return failure.Invalid.Errorf("the format version cannot go down from %d to %d", b.FormatVersion, u.Version)
+	}
+	b.FormatVersion = u.Version
+	return nil
+}
+
+func (u SetLocation) apply(b *builder) error {
+	b.Location = u.Location
+	return nil
+}
+
+func (u AddSchema) apply(b *builder) error {
+	if like := find(b.Schemas, u.Schema.SameColumns); like != nil {
+		b.lastSchema = like.ID
+		return nil
+	}
+	for path := range Walk(u.Schema.Fields) {
+		if needed := path.Leaf().Type.MinFormatVersion(); needed > b.FormatVersion {
+			return failure.Unsupported.Errorf("column %s has the type %s, which needs 'format-version' = '%d'", path, path.Leaf().Type, needed)
+		}
+		if len(path) > MaxNesting {
+			return failure.Unsupported.Errorf("column %s nests more than %d deep", path[0].Name, MaxNesting)
+		}
+	}
+	b.lastSchema = nextID(b.Schemas, 0, func(s *Schema) int { return s.ID })
+	b.Schemas = append(b.Schemas, &Schema{ID: b.lastSchema, Fields: u.Schema.Fields, IdentifierIDs: u.Schema.IdentifierIDs})
+	b.LastColumnID = max(b.LastColumnID, HighestID(u.Schema.Fields))
+	return nil
+}
+
+func (u AddSpec) apply(b *builder) error {
+	if like := find(b.Specs, u.Spec.SameFields); like != nil {
+		b.lastSpec = like.ID
+		return nil
+	}
+	b.lastSpec = nextID(b.Specs, 0, func(s *Spec) int { return s.ID })
+	b.Specs = append(b.Specs, &Spec{ID: b.lastSpec, Fields: append([]PartitionField{}, u.Spec.Fields...)})
+	for _, f := range u.Spec.Fields {
+		b.LastPartitionID = max(b.LastPartitionID, f.ID)
+	}
+	return nil
+}
+
+func (u AddSortOrder) apply(b *builder) error {
+	if like := find(b.SortOrders, u.Order.SameFields); like != nil {
+		b.lastOrder = like.ID
+		return nil
+	}
+	b.lastOrder = 0
+	if len(u.Order.Fields) > 0 {
+		b.lastOrder = nextID(b.SortOrders, 1, func(o *SortOrder) int { return o.ID })
+	}
+	b.SortOrders = append(b.SortOrders, &SortOrder{ID: b.lastOrder, Fields: append([]SortField{}, u.Order.Fields...)})
+	return nil
+}
+
+func nextID[T any](items []T, first int, id func(T) int) int {
+	for _, item := range items {
+		first = max(first, id(item)+1)
+	}
+	return first
+}
+
+func orLastAdded(id, last int) int {
+	if id == LastAdded {
+		return last
+	}
+	return id
+}
+
+func (u SetCurrentSchema) apply(b *builder) error {
+	b.CurrentSchemaID = orLastAdded(u.ID, b.lastSchema)
+	return nil
+}
+
+func (u SetDefaultSpec) apply(b *builder) error {
+	b.DefaultSpecID = orLastAdded(u.ID, b.lastSpec)
+	return nil
+}
+
+func (u SetDefaultSortOrder) apply(b *builder) error {
+	b.DefaultSortOrderID = orLastAdded(u.ID, b.lastOrder)
+	return nil
+}
+
+func (u AddSnapshot) apply(b *builder) error {
+	s := *u.Snapshot
+	switch {
+	case b.Snapshot(s.ID) != nil:
+		return failure.Conflict.Errorf("snapshot %d exists already", s.ID)
+	case b.FormatVersion >= 2 && s.Sequence <= b.LastSequence:
+		return failure.Conflict.Errorf("another commit took sequence number %d", s.Sequence)
+	case b.FormatVersion >= 3 && (s.FirstRowID == nil || *s.FirstRowID < b.NextRowID):
+		return failure.Conflict.Errorf("another commit took the row ids of snapshot %d", s.ID)
+	case b.FormatVersion >= 3:
+		b.NextRowID = *s.FirstRowID + orZero(s.AddedRows)
+	}
+	raw, err := s.MarshalJSON()
+	s.raw = raw
+	b.Snapshots, b.added[s.ID] = append(b.Snapshots, &s), true
+	b.LastSequence, b.LastUpdatedMS = max(b.LastSequence, s.Sequence), max(b.LastUpdatedMS, s.TimestampMS)
+	return err
+}
+
+func (u SetRef) apply(b *builder) error {
+	s := b.Snapshot(u.Ref.SnapshotID)
+	if s == nil {
+		return failure.NotFound.Errorf("snapshot %d does not exist", u.Ref.SnapshotID)
+	}
+	before, existed := b.Refs[u.Name]
+	b.Refs[u.Name] = u.Ref
+	if u.Name != MainBranch || existed && before.SnapshotID == s.ID {
+		return nil
+	}
+	entry, log := SnapshotLogEntry{b.LastUpdatedMS, s.ID}, b.SnapshotLog
+	if n := len(log); n > 0 && b.added[log[n-1].SnapshotID] {
+		log = log[:n-1] // No reader ever saw the states inside a transaction.
+	}
+	if b.added[s.ID] {
+		entry.TimestampMS = s.TimestampMS
+	}
+	b.SnapshotLog = append(log, entry)
+	return nil
+}
+
+func (u RemoveRef) apply(b *builder) error {
+	delete(b.Refs, u.Name)
+	return nil
+}
+
+func (u SetProperties) apply(b *builder) error {
+	maps.Copy(b.Properties, u.Properties)
+	return nil
+}
+
+func (u RemoveProperties) apply(b *builder) error {
+	for _, key := range u.Keys {
+		delete(b.Properties, key)
+	}
+	return nil
+}
