@@ -1,0 +1,198 @@
+package syntax
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Kind is a kind of token.
+type Kind uint8
+
+// The kinds of token. The zero Token stands for the end of the text.
+const (
+	End Kind = iota
+	Word
+	QuotedName
+	String
+	Number
+	Parameter
+	Symbol
+	// Generated is SQL of our own, put in the place of other tokens.
+	Generated
+)
+
+// Token is one word, literal or symbol.
+type Token struct {
+	Kind  Kind
+	Text  string // as written
+	Value string // without quotes and escapes
+	Space string // the blanks and comments before it
+}
+
+// Is reports whether the token is one of the keywords or symbols.
+func (t Token) Is(texts ...string) bool {
+	return (t.Kind == Word || t.Kind == Symbol) && slices.ContainsFunc(texts, func(text string) bool {
+		return len(text) == len(t.Text) && strings.EqualFold(text, t.Text)
+	})
+}
+
+// IsName reports whether the token can name a table, column or alias.
+func (t Token) IsName() bool {
+	return t.Kind == QuotedName || t.Kind == Word && !reserved[strings.ToLower(t.Text)]
+}
+
+// Names reports whether the token spells the name, in any case.
+func (t Token) Names(name string) bool {
+	return (t.Kind == Word || t.Kind == QuotedName) && strings.EqualFold(t.Value, name)
+}
+
+func (t Token) opens() bool  { return t.Kind == Symbol && strings.Contains("([{", t.Text) }
+func (t Token) closes() bool { return t.Kind == Symbol && strings.Contains(")]}", t.Text) }
+
+// Tokens is a run of SQL.
+type Tokens []Token
+
+// SQL makes a run of generated text.
+func SQL(text string) Tokens { return Tokens{{Kind: Generated, Text: text, Space: " "}} }
+
+func (ts Tokens) String() string {
+	var b strings.Builder
+	for i, t := range ts {
+		if i > 0 {
+			b.WriteString(t.Space)
+		}
+		b.WriteString(t.Text)
+	}
+	return b.String()
+}
+
+// At returns the token at i, or the zero Token outside the run.
+func (ts Tokens) At(i int) Token {
+	if i < 0 || i >= len(ts) {
+		return Token{}
+	}
+	return ts[i]
+}
+
+// HasPrefix reports whether the run starts with the keywords or symbols.
+func (ts Tokens) HasPrefix(texts ...string) bool {
+	for i, text := range texts {
+		if !ts.At(i).Is(text) {
+			return false
+		}
+	}
+	return true
+}
+
+// Mentions reports whether any token spells one of the names.
+func (ts Tokens) Mentions(names ...string) bool {
+	return slices.ContainsFunc(ts, func(t Token) bool { return slices.ContainsFunc(names, t.Names) })
+}
+
+// Closing returns the index of the bracket that closes the one at open, or len(ts).
+func (ts Tokens) Closing(open int) int {
+	depth := 0
+	for i := open; i < len(ts); i++ {
+		if ts[i].opens() {
+			depth++
+		} else if ts[i].closes() {
+			if depth--; depth == 0 {
+				return i
+			}
+		}
+	}
+	return len(ts)
+}
+
+// Index finds the first of the keywords or symbols outside brackets and CASE, or returns len(ts).
+func (ts Tokens) Index(texts ...string) int {
+	cases := 0
+	for i := 0; i < len(ts); i++ {
+		switch t := ts[i]; {
+		case t.Kind == Word && ts.isLabel(i):
+		case cases == 0 && t.Is(texts...) && !ts.isDistinctFrom(i):
+			return i
+		case t.opens():
+			i = ts.Closing(i)
+		case t.Is("CASE"):
+			cases++
+		case t.Is("END") && cases > 0:
+			cases--
+		}
+	}
+	return len(ts)
+}
+
+// isLabel reports whether the word at i is a column's name, whatever it spells.
+func (ts Tokens) isLabel(i int) bool { return ts.At(i - 1).Is(".") }
+
+func (ts Tokens) isDistinctFrom(i int) bool {
+	return ts[i].Is("FROM") && ts.At(i-1).Is("DISTINCT") && ts.At(i-2).Is("IS", "NOT")
+}
+
+// Split cuts the run at each separator outside brackets. A trailing separator is allowed.
+func (ts Tokens) Split(separator string) []Tokens {
+	var parts []Tokens
+	for len(ts) > 0 {
+		i := ts.Index(separator)
+		parts = append(parts, ts[:i])
+		ts = ts[min(i+1, len(ts)):]
+	}
+	return parts
+}
+
+// Unwrap removes the parentheses around the whole run, if any.
+func (ts Tokens) Unwrap() Tokens {
+	for ts.HasPrefix("(") && ts.Closing(0) == len(ts)-1 {
+		ts = ts[1 : len(ts)-1]
+	}
+	return ts
+}
+
+// Edit replaces the tokens from Start up to End.
+type Edit struct {
+	Start, End int
+	With       Tokens
+}
+
+// Apply returns the run with the edits made. They must be in order; one that overlaps the one before is left out.
+func (ts Tokens) Apply(edits []Edit) Tokens {
+	if len(edits) == 0 {
+		return ts
+	}
+	var edited Tokens
+	done := 0
+	for _, e := range edits {
+		if e.Start < done {
+			continue
+		}
+		edited = append(edited, ts[done:e.Start]...)
+		first := len(edited)
+		if edited = append(edited, e.With...); len(e.With) > 0 {
+			edited[first].Space = ts.At(e.Start).Space + " "
+		}
+		done = e.End
+	}
+	return append(edited, ts[done:]...)
+}
+
+// NumberParameters spells each ? as $1, $2 and so on, so that any part of the statement can be run alone.
+func (ts Tokens) NumberParameters() (count int) {
+	named := map[string]bool{}
+	for i, t := range ts {
+		if t.Kind != Parameter {
+			continue
+		}
+		if t.Value == "" {
+			t.Value = strconv.Itoa(count + 1)
+		}
+		if n, err := strconv.Atoi(t.Value); err == nil {
+			count = max(count, n)
+		} else {
+			named[strings.ToLower(t.Value)] = true
+		}
+		ts[i].Value, ts[i].Text = t.Value, "$"+t.Value
+	}
+	return count + len(named)
+}
