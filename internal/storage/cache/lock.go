@@ -1,0 +1,73 @@
+package cache
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// flock takes or drops a lock that the system also drops when its process dies.
+func flock(file *os.File, how int) error {
+	for {
+		if err := syscall.Flock(int(file.Fd()), how); !errors.Is(err, syscall.EINTR) { //nolint:gosec // A descriptor fits an int.
+			return err
+		}
+	}
+}
+
+// unlock does not rely on Close alone, as a child being started holds a copy of the descriptor.
+func unlock(file *os.File) {
+	_ = flock(file, syscall.LOCK_UN)
+	_ = file.Close()
+}
+
+// locked runs do under the folder's lock: shared to add a pin, and exclusive to
+// count, make or remove files. So no pin can slip in during an eviction.
+func (c *Cache) locked(how int, do func(ledgerFile *os.File) error) error {
+	if how == syscall.LOCK_SH {
+		c.mu.RLock()
+		defer c.mu.RUnlock()
+	} else {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+	}
+	file, err := create(c.dir+"/usage", os.O_RDWR)
+	if err != nil {
+		return err
+	}
+	defer unlock(file)
+	if err := flock(file, how); err != nil {
+		return err
+	}
+	return do(file)
+}
+
+// sweep removes the leases or scratch folders whose owners have died, and
+// returns the paths of the rest. The folder's exclusive lock must be held.
+func (c *Cache) sweep(folder string) (live []string, swept bool, err error) {
+	entries, err := os.ReadDir(c.path(folder, ""))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, false, err
+	}
+	for _, entry := range entries {
+		if !isID(entry.Name()) {
+			continue
+		}
+		path := c.path(folder, entry.Name())
+		file, err := os.Open(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, false, err
+		}
+		if flock(file, syscall.LOCK_EX|syscall.LOCK_NB) == nil {
+			_ = os.RemoveAll(path)
+			swept = true
+		} else {
+			live = append(live, path)
+		}
+		unlock(file)
+	}
+	return live, swept, nil
+}

@@ -1,0 +1,120 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+func (disk) Write(_ context.Context, path string, data []byte) error {
+	if err := replace(osPath(path), bytes.NewReader(data)); err != nil {
+		return diskError("write", path, err)
+	}
+	return nil
+}
+
+func (disk) Put(_ context.Context, path, localFile string) error {
+	source, err := os.Open(localFile)
+	if err != nil {
+		return readError(localFile, err)
+	}
+	defer source.Close()
+	if err := move(source, osPath(path)); err != nil {
+		return diskError("write", path, err)
+	}
+	return nil
+}
+
+func move(source *os.File, name string) error {
+	if err := makeFolder(parentOf(name)); err != nil {
+		return err
+	}
+	if err := source.Sync(); err != nil {
+		return err
+	}
+	if err := rename(source.Name(), name); !errors.Is(err, syscall.EXDEV) {
+		return err
+	}
+	if err := replace(name, source); err != nil {
+		return err
+	}
+	return os.Remove(source.Name())
+}
+
+// replace fills a temporary file beside name, then renames it.
+func replace(name string, content io.Reader) error {
+	folder := parentOf(name)
+	if err := makeFolder(folder); err != nil {
+		return err
+	}
+	// os.CreateTemp would hide the file from engines that run as other users.
+	file, err := os.OpenFile(folder+"/.tmp-"+rand.Text(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) //nolint:gosec // The umask decides.
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(file, content); err == nil {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = rename(file.Name(), name)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
+}
+
+func rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	return syncFolder(parentOf(to))
+}
+
+// makeFolder is os.MkdirAll with each new folder made durable in its parent.
+func makeFolder(folder string) error {
+	_, err := os.Stat(folder)
+	parent := parentOf(folder)
+	if !errors.Is(err, fs.ErrNotExist) || parent == folder {
+		return err
+	}
+	if err := makeFolder(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, fs.ErrExist) { //nolint:gosec // The umask decides.
+		return err
+	}
+	return syncFolder(parent)
+}
+
+func syncFolder(folder string) error {
+	file, err := os.Open(folder)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	// Some network file systems cannot sync a folder.
+	if err := file.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
+
+// parentOf is filepath.Dir without the cleaning, which would misread "link/..".
+func parentOf(name string) string {
+	folder, _ := filepath.Split(name)
+	if trimmed := strings.TrimRight(folder, "/"); trimmed != "" {
+		return trimmed
+	}
+	if folder == "" {
+		return "."
+	}
+	return "/"
+}

@@ -1,0 +1,103 @@
+package storage
+
+import "strings"
+
+// LocalPath returns the operating system's path for a bare path or a file: URI.
+// It never percent-decodes, since Iceberg writers never encode.
+func LocalPath(path string) (string, bool) {
+	switch scheme, rest := splitScheme(path); scheme {
+	case "":
+		return path, true
+	case "file":
+		authority, hasAuthority := strings.CutPrefix(rest, "//")
+		if !hasAuthority {
+			return rest, true
+		}
+		if host, file, _ := strings.Cut(authority, "/"); host == "" || strings.EqualFold(host, "localhost") {
+			return "/" + file, true
+		}
+	}
+	return "", false
+}
+
+// IsRemote reports whether path names something other than a local file.
+func IsRemote(path string) bool {
+	_, local := LocalPath(path)
+	return !local
+}
+
+// Join appends parts to base with single slashes. Unlike path.Join it cleans
+// nothing, since "//" and ".." are ordinary text in an object's key.
+func Join(base string, parts ...string) string {
+	for _, part := range parts {
+		switch {
+		case part == "":
+		case base == "":
+			base = part
+		default:
+			base = withSlash(base) + strings.TrimLeft(part, "/")
+		}
+	}
+	return base
+}
+
+// withSlash ends folder with one slash, or with the several of a root such as file:///.
+func withSlash(folder string) string {
+	trimmed := strings.TrimRight(folder, "/")
+	if scheme, rest := splitScheme(folder); scheme != "" && strings.Trim(rest, "/") == "" {
+		return folder
+	}
+	return trimmed + "/"
+}
+
+// splitScheme cuts "S3://b/k" into "s3" and "//b/k". A bare path has no scheme.
+func splitScheme(path string) (scheme, rest string) {
+	end := strings.Index(path, ":/")
+	if end < 2 {
+		return "", path
+	}
+	for i, c := range path[:end] {
+		letter := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+		if !letter && (i == 0 || !strings.ContainsRune("0123456789+-.", c)) {
+			return "", path
+		}
+	}
+	return strings.ToLower(path[:end]), path[end+1:]
+}
+
+// canonical gives one spelling to the schemes that mean the same service.
+func canonical(path string) string {
+	switch scheme, rest := splitScheme(path); scheme {
+	case "":
+		return path
+	case "s3a", "s3n":
+		return "s3:" + rest
+	case "gcs":
+		return "gs:" + rest
+	default:
+		return scheme + ":" + rest
+	}
+}
+
+func splitBucket(path string) (bucket, key string) {
+	_, rest := splitScheme(path)
+	bucket, key, _ = strings.Cut(strings.TrimPrefix(rest, "//"), "/")
+	return bucket, key
+}
+
+func isWeb(path string) bool {
+	scheme, _ := splitScheme(path)
+	return scheme == "http" || scheme == "https"
+}
+
+// Redact returns path as it may be shown: a web address loses its user,
+// password and query, which often hold a key.
+func Redact(path string) string {
+	if !isWeb(path) {
+		return path
+	}
+	scheme, rest := splitScheme(path)
+	rest, _, _ = strings.Cut(strings.TrimPrefix(rest, "//"), "?")
+	authority, _, _ := strings.Cut(rest, "/")
+	return scheme + "://" + rest[strings.LastIndex(authority, "@")+1:]
+}

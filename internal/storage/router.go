@@ -1,0 +1,187 @@
+package storage
+
+import (
+	"context"
+	"iter"
+	"math"
+	"strings"
+	"sync"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// Router is the Store for every kind of path. It holds the settings and secrets
+// that say how to reach each, and is safe for concurrent use.
+type Router struct {
+	mu       sync.Mutex
+	settings map[string]string
+	secrets  []*Secret // sorted by name
+
+	// Clients are made on first use, and forgotten when the above change.
+	web     *webStore
+	buckets map[*Secret]*s3Store // nil is the key for paths in no secret's scope
+}
+
+var _ Store = (*Router)(nil)
+
+// New returns a Router with no settings and no secrets.
+func New() *Router {
+	return &Router{settings: map[string]string{}, buckets: map[*Secret]*s3Store{}}
+}
+
+// Stat implements Store.
+func (r *Router) Stat(ctx context.Context, path string) (Info, error) {
+	store, err := r.route(ctx, path)
+	if err != nil {
+		return Info{}, err
+	}
+	return store.Stat(ctx, path)
+}
+
+// Read implements Store.
+func (r *Router) Read(ctx context.Context, path string, limit int64) ([]byte, error) {
+	store, err := r.route(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return store.Read(ctx, path, limit)
+}
+
+// ReadAt implements Store.
+func (r *Router) ReadAt(ctx context.Context, path string, offset, length int64) ([]byte, error) {
+	if offset < 0 || length < 0 || length > math.MaxInt64-offset {
+		return nil, errCutShort(Redact(path), offset, length)
+	}
+	store, err := r.route(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return store.ReadAt(ctx, path, offset, length)
+}
+
+// ReadTail implements Store.
+func (r *Router) ReadTail(ctx context.Context, path string, length int64) ([]byte, Info, error) {
+	if length <= 0 {
+		info, err := r.Stat(ctx, path)
+		return nil, info, err
+	}
+	store, err := r.route(ctx, path)
+	if err != nil {
+		return nil, Info{}, err
+	}
+	return store.ReadTail(ctx, path, length)
+}
+
+// Write implements Store.
+func (r *Router) Write(ctx context.Context, path string, data []byte) error {
+	store, err := r.route(ctx, path)
+	if err != nil {
+		return err
+	}
+	return store.Write(ctx, path, data)
+}
+
+// Put implements Store.
+func (r *Router) Put(ctx context.Context, path, localFile string) error {
+	store, err := r.route(ctx, path)
+	if err != nil {
+		return err
+	}
+	return store.Put(ctx, path, localFile)
+}
+
+// Delete implements Store.
+func (r *Router) Delete(ctx context.Context, path string) error {
+	store, err := r.route(ctx, path)
+	if err != nil {
+		return err
+	}
+	return store.Delete(ctx, path)
+}
+
+// List implements Store.
+func (r *Router) List(ctx context.Context, folder string) iter.Seq2[Info, error] {
+	store, err := r.route(ctx, folder)
+	if err != nil {
+		return failedList(err)
+	}
+	return store.List(ctx, folder)
+}
+
+// Identity implements Store.
+func (r *Router) Identity(path string) string {
+	store, err := r.route(context.Background(), path)
+	if err != nil {
+		return path
+	}
+	return store.Identity(path)
+}
+
+func (r *Router) route(ctx context.Context, path string) (Store, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if !IsRemote(path) {
+		return disk{}, nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if isWeb(path) {
+		return r.webStore(path)
+	}
+	spelled := canonical(path)
+	scheme, _ := splitScheme(spelled)
+	secret := r.secretFor(spelled)
+	if err := checkScheme(path, scheme, secret); err != nil {
+		return nil, err
+	}
+	if bucket, _ := splitBucket(path); bucket == "" || strings.ContainsAny(bucket, "*?[ @") {
+		return nil, failure.Invalid.Errorf("a path must start with a bucket's name, as in %s://bucket/key", scheme)
+	}
+	if r.buckets[secret] == nil {
+		store, err := newS3Store(ctx, r.optionsFor(secret))
+		if err != nil {
+			return nil, failure.KindOf(err).Errorf("cannot use %s: %w", path, err)
+		}
+		r.buckets[secret] = store
+	}
+	return r.buckets[secret], nil
+}
+
+func (r *Router) webStore(path string) (Store, error) {
+	if r.web == nil {
+		store, err := newWebStore(r.optionsFor(nil))
+		if err != nil {
+			return nil, failure.KindOf(err).Errorf("cannot use %s: %w", Redact(path), err)
+		}
+		r.web = store
+	}
+	return r.web, nil
+}
+
+// checkScheme refuses what cannot be reached through the S3 protocol.
+func checkScheme(path, scheme string, secret *Secret) error {
+	switch {
+	case scheme == "s3", secret != nil && (scheme == "gs" || scheme == "r2"):
+		return nil
+	case scheme == "gs":
+		return failure.Unsupported.Errorf("%s: gs:// is not supported without HMAC keys in a secret of TYPE gcs", path)
+	case scheme == "r2":
+		return failure.Unsupported.Errorf("%s: r2:// is not supported without a secret of TYPE r2", path)
+	case scheme == "file":
+		return failure.Unsupported.Errorf("%s: file:// with a host name is not supported; write file:///path", path)
+	}
+	return failure.Unsupported.Errorf("%s: %s:// is not supported; use a local path, s3:// or https://", path, scheme)
+}
+
+// forgetClients makes the next request see a change. Those under way finish as they began.
+func (r *Router) forgetClients() {
+	if r.web != nil {
+		r.web.client.CloseIdleConnections()
+		r.web = nil
+	}
+	for _, store := range r.buckets {
+		store.http.CloseIdleConnections()
+	}
+	clear(r.buckets)
+}

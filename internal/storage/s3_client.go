@@ -1,0 +1,156 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// s3Store is the Store of the buckets that one set of options reaches.
+type s3Store struct {
+	downloader
+	client *s3.Client
+	http   *http.Client
+	retry  retrier
+	signer *signer
+
+	endpoint      string // host, port and path; the same for all of AWS's public regions
+	region        string
+	bucketRegions sync.Map // bucket → region, learnt from redirects
+
+	payer      types.RequestPayer
+	encryption types.ServerSideEncryption
+	kmsKey     *string
+}
+
+const awsEndpoint = "s3.amazonaws.com"
+
+// awsHost matches the endpoints that are left to the SDK, so that it can change region.
+var awsHost = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^s3(?:[.-]([a-z]{2}-[a-z]+-\d+))?\.amazonaws\.com$`)
+})
+
+// newS3Store reads AWS's variables and files for what o leaves open. It sends no request.
+func newS3Store(ctx context.Context, o options) (*s3Store, error) {
+	config, err := loadAWSConfig(ctx, o["profile"])
+	// A broken profile does not matter to someone who has spelled out everything.
+	if err != nil && (!o.hasKeys() || o["endpoint"] == "") {
+		return nil, err
+	}
+	endpoint, err := chooseEndpoint(o, config)
+	if err != nil {
+		return nil, err
+	}
+	store := &s3Store{retry: newRetrier(o), endpoint: strings.ToLower(endpoint.Host) + endpoint.Path}
+	store.get = store.download
+	onAWS := awsHost().FindStringSubmatch(store.endpoint)
+	if onAWS != nil {
+		store.endpoint, config.Region = awsEndpoint, cmp.Or(onAWS[1], config.Region)
+	}
+	store.region = cmp.Or(o["region"], config.Region, "us-east-1")
+	config.Region = store.region
+	if o.flag("requester_pays") {
+		store.payer = types.RequestPayerRequester
+	}
+	if key := o["kms_key_id"]; key != "" {
+		store.encryption, store.kmsKey = types.ServerSideEncryptionAwsKms, &key
+	}
+	if store.signer, err = newSigner(ctx, o, config); err != nil {
+		return nil, err
+	}
+	if store.http, err = newHTTPClient(o, bundledRoots(config)); err != nil {
+		return nil, err
+	}
+	// A redirected request must be signed anew, which call does.
+	store.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+
+	store.client = s3.NewFromConfig(config, func(client *s3.Options) {
+		client.HTTPClient = store.http
+		client.Credentials = store.signer.provider
+		client.Retryer, client.RetryMaxAttempts = aws.NopRetryer{}, 0
+		// Several look-alikes refuse the SDK's default checksums, or store them as data.
+		client.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		client.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		if onAWS != nil {
+			client.BaseEndpoint, client.UsePathStyle = nil, o["url_style"] == "path"
+			client.EndpointOptions.DisableHTTPS = endpoint.Scheme == "http"
+		} else {
+			client.BaseEndpoint, client.UsePathStyle = new(endpoint.String()), o["url_style"] != "vhost"
+			client.EndpointOptions = s3.EndpointResolverOptions{}
+		}
+	})
+	return store, nil
+}
+
+func chooseEndpoint(o options, config aws.Config) (*url.URL, error) {
+	address := o["endpoint"]
+	if address == "" {
+		// Only a client knows how the general and the S3-only variables and files combine.
+		address = cmp.Or(aws.ToString(s3.NewFromConfig(config).Options().BaseEndpoint), awsEndpoint)
+	}
+	scheme := "http"
+	if o.flag("use_ssl") {
+		scheme = "https"
+	}
+	endpoint, err := parseAddress(address, scheme)
+	if err != nil {
+		return nil, failure.Invalid.Errorf("the S3 endpoint %w", err)
+	}
+	return endpoint, nil
+}
+
+// bundledRoots returns the authorities of AWS_CA_BUNDLE, or nil.
+func bundledRoots(config aws.Config) *x509.CertPool {
+	if client, ok := config.HTTPClient.(*awshttp.BuildableClient); ok {
+		if settings := client.GetTransport().TLSClientConfig; settings != nil {
+			return settings.RootCAs
+		}
+	}
+	return nil
+}
+
+// callOption aims one request at its bucket's region.
+type callOption = func(*s3.Options)
+
+// call runs a request about path until it succeeds or its failure is final.
+func (s *s3Store) call(ctx context.Context, verb, path string, request func(callOption) error) error {
+	bucket, _ := splitBucket(path)
+	return s.retry.do(ctx, func() error {
+		signed, err := s.signer.ready(ctx)
+		if err != nil {
+			return failure.KindOf(err).Errorf("cannot %s %s: %w", verb, path, err)
+		}
+		region := s.region
+		if known, ok := s.bucketRegions.Load(bucket); ok {
+			region, _ = known.(string)
+		}
+		option := func(client *s3.Options) {
+			client.Region = region
+			if !signed {
+				client.Credentials = nil
+			}
+		}
+		err = request(option)
+		if actual := redirectedRegion(err); actual != "" && actual != region {
+			region = actual
+			s.bucketRegions.Store(bucket, region)
+			err = request(option)
+		}
+		if err == nil || isExplained(err) {
+			return err
+		}
+		return s.explain(verb, path, signed, err)
+	})
+}

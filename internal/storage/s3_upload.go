@@ -1,0 +1,152 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+const (
+	multipartAbove = 16 << 20
+	leastPartSize  = 8 << 20
+	mostParts      = 10000
+	parallelParts  = 8
+	abortPatience  = 5 * time.Second
+)
+
+func (s *s3Store) Write(ctx context.Context, path string, data []byte) error {
+	return s.upload(ctx, path, bytes.NewReader(data), int64(len(data)))
+}
+
+func (s *s3Store) Put(ctx context.Context, path, localFile string) error {
+	file, err := os.Open(localFile)
+	if err != nil {
+		return readError(localFile, err)
+	}
+	defer file.Close()
+	stat, err := file.Stat()
+	if err != nil {
+		return readError(localFile, err)
+	}
+	if err := s.upload(ctx, path, file, stat.Size()); err != nil {
+		return err
+	}
+	return disk{}.Delete(ctx, localFile)
+}
+
+func (s *s3Store) upload(ctx context.Context, path string, content io.ReaderAt, size int64) error {
+	bucket, key := splitBucket(path)
+	if key == "" {
+		return failure.Invalid.Errorf("cannot write %s: it is a bucket, not a file", path)
+	}
+	if size > multipartAbove {
+		return (&multipart{s3Store: s, path: path, bucket: &bucket, key: &key}).run(ctx, content, size)
+	}
+	return s.call(ctx, "write", path, func(option callOption) error {
+		_, err := s.client.PutObject(ctx, &s3.PutObjectInput{
+			Bucket: &bucket, Key: &key, Body: io.NewSectionReader(content, 0, size), ContentLength: &size,
+			RequestPayer: s.payer, ServerSideEncryption: s.encryption, SSEKMSKeyId: s.kmsKey,
+		}, option)
+		return err
+	})
+}
+
+// multipart is one upload in parts.
+type multipart struct {
+	*s3Store
+	path            string
+	bucket, key, id *string
+}
+
+func (m *multipart) run(ctx context.Context, content io.ReaderAt, size int64) error {
+	if err := m.begin(ctx); err != nil {
+		return err
+	}
+	parts, err := m.sendParts(ctx, content, size)
+	if err == nil {
+		err = m.complete(ctx, parts, size)
+	}
+	if err != nil {
+		m.abort(ctx)
+	}
+	return err
+}
+
+func (m *multipart) begin(ctx context.Context) error {
+	return m.call(ctx, "write", m.path, func(option callOption) error {
+		begun, err := m.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
+			Bucket: m.bucket, Key: m.key,
+			RequestPayer: m.payer, ServerSideEncryption: m.encryption, SSEKMSKeyId: m.kmsKey,
+		}, option)
+		if err == nil {
+			m.id = begun.UploadId
+		}
+		return err
+	})
+}
+
+func (m *multipart) sendParts(ctx context.Context, content io.ReaderAt, size int64) ([]types.CompletedPart, error) {
+	partSize := max(leastPartSize, size/mostParts+1)
+	parts := make([]types.CompletedPart, (size+partSize-1)/partSize)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelParts)
+	for i := range parts {
+		offset := int64(i) * partSize
+		length := min(partSize, size-offset)
+		number := new(int32(i + 1))
+		group.Go(func() error {
+			return m.call(ctx, "write", m.path, func(option callOption) error {
+				sent, err := m.client.UploadPart(ctx, &s3.UploadPartInput{
+					Bucket: m.bucket, Key: m.key, UploadId: m.id, PartNumber: number, RequestPayer: m.payer,
+					Body: io.NewSectionReader(content, offset, length), ContentLength: &length,
+				}, option)
+				if err == nil {
+					parts[i] = types.CompletedPart{ETag: sent.ETag, PartNumber: number}
+				}
+				return err
+			})
+		})
+	}
+	return parts, group.Wait()
+}
+
+func (m *multipart) complete(ctx context.Context, parts []types.CompletedPart, size int64) error {
+	repeated := false
+	return m.call(ctx, "write", m.path, func(option callOption) error {
+		_, err := m.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
+			Bucket: m.bucket, Key: m.key, UploadId: m.id, RequestPayer: m.payer,
+			MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+		}, option)
+		// An earlier attempt may have succeeded, and only its answer been lost.
+		if _, code := answerOf(err); code == "NoSuchUpload" && repeated {
+			info, statErr := m.Stat(ctx, m.path)
+			if statErr == nil && info.Size == size && strings.HasSuffix(info.ETag, fmt.Sprint("-", len(parts))) {
+				return nil
+			}
+		}
+		repeated = true
+		return err
+	})
+}
+
+// abort frees the parts, which are billed though no listing shows them. It runs even after a cancellation.
+func (m *multipart) abort(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortPatience)
+	defer cancel()
+	_ = m.call(ctx, "write", m.path, func(option callOption) error {
+		_, err := m.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{
+			Bucket: m.bucket, Key: m.key, UploadId: m.id, RequestPayer: m.payer,
+		}, option)
+		return err
+	})
+}

@@ -1,0 +1,93 @@
+package storage
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// ignored stands for the settings that tune what only DuckDB's httpfs does.
+const ignored = "ignored"
+
+// settingOptions maps each setting of DuckDB's httpfs to the option it sets.
+var settingOptions = map[string]string{ //nolint:gosec // These are names, not credentials.
+	"s3_access_key_id":     "key_id",
+	"s3_secret_access_key": "secret",
+	"s3_session_token":     "session_token",
+	"s3_region":            "region",
+	"s3_endpoint":          "endpoint",
+	"s3_url_style":         "url_style",
+	"s3_use_ssl":           "use_ssl",
+	"s3_kms_key_id":        "kms_key_id",
+	"s3_requester_pays":    "requester_pays",
+	"http_timeout":         "timeout",
+	"http_retries":         "retries",
+	"http_retry_wait_ms":   "retry_wait_ms",
+	"http_retry_backoff":   "retry_backoff",
+	"http_proxy":           "http_proxy",
+	"http_proxy_username":  "http_proxy_username",
+	"http_proxy_password":  "http_proxy_password",
+	"ca_cert_file":         "ca_cert_file",
+
+	"s3_url_compatibility_mode":            ignored,
+	"s3_uploader_max_filesize":             ignored,
+	"s3_uploader_max_parts_per_file":       ignored,
+	"s3_uploader_thread_limit":             ignored,
+	"s3_allow_recursive_globbing":          ignored,
+	"s3_version_id_pinning":                ignored,
+	"http_keep_alive":                      ignored,
+	"httpfs_client_implementation":         ignored,
+	"force_download":                       ignored,
+	"force_download_threshold":             ignored,
+	"auto_fallback_to_full_download":       ignored,
+	"enable_server_cert_verification":      ignored,
+	"enable_curl_server_cert_verification": ignored,
+	"unsafe_disable_etag_checks":           ignored,
+}
+
+// Set carries out SET name = value, if name is a storage setting.
+func (r *Router) Set(name, value string) (handled bool, err error) {
+	name = strings.ToLower(name)
+	option, known := settingOptions[name]
+	if !known {
+		return false, nil
+	}
+	if value, err = checkOption(option, value); err != nil {
+		return true, failure.Invalid.Errorf("%s %w", name, err)
+	}
+	r.store(name, value)
+	return true, nil
+}
+
+// Reset carries out RESET name, if name is a storage setting.
+func (r *Router) Reset(name string) (handled bool) {
+	handled, _ = r.Set(name, "")
+	return handled
+}
+
+// Setting returns what SET gave a setting, or else its default. Secrets are redacted.
+func (r *Router) Setting(name string) (value string, known bool) {
+	name = strings.ToLower(name)
+	option, known := settingOptions[name]
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch value := r.settings[name]; {
+	case value == "":
+		return defaults[option], known
+	case slices.Contains(hiddenOptions, option):
+		return redacted, known
+	default:
+		return value, known
+	}
+}
+
+func (r *Router) store(name, value string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// Every connection of a pool may repeat the same SET; that costs no sockets.
+	if r.settings[name] != value {
+		r.settings[name] = value
+		r.forgetClients()
+	}
+}
