@@ -55,7 +55,7 @@ func replace(name string, content io.Reader) error {
 		return err
 	}
 	// os.CreateTemp would hide the file from engines that run as other users.
-	file, err := os.OpenFile(folder+"/.tmp-"+rand.Text(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) //nolint:gosec // The umask decides.
+	file, err := os.OpenFile(folder+"/.tmp-"+rand.Text(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func makeFolder(folder string) error {
 	if err := makeFolder(parent); err != nil {
 		return err
 	}
-	if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, fs.ErrExist) { //nolint:gosec // The umask decides.
+	if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return syncFolder(parent)

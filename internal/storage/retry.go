@@ -59,7 +59,7 @@ func (r retrier) do(ctx context.Context, attempt func() error) error {
 		if !ok {
 			return err
 		}
-		pause := wait/2 + rand.N(wait/2+1) //nolint:gosec // Jitter needs no secrecy.
+		pause := wait/2 + rand.N(wait/2+1)
 		if fault.unreachable {
 			// Capped, so that a single connection that times out gets a second try.
 			unreachableFor += min(time.Since(began), unreachablePatience/2) + pause

@@ -11,7 +11,7 @@ import (
 const ignored = "ignored"
 
 // settingOptions maps each setting of DuckDB's httpfs to the option it sets.
-var settingOptions = map[string]string{ //nolint:gosec // These are names, not credentials.
+var settingOptions = map[string]string{
 	"s3_access_key_id":     "key_id",
 	"s3_secret_access_key": "secret",
 	"s3_session_token":     "session_token",

@@ -36,7 +36,7 @@ func newHTTPClient(o options, roots *x509.CertPool) (*http.Client, error) {
 	transport := &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
 		DialContext:           (&net.Dialer{Timeout: dialTimeout}).DialContext,
-		TLSClientConfig:       &tls.Config{RootCAs: roots, InsecureSkipVerify: !o.flag("verify_ssl")}, //nolint:gosec // Only on VERIFY_SSL false.
+		TLSClientConfig:       &tls.Config{RootCAs: roots, InsecureSkipVerify: !o.flag("verify_ssl")},
 		TLSHandshakeTimeout:   2 * dialTimeout,
 		MaxIdleConnsPerHost:   idleConnections,
 		IdleConnTimeout:       time.Minute,

@@ -67,7 +67,7 @@ func (e *Entry) ReadAt(r Range) ([]byte, error) {
 
 func (e *Entry) indexPath() string { return e.lease.cache.path(filesFolder, e.id+".index") }
 
-func (e *Entry) seed() uint32 { return uint32(e.generation) } //nolint:gosec // Any of its bits will do.
+func (e *Entry) seed() uint32 { return uint32(e.generation) }
 
 func (e *Entry) present() bool {
 	stat, err := os.Stat(e.Path())
@@ -134,7 +134,7 @@ func (e *Entry) record(ranges []Range) error {
 // newEntry needs the folder's exclusive lock. An earlier generation's data
 // stays for whoever still reads it, and goes when the entry is evicted.
 func (l *Lease) newEntry(id string, size int64) (*Entry, error) {
-	entry := &Entry{lease: l, id: id, generation: rand.Int64(), size: size} //nolint:gosec // It need only be unlike the last.
+	entry := &Entry{lease: l, id: id, generation: rand.Int64(), size: size}
 	data, err := create(entry.Path(), os.O_WRONLY|os.O_EXCL)
 	if err != nil {
 		return nil, err

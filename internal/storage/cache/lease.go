@@ -39,14 +39,14 @@ func (l *Lease) Lookup(key string) (*Entry, error) {
 	}
 	entry := l.load(idOf(key))
 	if entry == nil {
-		return nil, nil //nolint:nilnil // A miss is no error.
+		return nil, nil
 	}
 	if err := l.cache.locked(syscall.LOCK_SH, func(*os.File) error { return l.pin(entry.id, 0) }); err != nil {
 		return nil, l.cache.diskError(err)
 	}
 	// It may have been evicted before the pin, but not after.
 	if !entry.present() {
-		return nil, nil //nolint:nilnil // A miss is no error.
+		return nil, nil
 	}
 	touch(entry.indexPath())
 	l.entries[key] = entry

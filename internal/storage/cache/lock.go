@@ -10,7 +10,7 @@ import (
 // flock takes or drops a lock that the system also drops when its process dies.
 func flock(file *os.File, how int) error {
 	for {
-		if err := syscall.Flock(int(file.Fd()), how); !errors.Is(err, syscall.EINTR) { //nolint:gosec // A descriptor fits an int.
+		if err := syscall.Flock(int(file.Fd()), how); !errors.Is(err, syscall.EINTR) {
 			return err
 		}
 	}

@@ -14,8 +14,8 @@ const plainSeed = 0xe1de7001
 
 func appendRecord(data []byte, seed uint32, a, b int64) []byte {
 	start := len(data)
-	data = binary.LittleEndian.AppendUint64(data, uint64(a)) //nolint:gosec // Only the bits matter.
-	data = binary.LittleEndian.AppendUint64(data, uint64(b)) //nolint:gosec // Likewise.
+	data = binary.LittleEndian.AppendUint64(data, uint64(a))
+	data = binary.LittleEndian.AppendUint64(data, uint64(b))
 	return binary.LittleEndian.AppendUint32(data, crc32.Update(seed, crc32.IEEETable, data[start:]))
 }
 
@@ -24,5 +24,5 @@ func parseRecord(data []byte, seed uint32) (a, b int64, ok bool) {
 	if len(data) < recordSize || binary.LittleEndian.Uint32(data[16:]) != crc32.Update(seed, crc32.IEEETable, data[:16]) {
 		return 0, 0, false
 	}
-	return int64(binary.LittleEndian.Uint64(data)), int64(binary.LittleEndian.Uint64(data[8:])), true //nolint:gosec // Only the bits matter.
+	return int64(binary.LittleEndian.Uint64(data)), int64(binary.LittleEndian.Uint64(data[8:])), true
 }
