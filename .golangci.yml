@@ -1,0 +1,93 @@
+version: "2"
+
+run:
+  tests: true
+  relative-path-mode: cfg
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, depguard, errorlint, misspell, nolintlint, revive, unconvert, unparam]
+
+  exclusions:
+    rules:
+      - linters: [errcheck]
+        text: 'Error return value of `(.+\.Close|fmt\.Fprint(f|ln)?)` is not checked'
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: exported
+        - name: package-comments
+
+    depguard:
+      rules:
+        only-duck-imports-duckdb:
+          files: [$all, "!**/internal/duck/**"]
+          deny:
+            - {pkg: github.com/duckdb/, desc: only internal/duck imports DuckDB}
+            - {pkg: go.duckdb.org/, desc: only internal/duck imports DuckDB}
+        only-tests-import-testenv:
+          files: [$all, "!$test", "!**/internal/testenv/**"]
+          deny:
+            - {pkg: github.com/eider-lake/eider/internal/testenv, desc: it is for tests only}
+
+        # Imports point down this list only, though tests may import upward.
+        # A rule denies one folder to every package except those above it.
+        cli:
+          files: [$all, "!$test", "!**/cmd/**", "!**/internal/cli/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/cli}]
+        root:
+          files: ["**/internal/**", "!$test", "!**/internal/{cli,testenv}/**"]
+          deny: [{pkg: github.com/eider-lake/eider$}]
+        server:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/server}]
+        engine:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/engine}]
+        maintain:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/maintain}]
+        inspect:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain,inspect}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/inspect}]
+        access:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain,inspect,access}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/access}]
+        duck:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain,inspect,access,duck}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/duck$}, {pkg: github.com/eider-lake/eider/internal/duck/}]
+        table:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain,inspect,access,duck,table}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/table}]
+        ducklake:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain,inspect,access,duck,ducklake}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/ducklake}]
+        catalog:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain,inspect,access,duck,table,ducklake,catalog}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/catalog}]
+        storage:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain,inspect,access,duck,table,ducklake,catalog,storage}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/storage}]
+        scan:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain,inspect,access,duck,table,ducklake,catalog,storage,scan}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/scan}]
+        iceberg:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain,inspect,access,duck,table,ducklake,catalog,storage,scan,iceberg}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/iceberg}]
+        parquet:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain,inspect,access,duck,table,ducklake,catalog,storage,scan,iceberg,parquet}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/parquet}]
+        syntax:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain,inspect,access,duck,table,ducklake,catalog,storage,scan,iceberg,syntax}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/syntax}]
+        failure:
+          files: ["**/internal/failure/**", "!$test"]
+          allow: [$gostd]

@@ -1,0 +1,24 @@
+// Package editor reads the shell's entries from a terminal: with multi-line
+// editing, history and completion where the terminal allows, and plainly elsewhere.
+//
+// It knows no SQL; Config tells it what it needs.
+package editor
+
+// Editor reads entries, each of one or more lines.
+type Editor interface {
+	// Read returns the next entry, "" if the user dropped it, or io.EOF.
+	Read() (string, error)
+	// Close gives the terminal back, even while a Read is waiting.
+	Close()
+}
+
+// Config describes the language that is typed.
+type Config struct {
+	Prompt func() string
+	// Finished reports whether Enter ends the entry, rather than adding a line.
+	Finished func(entry string) bool
+	// Words lists what Tab may insert in an entry. A keyword takes the case of what was typed.
+	Words func(entry string) (keywords, names []string)
+	// Secret reports whether an entry must stay out of the history.
+	Secret func(entry string) bool
+}
