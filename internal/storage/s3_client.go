@@ -77,7 +77,7 @@ func newS3Store(ctx context.Context, o options) (*s3Store, error) {
 	store.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 	store.client = s3.NewFromConfig(config, func(client *s3.Options) {
-		client.HTTPClient = store.http
+		client.HTTPClient, client.ContinueHeaderThresholdBytes = patientClient{store.http}, askFirstAbove
 		client.Credentials = store.signer.provider
 		client.Retryer, client.RetryMaxAttempts = aws.NopRetryer{}, 0
 		// Several look-alikes refuse the SDK's default checksums, or store them as data.
@@ -119,6 +119,19 @@ func bundledRoots(config aws.Config) *x509.CertPool {
 		}
 	}
 	return nil
+}
+
+// A server that refuses an upload hangs up, and its reason is lost if we are
+// still sending. So larger uploads first ask, with "Expect: 100-continue".
+const askFirstAbove = 256 << 10
+
+// patientClient makes net/http wait for the answer, which it does only for
+// requests that declare HTTP/1.1. The SDK's declare nothing.
+type patientClient struct{ client *http.Client }
+
+func (p patientClient) Do(request *http.Request) (*http.Response, error) {
+	request.ProtoMajor, request.ProtoMinor = 1, 1
+	return p.client.Do(request)
 }
 
 // callOption aims one request at its bucket's region.

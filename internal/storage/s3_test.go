@@ -34,6 +34,7 @@ func TestS3Refusals(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := routerFor(t, server)
+			set(t, r, "http_retries", "0") // the first answer must do, even for a large upload
 			for pair := range slices.Chunk(test.settings, 2) {
 				set(t, r, pair[0], pair[1])
 			}
