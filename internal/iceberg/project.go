@@ -23,10 +23,11 @@ func (m *Metadata) Project(e Expr, spec *Spec, columns []Field) Expr {
 }
 
 func sameUnit(f PartitionField, read, latest Type) bool {
-	return f.Transform.temporal() || read.TicksPerSecond() == latest.TicksPerSecond()
+	return f.Transform.Temporal() || read.TicksPerSecond() == latest.TicksPerSecond()
 }
 
-func (t Transform) temporal() bool {
+// Temporal reports whether the transform takes a year, month, day or hour.
+func (t Transform) Temporal() bool {
 	return t.Name == Year || t.Name == Month || t.Name == Day || t.Name == Hour
 }
 
@@ -48,7 +49,7 @@ func project(p Expr, f PartitionField, source Type) Expr {
 		value := transform.Apply(source, closedBound(p.Op, v))
 		values = append(values, value)
 		// Java libraries before 0.11 put some times before 1970 one partition too high.
-		if n, ok := value.(int64); ok && n < 0 && transform.temporal() {
+		if n, ok := value.(int64); ok && n < 0 && transform.Temporal() {
 			values = append(values, n+1)
 		}
 	}

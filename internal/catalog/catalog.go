@@ -1,0 +1,105 @@
+// Package catalog defines what eider needs of a catalog: the current metadata
+// file of each named table, and an atomic swap of such files.
+package catalog
+
+import (
+	"context"
+
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/storage"
+)
+
+// Ident names a table exactly, in the case in which the catalog stores it.
+type Ident struct {
+	Namespace string // with its levels joined by dots
+	Name      string
+}
+
+func (id Ident) String() string { return id.Namespace + "." + id.Name }
+
+// Table is a table as of one moment.
+type Table struct {
+	File     string // the metadata file, as it can be read
+	Metadata *iceberg.Metadata
+	Store    storage.Store
+	// Moved, if not nil, leads from the paths that the table records to where its files now are.
+	Moved func(string) string
+}
+
+// Object is a table or a view in a listing.
+type Object struct {
+	Ident
+	View bool
+}
+
+// Catalog keeps namespaces, tables and views. What it does not have is failure.NotFound.
+type Catalog interface {
+	Namespaces(ctx context.Context) ([]string, error)
+	NamespaceProperties(ctx context.Context, namespace string) (iceberg.Properties, error)
+	// List returns nothing, and no error, for a namespace that does not exist.
+	List(ctx context.Context, namespace string) ([]Object, error)
+	Load(ctx context.Context, id Ident) (*Table, error)
+	LoadView(ctx context.Context, id Ident) (*iceberg.View, error)
+	// Commit makes all the changes or none. failure.Conflict means that a
+	// requirement did not hold; failure.OutcomeUnknown, that they may have been made.
+	Commit(ctx context.Context, commit Commit) error
+	// Warehouse is where new tables go, unless their namespace says otherwise.
+	Warehouse() string
+	Close() error
+}
+
+// Commit is a set of changes by one actor.
+type Commit struct {
+	Actor      string
+	Namespaces []NamespaceChange
+	Tables     []Change
+	Views      []ViewChange
+}
+
+// NamespaceChange makes, alters or drops a namespace.
+type NamespaceChange struct {
+	Name         string
+	Create, Drop bool
+	Implicit     bool // with Create: it is no conflict if the namespace exists
+	Set          iceberg.Properties
+	Remove       []string
+}
+
+// Change is what a commit does to one table.
+type Change struct {
+	Table        Ident
+	Requirements []iceberg.Requirement
+	Updates      []iceberg.Update
+	Drop         bool
+	RenameTo     *Ident
+	// Register enters an existing metadata file as a new table; Updates then apply to that.
+	Register string
+	// Rewrite takes the place of the table's metadata, which must still be in the file Replaces.
+	Rewrite  *iceberg.Metadata
+	Replaces string
+}
+
+// ViewChange makes, replaces or drops a view. Before is nil for a new one, and After for a drop.
+type ViewChange struct {
+	View          Ident
+	Before, After *iceberg.View
+}
+
+// Volume is a named place for tables.
+type Volume struct {
+	Name, Location string
+	ReadOnly       bool
+}
+
+// VolumeKeeper is a catalog that keeps external volumes. Their names match in any case.
+type VolumeKeeper interface {
+	Volumes(ctx context.Context) ([]Volume, error)
+	PutVolume(ctx context.Context, v Volume) error
+	DropVolume(ctx context.Context, name string) error
+}
+
+// Movable is a catalog that lies in one folder with its tables, and so can be moved with them.
+type Movable interface {
+	// MovedTables lists the tables whose metadata still names a former place of the folder.
+	MovedTables(ctx context.Context) ([]Ident, error)
+}

@@ -1,0 +1,153 @@
+package catalog
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/storage"
+)
+
+// HintFile names the newest metadata file for readers that have no catalog.
+const HintFile = "version-hint.text"
+
+const metadataSuffix = ".metadata.json"
+
+// MetadataFolder is where a table's manifests and metadata files go.
+func MetadataFolder(m *iceberg.Metadata) string {
+	if folder := m.Properties["write.metadata.path"]; folder != "" {
+		return folder
+	}
+	return storage.Join(m.Location, "metadata")
+}
+
+// FileVersion is the number that a metadata file's name starts with, or -1.
+func FileVersion(file string) int64 {
+	name := strings.TrimPrefix(path.Base(file), "v")
+	end := strings.IndexAny(name, "-.")
+	if stem, _, _ := strings.Cut(name, "."); end < 0 || uuid.Validate(stem) == nil {
+		return -1
+	}
+	version, err := strconv.ParseInt(name[:end], 10, 64)
+	if err != nil {
+		return -1
+	}
+	return version
+}
+
+// NextFileName names the metadata file that follows previous, as the Java library does.
+func NextFileName(previous, codecSuffix string) string {
+	return fmt.Sprintf("%05d-%s%s%s", FileVersion(previous)+1, uuid.New(), codecSuffix, metadataSuffix)
+}
+
+// Files reads and writes metadata files, for the catalogs that hold only their names.
+type Files struct {
+	Store storage.Store
+
+	mutex  sync.Mutex
+	parsed map[string]parsedFile // the latest used of each table, by its folder
+}
+
+type parsedFile struct {
+	name     string
+	metadata *iceberg.Metadata
+}
+
+const maxParsedFiles = 512
+
+// Read returns the content of a metadata file. Such a file never changes.
+func (f *Files) Read(ctx context.Context, file string) (*iceberg.Metadata, error) {
+	identity := f.Store.Identity(file)
+	f.mutex.Lock()
+	known := f.parsed[path.Dir(identity)]
+	f.mutex.Unlock()
+	if known.name == identity {
+		return known.metadata, nil
+	}
+	m, err := ReadMetadata(ctx, f.Store, file)
+	if err == nil {
+		f.remember(file, m)
+	}
+	return m, err
+}
+
+// ReadMetadata reads and parses a metadata file.
+func ReadMetadata(ctx context.Context, store storage.Store, file string) (*iceberg.Metadata, error) {
+	data, err := store.Read(ctx, file, iceberg.MaxMetadataSize)
+	if err != nil {
+		return nil, err
+	}
+	m, err := iceberg.ParseMetadata(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return m, nil
+}
+
+func (f *Files) remember(file string, m *iceberg.Metadata) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.parsed == nil || len(f.parsed) >= maxParsedFiles {
+		f.parsed = map[string]parsedFile{}
+	}
+	identity := f.Store.Identity(file)
+	f.parsed[path.Dir(identity)] = parsedFile{identity, m}
+}
+
+// Write stores m durably as the successor of the file previous, and returns its path.
+func (f *Files) Write(ctx context.Context, m *iceberg.Metadata, previous string) (string, error) {
+	data, err := m.Encode()
+	if err != nil {
+		return "", err
+	}
+	suffix := ""
+	if m.Properties.Word("write.metadata.compression-codec", "none") == "gzip" {
+		var compressed bytes.Buffer
+		w := gzip.NewWriter(&compressed)
+		if _, err := w.Write(data); errors.Join(err, w.Close()) != nil {
+			return "", err
+		}
+		data, suffix = compressed.Bytes(), ".gz"
+	}
+	file := storage.Join(MetadataFolder(m), NextFileName(previous, suffix))
+	if err := f.Store.Write(ctx, file, data); err != nil {
+		return "", err
+	}
+	f.remember(file, m)
+	return file, nil
+}
+
+// WriteHint points the hint beside a metadata file at it.
+func (f *Files) WriteHint(ctx context.Context, file string) error {
+	folder, name := path.Split(file)
+	if !strings.HasSuffix(name, ".gz"+metadataSuffix) {
+		name = strings.TrimSuffix(name, metadataSuffix)
+	}
+	return f.Store.Write(ctx, folder+HintFile, []byte(name))
+}
+
+// DropUnlogged deletes the metadata files that fell out of the log, if the table asks for that.
+func (f *Files) DropUnlogged(ctx context.Context, before, after *iceberg.Metadata) {
+	if before == nil || !after.Properties.Bool("write.metadata.delete-after-commit.enabled", false) {
+		return
+	}
+	own := f.Store.Identity(MetadataFolder(after))
+	for _, entry := range before.MetadataLog {
+		if slices.Contains(after.MetadataLog, entry) {
+			return
+		}
+		if path.Dir(f.Store.Identity(entry.File)) == strings.TrimSuffix(own, "/") {
+			_ = f.Store.Delete(ctx, entry.File) // One that stays is only an orphan.
+		}
+	}
+}

@@ -1,0 +1,97 @@
+package sqlcat
+
+import (
+	"context"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/storage"
+)
+
+// places are the folders in which a lake has been written. Iceberg's paths are
+// absolute, so a lake that was moved or copied still names a former one.
+type places struct {
+	root   string
+	former []string
+}
+
+func (c *Catalog) places(ctx context.Context) (places, error) {
+	p := places{root: c.config.Root}
+	if p.root == "" {
+		return p, nil
+	}
+	rows, err := c.query(ctx, ownTables, `SELECT folder FROM eider_places WHERE catalog_name = ?1 AND folder <> ?2`, p.root)
+	for _, row := range rows {
+		p.former = append(p.former, row[0])
+	}
+	return p, err
+}
+
+// present leads from a path in a former place to the same file in the lake as it lies now.
+func (p places) present(path string) string {
+	local, isLocal := storage.LocalPath(path)
+	if !isLocal || len(p.former) == 0 {
+		return path
+	}
+	// One place may lie inside another: the innermost that holds the path is its own.
+	holder := ""
+	for _, folder := range append([]string{p.root}, p.former...) {
+		if len(folder) > len(holder) && strings.HasPrefix(local+"/", folder+"/") {
+			holder = folder
+		}
+	}
+	if holder == "" || holder == p.root {
+		return path
+	}
+	return p.root + local[len(holder):]
+}
+
+func (c *Catalog) presentPath(ctx context.Context, path string) (string, error) {
+	places, err := c.places(ctx)
+	return places.present(path), err
+}
+
+// MovedTables lists the tables whose metadata file is recorded in a former place.
+func (c *Catalog) MovedTables(ctx context.Context) ([]catalog.Ident, error) {
+	places, err := c.places(ctx)
+	if err != nil || len(places.former) == 0 {
+		return nil, err
+	}
+	rows, err := c.query(ctx, jdbcTables, `SELECT table_namespace, table_name, metadata_location FROM {tables} WHERE catalog_name = ?1`)
+	var moved []catalog.Ident
+	for _, row := range rows {
+		if places.present(row[2]) != row[2] {
+			moved = append(moved, catalog.Ident{Namespace: row[0], Name: row[1]})
+		}
+	}
+	if err == nil && len(moved) == 0 {
+		err = c.forgetPlaces(ctx, places)
+	}
+	return moved, err
+}
+
+// forgetPlaces frees the former places for other uses, once no table names them.
+func (c *Catalog) forgetPlaces(ctx context.Context, places places) error {
+	type pathColumn struct{ table, column, condition string }
+	columns := []pathColumn{
+		{"eider_views", "metadata_location", ""},
+		{"eider_volumes", "location", ""},
+		{"iceberg_namespace_properties", "property_value", " AND property_key = 'location'"},
+	}
+	recorded := map[pathColumn][][]string{}
+	for _, p := range columns {
+		rows, err := c.query(ctx, ownTables, "SELECT "+p.column+" FROM "+p.table+" WHERE catalog_name = ?1"+p.condition)
+		if err != nil {
+			return err
+		}
+		recorded[p] = rows
+	}
+	return c.write(ctx, func(w *writer) {
+		for p, rows := range recorded {
+			for _, row := range rows {
+				w.exec("UPDATE "+p.table+" SET "+p.column+" = ?3 WHERE catalog_name = ?1 AND "+p.column+" = ?2"+p.condition, row[0], places.present(row[0]))
+			}
+		}
+		w.exec(`DELETE FROM eider_places WHERE catalog_name = ?1 AND folder <> ?2`, places.root)
+	})
+}

@@ -1,0 +1,185 @@
+// Package sqlcat keeps a catalog in a SQLite database, in the layout of
+// Iceberg's JDBC catalog, so that pyiceberg can open the same file.
+//
+// Views, volumes and the lake's own place go in tables of ours, which other
+// clients ignore. The database is made by the first write, never by a read.
+package sqlcat
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/storage"
+)
+
+// Config says where a catalog is.
+type Config struct {
+	Name      string // its catalog_name in the database
+	Path      string // of the SQLite file
+	Root      string // the lake folder that holds the file, if it is a lake's
+	Warehouse string
+	Store     storage.Store
+}
+
+// Catalog is a catalog in a SQL database. It is safe for concurrent use.
+type Catalog struct {
+	config Config
+	files  catalog.Files
+
+	mutex sync.Mutex
+	db    *database
+}
+
+// New returns the catalog without touching it.
+func New(config Config) *Catalog {
+	return &Catalog{config: config, files: catalog.Files{Store: config.Store}}
+}
+
+// Warehouse is where new tables go.
+func (c *Catalog) Warehouse() string { return c.config.Warehouse }
+
+// Close closes the database.
+func (c *Catalog) Close() error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.db == nil {
+		return nil
+	}
+	return c.db.Close()
+}
+
+// Namespaces lists those that were made, and those that only a table names.
+func (c *Catalog) Namespaces(ctx context.Context) ([]string, error) {
+	rows, err := c.query(ctx, jdbcTables, `SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ?1
+		UNION SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?1 ORDER BY 1`)
+	names := make([]string, len(rows))
+	for i, row := range rows {
+		names[i] = row[0]
+	}
+	return names, err
+}
+
+// NamespaceProperties returns a namespace's properties.
+func (c *Catalog) NamespaceProperties(ctx context.Context, namespace string) (iceberg.Properties, error) {
+	rows, err := c.query(ctx, jdbcTables, `SELECT property_key, property_value FROM iceberg_namespace_properties WHERE catalog_name = ?1 AND namespace = ?2
+		UNION SELECT 'exists', 'true' FROM iceberg_tables WHERE catalog_name = ?1 AND table_namespace = ?2`, namespace)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) == 0 {
+		return nil, failure.NotFound.Errorf("schema %s does not exist", namespace)
+	}
+	properties := iceberg.Properties{}
+	for _, row := range rows {
+		properties[row[0]] = row[1]
+	}
+	delete(properties, "exists")
+	if location := properties["location"]; location != "" {
+		properties["location"], err = c.presentPath(ctx, location)
+	}
+	return properties, err
+}
+
+// List returns a namespace's tables and views.
+func (c *Catalog) List(ctx context.Context, namespace string) ([]catalog.Object, error) {
+	tables, err := c.query(ctx, jdbcTables, `SELECT table_name FROM {tables} WHERE catalog_name = ?1 AND table_namespace = ?2`, namespace)
+	if err != nil {
+		return nil, err
+	}
+	views, err := c.query(ctx, ownTables, `SELECT view_name FROM eider_views WHERE catalog_name = ?1 AND view_namespace = ?2`, namespace)
+	objects := map[string]catalog.Object{}
+	for i, row := range append(views, tables...) {
+		objects[row[0]] = catalog.Object{Ident: catalog.Ident{Namespace: namespace, Name: row[0]}, View: i < len(views)}
+	}
+	var sorted []catalog.Object
+	for _, name := range slices.Sorted(maps.Keys(objects)) {
+		sorted = append(sorted, objects[name])
+	}
+	return sorted, err
+}
+
+// Load reads a table's current metadata.
+func (c *Catalog) Load(ctx context.Context, id catalog.Ident) (*catalog.Table, error) {
+	t, _, err := c.load(ctx, id)
+	return t, err
+}
+
+// load also returns the metadata file as the database spells it.
+func (c *Catalog) load(ctx context.Context, id catalog.Ident) (*catalog.Table, string, error) {
+	recorded, err := c.pointer(ctx, id)
+	if err != nil {
+		return nil, "", err
+	}
+	places, err := c.places(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	t := &catalog.Table{File: places.present(recorded), Store: c.config.Store}
+	if t.Metadata, err = c.files.Read(ctx, t.File); failure.Is(err, failure.NotFound) {
+		if now, _ := c.pointer(ctx, id); now != recorded {
+			return c.load(ctx, id) // Later commits have cleaned the file up.
+		}
+		err = failure.Corrupt.Errorf("%w", err)
+	}
+	if err != nil {
+		return nil, recorded, fmt.Errorf("table %s: %w", id, err)
+	}
+	if t.File != recorded || places.present(t.Metadata.Location) != t.Metadata.Location {
+		t.Moved = places.present
+	}
+	return t, recorded, nil
+}
+
+func (c *Catalog) pointer(ctx context.Context, id catalog.Ident) (string, error) {
+	rows, err := c.query(ctx, jdbcTables, `SELECT metadata_location FROM {tables}
+		WHERE catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3`, id.Namespace, id.Name)
+	if err != nil {
+		return "", err
+	}
+	if len(rows) == 0 {
+		return "", failure.NotFound.Errorf("table %s does not exist", id)
+	}
+	return rows[0][0], nil
+}
+
+// query returns rows of text; none if the tables that it needs have not been made. ?1 is the catalog's name.
+func (c *Catalog) query(ctx context.Context, needs layout, text string, args ...any) ([][]string, error) {
+	db, err := c.forReading(ctx, needs)
+	if db == nil {
+		return nil, err
+	}
+	rows, err := db.QueryContext(ctx, db.expand(text), append([]any{c.config.Name}, args...)...)
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	defer rows.Close()
+	table, err := readText(rows)
+	return table, c.explain(err)
+}
+
+func readText(rows *sql.Rows) ([][]string, error) {
+	columns, err := rows.Columns()
+	var table [][]string
+	for err == nil && rows.Next() {
+		cells, into, row := make([]sql.NullString, len(columns)), make([]any, len(columns)), make([]string, len(columns))
+		for i := range cells {
+			into[i] = &cells[i]
+		}
+		err = rows.Scan(into...)
+		for i, cell := range cells {
+			row[i] = cell.String
+		}
+		table = append(table, row)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return table, rows.Err()
+}

@@ -1,0 +1,93 @@
+package sqlcat
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/storage"
+)
+
+// LoadView reads a view's current metadata.
+func (c *Catalog) LoadView(ctx context.Context, id catalog.Ident) (*iceberg.View, error) {
+	view, _, err := c.loadView(ctx, id)
+	return view, err
+}
+
+func (c *Catalog) loadView(ctx context.Context, id catalog.Ident) (view *iceberg.View, recorded string, err error) {
+	rows, err := c.query(ctx, ownTables, `SELECT metadata_location FROM eider_views
+		WHERE catalog_name = ?1 AND view_namespace = ?2 AND view_name = ?3`, id.Namespace, id.Name)
+	if err != nil {
+		return nil, "", err
+	}
+	if len(rows) == 0 {
+		return nil, "", failure.NotFound.Errorf("view %s does not exist", id)
+	}
+	places, err := c.places(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	recorded = rows[0][0]
+	data, err := c.config.Store.Read(ctx, places.present(recorded), iceberg.MaxMetadataSize)
+	if err == nil {
+		view, err = iceberg.ParseView(data)
+	}
+	if failure.Is(err, failure.NotFound) {
+		err = failure.Corrupt.Errorf("%w", err)
+	}
+	if err != nil {
+		return nil, recorded, fmt.Errorf("view %s: %w", id, err)
+	}
+	// The location that the file records is out of date if the lake has moved.
+	if folder, _, found := strings.Cut(places.present(recorded), "/metadata/"+path.Base(recorded)); found {
+		view.Location = folder
+	}
+	return view, recorded, nil
+}
+
+type viewSwap struct {
+	catalog.ViewChange
+	oldFile, newFile string
+}
+
+func (c *Catalog) prepareView(ctx context.Context, change catalog.ViewChange) (*viewSwap, error) {
+	s := &viewSwap{ViewChange: change}
+	if change.Before != nil {
+		current, recorded, err := c.loadView(ctx, change.View)
+		switch s.oldFile = recorded; {
+		case change.After == nil && recorded != "": // Even a damaged view can be dropped.
+		case err != nil && !failure.Is(err, failure.NotFound):
+			return nil, err
+		case err != nil || current.UUID != change.Before.UUID || current.CurrentVersionID != change.Before.CurrentVersionID:
+			return nil, failure.Conflict.Errorf("view %s was changed meanwhile", change.View)
+		}
+	}
+	if change.After == nil {
+		return s, nil
+	}
+	data, err := json.Marshal(change.After)
+	if err != nil {
+		return nil, err
+	}
+	s.newFile = storage.Join(change.After.Location, "metadata", catalog.NextFileName(s.oldFile, ""))
+	return s, c.config.Store.Write(ctx, s.newFile, data)
+}
+
+func (w *writer) removeView(s *viewSwap) {
+	if s.Before != nil {
+		w.require(w.exec(`DELETE FROM eider_views WHERE catalog_name = ?1 AND view_namespace = ?2 AND view_name = ?3 AND metadata_location = ?4`,
+			s.View.Namespace, s.View.Name, s.oldFile) == 1, "view %s was changed meanwhile", s.View)
+	}
+}
+
+func (w *writer) insertView(s *viewSwap) {
+	if s.After != nil {
+		w.claim(s.View)
+		w.exec(`INSERT INTO eider_views VALUES (?1, ?2, ?3, ?4)`, s.View.Namespace, s.View.Name, s.newFile)
+	}
+}

@@ -1,0 +1,157 @@
+package manifest
+
+import (
+	"bytes"
+	"compress/bzip2"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// The limits on what we read.
+const (
+	MaxFileSize  = 1 << 30
+	MaxBlockSize = 256 << 20 // after decompression
+)
+
+const syncSize = 16
+
+var errBlockTooLarge = failure.Unsupported.Errorf("an Avro block exceeds the limit of %d MiB", MaxBlockSize>>20)
+
+// container is an Avro object container file whose header has been read.
+type container struct {
+	header map[string]string
+	schema *avroType
+	marker []byte
+	blocks decoder
+}
+
+func openContainer(data []byte) (*container, error) {
+	rest, isAvro := bytes.CutPrefix(data, []byte("Obj\x01"))
+	if !isAvro {
+		return nil, errors.New("it is not an Avro file")
+	}
+	c := &container{header: map[string]string{}, blocks: decoder{data: rest}}
+	d := &c.blocks
+	for n := d.blockCount(); n > 0; n = d.blockCount() {
+		for range n {
+			key := string(d.bytes())
+			c.header[key] = string(d.bytes())
+		}
+	}
+	if c.marker = d.take(syncSize); d.err != nil {
+		return nil, d.err
+	}
+	var err error
+	c.schema, err = parseSchema(c.header["avro.schema"])
+	return c, err
+}
+
+var blockBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// eachRecord calls read with a decoder that stands at each record in turn.
+// The decoder's bytes are reused afterwards.
+func (c *container) eachRecord(read func(*decoder) error) error {
+	buffer := blockBuffers.Get().(*bytes.Buffer)
+	defer blockBuffers.Put(buffer)
+	for d := &c.blocks; len(d.data) > 0; {
+		count, compressed, marker := d.long(), d.bytes(), d.take(syncSize)
+		if d.err != nil {
+			return d.err
+		}
+		if !bytes.Equal(marker, c.marker) {
+			return errors.New("an Avro block does not end in the file's marker")
+		}
+		data, err := decompress(c.header["avro.codec"], compressed, buffer)
+		if err != nil {
+			return err
+		}
+		block := &decoder{data: data}
+		for ; count > 0 && len(block.data) > 0; count-- {
+			if err := read(block); block.err != nil || err != nil {
+				return errors.Join(block.err, err)
+			}
+		}
+		if count != 0 || len(block.data) > 0 {
+			return errors.New("an Avro block does not hold the number of records that it claims")
+		}
+	}
+	return nil
+}
+
+var (
+	inflaters   = sync.Pool{New: func() any { return flate.NewReader(nil) }}
+	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+		return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(MaxBlockSize))
+	})
+)
+
+func decompress(codec string, data []byte, buffer *bytes.Buffer) ([]byte, error) {
+	var stream io.Reader = bytes.NewReader(data)
+	var err error
+	switch codec {
+	case "", "null":
+		return data, nil
+	case "snappy":
+		return decompressSnappy(data)
+	case "zstandard":
+		return decompressZstd(data)
+	case "deflate":
+		inflater := inflaters.Get().(io.Reader)
+		defer inflaters.Put(inflater)
+		stream, err = inflater, inflater.(flate.Resetter).Reset(stream, nil)
+	case "bzip2":
+		stream = bzip2.NewReader(stream)
+	case "xz":
+		stream, err = xz.NewReader(stream)
+	default:
+		return nil, failure.Unsupported.Errorf("the Avro codec %q is not supported", codec)
+	}
+	if buffer.Reset(); err == nil {
+		_, err = buffer.ReadFrom(io.LimitReader(stream, MaxBlockSize+1))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", codec, err)
+	}
+	if buffer.Len() > MaxBlockSize {
+		return nil, errBlockTooLarge
+	}
+	return buffer.Bytes(), nil
+}
+
+func decompressZstd(data []byte) ([]byte, error) {
+	decoder, err := zstdDecoder()
+	if err != nil {
+		return nil, err
+	}
+	block, err := decoder.DecodeAll(data, nil)
+	if errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return nil, errBlockTooLarge
+	}
+	return block, err
+}
+
+func decompressSnappy(data []byte) ([]byte, error) {
+	if len(data) < crc32.Size {
+		return nil, errCutShort
+	}
+	data, sum := data[:len(data)-crc32.Size], data[len(data)-crc32.Size:]
+	if size, err := snappy.DecodedLen(data); err == nil && size > MaxBlockSize {
+		return nil, errBlockTooLarge
+	}
+	block, err := snappy.Decode(nil, data)
+	hash := crc32.NewIEEE()
+	if hash.Write(block); err == nil && !bytes.Equal(hash.Sum(nil), sum) {
+		return nil, errors.New("a snappy block fails its checksum")
+	}
+	return block, err
+}

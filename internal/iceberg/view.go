@@ -1,0 +1,91 @@
+package iceberg
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// View is the content of a view's metadata file.
+type View struct {
+	UUID             string         `json:"view-uuid"`
+	FormatVersion    int            `json:"format-version"`
+	Location         string         `json:"location"`
+	Properties       Properties     `json:"properties,omitempty"`
+	Schemas          []*Schema      `json:"schemas"`
+	CurrentVersionID int            `json:"current-version-id"`
+	Versions         []*ViewVersion `json:"versions"`
+	VersionLog       []ViewLogEntry `json:"version-log"`
+}
+
+// ViewVersion is one definition of a view.
+type ViewVersion struct {
+	ID               int                  `json:"version-id"`
+	TimestampMS      int64                `json:"timestamp-ms"`
+	SchemaID         int                  `json:"schema-id"`
+	Summary          Properties           `json:"summary"`
+	DefaultCatalog   string               `json:"default-catalog,omitempty"`
+	DefaultNamespace []string             `json:"default-namespace"`
+	Representations  []ViewRepresentation `json:"representations"`
+}
+
+// ViewRepresentation is a view's query in one dialect.
+type ViewRepresentation struct {
+	Type    string `json:"type"`
+	SQL     string `json:"sql"`
+	Dialect string `json:"dialect"`
+}
+
+// ViewLogEntry records when a version became the current one.
+type ViewLogEntry struct {
+	TimestampMS int64 `json:"timestamp-ms"`
+	VersionID   int   `json:"version-id"`
+}
+
+// ParseView reads a view's metadata file, plain or gzip.
+func ParseView(data []byte) (*View, error) {
+	data, err := inflate(data)
+	v := new(View)
+	if err == nil {
+		err = json.Unmarshal(data, v)
+	}
+	switch {
+	case err != nil:
+		return nil, failure.Corrupt.Errorf("not valid Iceberg view metadata: %w", err)
+	case v.FormatVersion != 1:
+		return nil, failure.Unsupported.Errorf("view format version %d is not supported", v.FormatVersion)
+	case slices.Contains(v.Versions, nil) || slices.Contains(v.Schemas, nil) || v.Current() == nil || v.Schema() == nil:
+		return nil, failure.Corrupt.Errorf("not valid Iceberg view metadata: its current version or schema is missing")
+	}
+	return v, nil
+}
+
+// Current is the definition in force.
+func (v *View) Current() *ViewVersion {
+	return find(v.Versions, func(version *ViewVersion) bool { return version.ID == v.CurrentVersionID })
+}
+
+// Schema describes the rows of the definition in force.
+func (v *View) Schema() *Schema {
+	return find(v.Schemas, func(s *Schema) bool { return s.ID == v.Current().SchemaID })
+}
+
+// Redefined returns the view with a new definition in force, and its history cut to the usual length.
+func (v View) Redefined(version ViewVersion, columns []Field, now time.Time) *View {
+	schema := &Schema{ID: nextID(v.Schemas, 0, func(s *Schema) int { return s.ID }), Fields: columns}
+	if like := find(v.Schemas, schema.SameColumns); like != nil {
+		schema = like
+	} else {
+		v.Schemas = append(slices.Clip(v.Schemas), schema)
+	}
+	version.ID = nextID(v.Versions, 1, func(version *ViewVersion) int { return version.ID })
+	version.SchemaID, version.TimestampMS = schema.ID, now.UnixMilli()
+	v.FormatVersion, v.CurrentVersionID = 1, version.ID
+	v.Versions = append(slices.Clip(v.Versions), &version)
+	v.VersionLog = append(slices.Clip(v.VersionLog), ViewLogEntry{version.TimestampMS, version.ID})
+	keep := max(1, int(v.Properties.Int("version.history.num-entries", 10)))
+	v.Versions, v.VersionLog = v.Versions[max(0, len(v.Versions)-keep):], v.VersionLog[max(0, len(v.VersionLog)-keep):]
+	return &v
+}

@@ -1,0 +1,145 @@
+// Package parquet reads the footers of Parquet files: which columns a file
+// has, and where their bytes lie. DuckDB reads and writes the rows.
+package parquet
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+const (
+	// TrailerSize is the length of what follows the footer: its length, and the magic.
+	TrailerSize = 8
+	// MaxFooterSize is the largest footer that we read.
+	MaxFooterSize = 256 << 20
+)
+
+// Footer describes a file.
+type Footer struct {
+	Schema *Schema
+	Rows   int64
+	Groups []RowGroup // only from ReadFooter
+}
+
+// RowGroup is a run of rows, with one chunk for each leaf of the schema.
+type RowGroup struct {
+	FirstRow, Rows int64
+	Chunks         []Chunk
+}
+
+// Span is a run of a file's bytes.
+type Span struct{ Offset, Length int64 }
+
+// Chunk is one column of one row group.
+type Chunk struct {
+	Span
+	Indexes  []Span // its bloom filter and page indexes
+	Values   int64
+	Nulls    int64  // -1 if not recorded
+	Min, Max []byte // in plain encoding; nil if not recorded
+}
+
+// TailSize tells from a file's last bytes how long its footer and trailer are.
+func TailSize(last []byte, fileSize int64) (int64, error) {
+	if bytes.HasSuffix(last, []byte("PARE")) {
+		return 0, errEncrypted
+	}
+	if len(last) < TrailerSize || !bytes.HasSuffix(last, []byte("PAR1")) {
+		return 0, failure.Corrupt.Errorf("it is cut short, or is not a Parquet file")
+	}
+	size := int64(binary.LittleEndian.Uint32(last[len(last)-TrailerSize:])) + TrailerSize
+	if size > fileSize {
+		return 0, failure.Corrupt.Errorf("its Parquet footer is longer than the file")
+	}
+	if size > MaxFooterSize {
+		return 0, failure.Unsupported.Errorf("its Parquet footer exceeds the limit of %d MiB", MaxFooterSize>>20)
+	}
+	return size, nil
+}
+
+var errEncrypted = failure.Unsupported.Errorf("encrypted Parquet files are not supported")
+
+// ReadSchema decodes only the columns and the row count of a footer.
+func ReadSchema(tail []byte) (*Footer, error) {
+	var meta schemaOnly
+	if err := decode(tail, &meta); err != nil {
+		return nil, failure.Corrupt.Errorf("its Parquet footer is damaged: %w", err)
+	}
+	if meta.Encryption != nil {
+		return nil, errEncrypted
+	}
+	schema, err := buildSchema(meta.Schema)
+	return &Footer{Schema: schema, Rows: meta.Rows}, err
+}
+
+// ReadFooter decodes the footer and trailer of a file of the size.
+func ReadFooter(tail []byte, fileSize int64) (*Footer, error) {
+	footer, err := ReadSchema(tail)
+	if err != nil {
+		return nil, err
+	}
+	var meta groupsOnly
+	if err := decode(tail, &meta); err != nil {
+		return nil, failure.Corrupt.Errorf("its Parquet footer is damaged: %w", err)
+	}
+	bodySize, firstRow := fileSize-int64(len(tail)), int64(0)
+	starts := meta.starts(bodySize)
+	for _, g := range meta.Groups {
+		group := RowGroup{FirstRow: firstRow, Rows: g.Rows, Chunks: make([]Chunk, len(g.Columns))}
+		sound := len(g.Columns) == len(footer.Schema.Leaves) && g.Rows >= 0
+		for i, c := range g.Columns {
+			group.Chunks[i] = c.chunk(starts)
+			for _, span := range append(group.Chunks[i].Indexes, group.Chunks[i].Span) {
+				sound = sound && span.Offset >= 0 && span.Length >= 0 && span.Length <= bodySize-span.Offset
+			}
+		}
+		if !sound {
+			return nil, failure.Corrupt.Errorf("its Parquet footer describes columns that the file does not hold")
+		}
+		footer.Groups, firstRow = append(footer.Groups, group), firstRow+g.Rows
+	}
+	if firstRow != footer.Rows {
+		return nil, failure.Corrupt.Errorf("its row groups hold %d rows, but its footer says %d", firstRow, footer.Rows)
+	}
+	return footer, nil
+}
+
+func (m columnMeta) start() int64 {
+	if m.DictionaryOffset >= 4 && (m.DictionaryOffset < m.DataOffset || m.DataOffset == 0) {
+		return m.DictionaryOffset
+	}
+	return m.DataOffset
+}
+
+// starts lists where everything begins, since old files do not say where a bloom filter ends.
+func (m groupsOnly) starts(bodySize int64) []int64 {
+	starts := []int64{bodySize}
+	for _, g := range m.Groups {
+		for _, c := range g.Columns {
+			starts = append(starts, c.Meta.start(), c.Meta.BloomOffset, c.ColumnIndexOffset, c.OffsetIndexOffset)
+		}
+	}
+	slices.Sort(starts)
+	return starts
+}
+
+func (c columnChunk) chunk(starts []int64) Chunk {
+	m := c.Meta
+	chunk := Chunk{Span: Span{m.start(), m.Size}, Values: m.Values, Nulls: -1, Min: m.Stats.Min, Max: m.Stats.Max}
+	if m.Stats.Nulls != nil {
+		chunk.Nulls = *m.Stats.Nulls
+	}
+	bloom := Span{m.BloomOffset, int64(m.BloomLength)}
+	if next, _ := slices.BinarySearch(starts, bloom.Offset+1); bloom.Length == 0 && next < len(starts) {
+		bloom.Length = starts[next] - bloom.Offset
+	}
+	for _, span := range []Span{bloom, {c.ColumnIndexOffset, int64(c.ColumnIndexLength)}, {c.OffsetIndexOffset, int64(c.OffsetIndexLength)}} {
+		if span.Offset > 0 {
+			chunk.Indexes = append(chunk.Indexes, span)
+		}
+	}
+	return chunk
+}

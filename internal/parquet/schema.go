@@ -1,0 +1,260 @@
+package parquet
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// NoID is the id of a column that its writer gave none.
+const NoID = -1
+
+const maxDepth = 200
+
+// Physical is how a leaf's values are stored.
+type Physical int32
+
+// The physical types, numbered as in the format.
+const (
+	Boolean Physical = iota
+	Int32
+	Int64
+	Int96
+	Float
+	Double
+	ByteArray
+	FixedByteArray
+)
+
+// Meaning is what a column's values stand for.
+type Meaning string
+
+// The meanings. Plain is a leaf with no annotation, or a signed integer.
+const (
+	Plain     Meaning = "plain"
+	Unsigned  Meaning = "unsigned"
+	String    Meaning = "string"
+	UUID      Meaning = "uuid"
+	Decimal   Meaning = "decimal"
+	Date      Meaning = "date"
+	Time      Meaning = "time"
+	Timestamp Meaning = "timestamp"
+	Null      Meaning = "null"
+	Geometry  Meaning = "geometry"
+	Variant   Meaning = "variant"
+	Struct    Meaning = "struct"
+	List      Meaning = "list"
+	Map       Meaning = "map"
+)
+
+// Column is a column as a reader sees it: the groups that only wrap a list's
+// or map's entries are gone.
+type Column struct {
+	Name     string
+	ID       int
+	Meaning  Meaning
+	Children []*Column // a struct's members, a list's element, a map's key and value
+	// FirstLeaf and EndLeaf enclose the column's chunks in a row group.
+	FirstLeaf, EndLeaf int
+
+	Physical         Physical
+	Length           int // of a fixed byte array
+	Bits             int // of an annotated integer
+	Precision, Scale int
+	TicksPerSecond   int64 // of a time or timestamp
+	UTC              bool
+}
+
+// Schema is a file's columns.
+type Schema struct {
+	Columns []*Column
+	Leaves  []*Column
+	HasIDs  bool
+	// Signature is equal for files whose columns have the same names, ids and types.
+	Signature string
+}
+
+// The values of parquet.thrift's enums that we need.
+const (
+	repeated = 2
+
+	convertedUTF8, convertedMap, convertedMapEntry, convertedList  = 0, 1, 2, 3
+	convertedEnum, convertedDecimal, convertedDate                 = 4, 5, 6
+	convertedTimeMillis, convertedTimeMicros                       = 7, 8
+	convertedTimestampMillis, convertedTimestampMicros             = 9, 10
+	convertedUint8, convertedUint64, convertedInt8, convertedInt64 = 11, 14, 15, 18
+	convertedJSON                                                  = 19
+)
+
+var errBadSchema = failure.Corrupt.Errorf("its Parquet schema is damaged")
+
+// node is an element of the schema with its children, as stored.
+type node struct {
+	schemaElement
+	children []*node
+}
+
+func buildSchema(elements []schemaElement) (*Schema, error) {
+	root, rest := buildNode(elements, 0)
+	if root == nil || len(rest) > 0 {
+		return nil, errBadSchema
+	}
+	s := &Schema{}
+	var signature strings.Builder
+	for _, child := range root.children {
+		column := s.column(child)
+		column.sign(&signature)
+		s.Columns, s.HasIDs = append(s.Columns, column), s.HasIDs || column.ID != NoID
+	}
+	s.Signature = signature.String()
+	return s, nil
+}
+
+func buildNode(elements []schemaElement, depth int) (*node, []schemaElement) {
+	if len(elements) == 0 || depth > maxDepth {
+		return nil, nil
+	}
+	n, rest := &node{schemaElement: elements[0]}, elements[1:]
+	for range n.Children {
+		var child *node
+		if child, rest = buildNode(rest, depth+1); child == nil {
+			return nil, nil
+		}
+		n.children = append(n.children, child)
+	}
+	return n, rest
+}
+
+func (n *node) converted(values ...int32) bool {
+	for _, v := range values {
+		if n.Converted != nil && *n.Converted == v {
+			return true
+		}
+	}
+	return false
+}
+
+// column reads a field. One that is repeated outside a list is a list of itself.
+func (s *Schema) column(n *node) *Column {
+	c := s.single(n)
+	if n.Repetition != repeated {
+		return c
+	}
+	return &Column{Name: c.Name, ID: c.ID, Meaning: List, Children: []*Column{c}, FirstLeaf: c.FirstLeaf, EndLeaf: c.EndLeaf}
+}
+
+func (s *Schema) single(n *node) *Column {
+	c := &Column{Name: n.Name, ID: NoID, Meaning: Struct, FirstLeaf: len(s.Leaves)}
+	if n.ID != nil {
+		c.ID = int(*n.ID)
+	}
+	members := n.children
+	wraps := len(members) == 1 && members[0].Repetition == repeated
+	switch {
+	case len(members) == 0 && n.Type != nil:
+		n.describeLeaf(c)
+		s.Leaves = append(s.Leaves, c)
+	case wraps && (n.Logical.Map != nil || n.converted(convertedMap, convertedMapEntry)) && len(members[0].children) == 2:
+		c.Meaning, members = Map, members[0].children
+	case wraps && (n.Logical.List != nil || n.converted(convertedList)):
+		c.Meaning = List
+		if entry := members[0]; len(entry.children) == 1 && entry.Name != "array" && entry.Name != n.Name+"_tuple" {
+			members = entry.children
+		} else { // In the two-level form, the repeated field is the element.
+			c.Children, members = []*Column{s.single(entry)}, nil
+		}
+	case n.Logical.Variant != nil:
+		c.Meaning = Variant
+	}
+	for _, member := range members {
+		c.Children = append(c.Children, s.column(member))
+	}
+	c.EndLeaf = len(s.Leaves)
+	return c
+}
+
+func (n *node) describeLeaf(c *Column) {
+	c.Meaning, c.Physical = Plain, Physical(*n.Type)
+	if c.Physical == FixedByteArray {
+		c.Length = int(n.Length)
+	}
+	switch l := n.Logical; {
+	case l.String != nil || l.Enum != nil || l.JSON != nil || n.converted(convertedUTF8, convertedEnum, convertedJSON):
+		c.Meaning = String
+	case l.UUID != nil:
+		c.Meaning = UUID
+	case l.Null != nil:
+		c.Meaning = Null
+	case l.Geometry != nil || l.Geography != nil:
+		c.Meaning = Geometry
+	case l.Decimal != nil:
+		c.Meaning, c.Precision, c.Scale = Decimal, int(l.Decimal.Precision), int(l.Decimal.Scale)
+	case n.converted(convertedDecimal):
+		c.Meaning, c.Precision, c.Scale = Decimal, int(n.Precision), int(n.Scale)
+	case l.Date != nil || n.converted(convertedDate):
+		c.Meaning = Date
+	case l.Integer != nil:
+		if c.Bits = int(l.Integer.Bits); !l.Integer.Signed {
+			c.Meaning = Unsigned
+		}
+	case n.Converted != nil && *n.Converted >= convertedUint8 && *n.Converted <= convertedUint64:
+		c.Meaning, c.Bits = Unsigned, 8<<(*n.Converted-convertedUint8)
+	case n.Converted != nil && *n.Converted >= convertedInt8 && *n.Converted <= convertedInt64:
+		c.Bits = 8 << (*n.Converted - convertedInt8)
+	default:
+		n.describeTime(c)
+	}
+	if c.Meaning == Plain && c.Bits >= 32 {
+		c.Bits = 0 // Such an annotation adds nothing, and writers differ on it.
+	}
+}
+
+func (n *node) describeTime(c *Column) {
+	set := func(meaning Meaning, t timeType) {
+		c.Meaning, c.UTC, c.TicksPerSecond = meaning, t.UTC, 1e6
+		if t.Unit.Millis != nil || n.converted(convertedTimeMillis, convertedTimestampMillis) {
+			c.TicksPerSecond = 1e3
+		} else if t.Unit.Nanos != nil {
+			c.TicksPerSecond = 1e9
+		}
+	}
+	switch l := n.Logical; {
+	case l.Timestamp != nil:
+		set(Timestamp, *l.Timestamp)
+	case l.Time != nil:
+		set(Time, *l.Time)
+	case n.converted(convertedTimestampMillis, convertedTimestampMicros), c.Physical == Int96:
+		set(Timestamp, timeType{})
+	case n.converted(convertedTimeMillis, convertedTimeMicros):
+		set(Time, timeType{})
+	}
+}
+
+func (c *Column) sign(b *strings.Builder) {
+	fmt.Fprintf(b, "%q %d %s(", c.Name, c.ID, c.TypeName())
+	for _, child := range c.Children {
+		child.sign(b)
+	}
+	b.WriteByte(')')
+}
+
+// TypeName spells the column's type for people.
+func (c *Column) TypeName() string {
+	names := []string{"boolean", "int32", "int64", "int96", "float", "double", "binary", fmt.Sprintf("fixed[%d]", c.Length)}
+	if len(c.Children) > 0 || c.Physical < 0 || int(c.Physical) >= len(names) {
+		return string(c.Meaning)
+	}
+	name := names[c.Physical]
+	switch {
+	case c.Meaning == Decimal:
+		return fmt.Sprintf("decimal(%d, %d) as %s", c.Precision, c.Scale, name)
+	case c.TicksPerSecond > 0:
+		return fmt.Sprintf("%s(1/%d s, UTC=%t) as %s", c.Meaning, c.TicksPerSecond, c.UTC, name)
+	case c.Bits > 0:
+		return fmt.Sprintf("%s %d-bit integer as %s", c.Meaning, c.Bits, name)
+	case c.Meaning != Plain:
+		return string(c.Meaning) + " as " + name
+	}
+	return name
+}

@@ -1,0 +1,147 @@
+package parquet
+
+import (
+	"errors"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+)
+
+// These mirror the parts of parquet.thrift that we use. Unlike the library's
+// own types, they tell an absent number from zero.
+type (
+	schemaOnly struct {
+		Schema     []schemaElement `thrift:"2"`
+		Rows       int64           `thrift:"3"`
+		Encryption *empty          `thrift:"8"`
+	}
+	groupsOnly struct {
+		Groups []rowGroup `thrift:"4"`
+	}
+	empty         struct{}
+	schemaElement struct {
+		Type       *int32      `thrift:"1"`
+		Length     int32       `thrift:"2"`
+		Repetition int32       `thrift:"3"`
+		Name       string      `thrift:"4"`
+		Children   int32       `thrift:"5"`
+		Converted  *int32      `thrift:"6"`
+		Scale      int32       `thrift:"7"`
+		Precision  int32       `thrift:"8"`
+		ID         *int32      `thrift:"9"`
+		Logical    logicalType `thrift:"10"`
+	}
+	logicalType struct {
+		String    *empty       `thrift:"1"`
+		Map       *empty       `thrift:"2"`
+		List      *empty       `thrift:"3"`
+		Enum      *empty       `thrift:"4"`
+		Decimal   *decimalType `thrift:"5"`
+		Date      *empty       `thrift:"6"`
+		Time      *timeType    `thrift:"7"`
+		Timestamp *timeType    `thrift:"8"`
+		Integer   *integerType `thrift:"10"`
+		Null      *empty       `thrift:"11"`
+		JSON      *empty       `thrift:"12"`
+		UUID      *empty       `thrift:"14"`
+		Variant   *empty       `thrift:"16"`
+		Geometry  *empty       `thrift:"17"`
+		Geography *empty       `thrift:"18"`
+	}
+	decimalType struct {
+		Scale     int32 `thrift:"1"`
+		Precision int32 `thrift:"2"`
+	}
+	timeType struct {
+		UTC  bool     `thrift:"1"`
+		Unit timeUnit `thrift:"2"`
+	}
+	timeUnit struct {
+		Millis *empty `thrift:"1"`
+		Nanos  *empty `thrift:"3"`
+	}
+	integerType struct {
+		Bits   int8 `thrift:"1"`
+		Signed bool `thrift:"2"`
+	}
+	rowGroup struct {
+		Columns []columnChunk `thrift:"1"`
+		Rows    int64         `thrift:"3"`
+	}
+	columnChunk struct {
+		Meta              columnMeta `thrift:"3"`
+		OffsetIndexOffset int64      `thrift:"4"`
+		OffsetIndexLength int32      `thrift:"5"`
+		ColumnIndexOffset int64      `thrift:"6"`
+		ColumnIndexLength int32      `thrift:"7"`
+	}
+	columnMeta struct {
+		Values           int64      `thrift:"5"`
+		Size             int64      `thrift:"7"`
+		DataOffset       int64      `thrift:"9"`
+		DictionaryOffset int64      `thrift:"11"`
+		Stats            statistics `thrift:"12"`
+		BloomOffset      int64      `thrift:"14"`
+		BloomLength      int32      `thrift:"15"`
+	}
+	statistics struct {
+		Nulls *int64 `thrift:"3"`
+		Max   []byte `thrift:"5"`
+		Min   []byte `thrift:"6"`
+	}
+)
+
+func decode(data []byte, into any) error {
+	reader := &guardedReader{protocolReader: new(thrift.CompactProtocol).NewReaderFromBytes(data), size: len(data)}
+	return thrift.NewDecoder(reader).Decode(into)
+}
+
+const (
+	maxListLength  = 1 << 20
+	maxThriftDepth = 64
+)
+
+// guardedReader keeps a damaged footer from making the library allocate or recurse without bound.
+type guardedReader struct {
+	protocolReader
+	size int
+	open []int // at each depth, the structs that have yet to end
+}
+
+type protocolReader = thrift.Reader
+
+var errImplausible = errors.New("it has an impossible structure")
+
+func (r *guardedReader) ReadList() (thrift.List, error) {
+	list, err := r.protocolReader.ReadList()
+	nested := list.Type == thrift.LIST || list.Type == thrift.SET || list.Type == thrift.MAP
+	if err == nil && (nested || list.Size < 0 || int(list.Size) > min(r.size-r.BytesRead(), maxListLength)) {
+		return list, errImplausible
+	}
+	if err == nil && list.Type == thrift.STRUCT && list.Size > 0 {
+		err = r.enter(int(list.Size))
+	}
+	return list, err
+}
+
+func (r *guardedReader) ReadField() (thrift.Field, error) {
+	field, err := r.protocolReader.ReadField()
+	switch top := len(r.open) - 1; {
+	case err == nil && field.Type == thrift.STRUCT:
+		err = r.enter(1)
+	case field.Type == thrift.STOP && top >= 0:
+		if r.open[top]--; r.open[top] == 0 {
+			r.open = r.open[:top]
+		}
+	}
+	return field, err
+}
+
+func (r *guardedReader) enter(structs int) error {
+	if r.open = append(r.open, structs); len(r.open) > maxThriftDepth {
+		return errImplausible
+	}
+	return nil
+}
+
+func (*guardedReader) ReadSet() (thrift.Set, error) { return thrift.Set{}, errImplausible }
+func (*guardedReader) ReadMap() (thrift.Map, error) { return thrift.Map{}, errImplausible }

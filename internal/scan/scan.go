@@ -1,0 +1,111 @@
+// Package scan holds the plain values that pass between a table format, which
+// knows which files to read, and the query engine, which moves the rows.
+package scan
+
+import (
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/eider-lake/eider/internal/iceberg"
+)
+
+// Plan says which files hold the rows that a query may need.
+type Plan struct {
+	Table   string // for messages
+	Columns []iceberg.Field
+	Mapping iceberg.NameMapping // for files without field ids
+	Filter  iceberg.Expr        // rows that fail it need not be read
+	Files   []*File             // oldest first
+	Report  Report
+}
+
+// File is a Parquet file of rows.
+type File struct {
+	Path       string // where it can be read
+	Name       string // as the table records it, and as deletes refer to it
+	Size, Rows int64
+	Groups     int // its row groups, or 0 if not known
+	// Constants holds, by field id, the values of columns that the file may lack.
+	Constants map[int]any
+	Deletes   []*Deletes
+	// Sequence and Partition decide which equality deletes apply.
+	Sequence   int64
+	Partition  string
+	FirstRowID *int64
+	// Origin is the format's own record of the file.
+	Origin any
+}
+
+// Deletes is a set of deleted rows, which may apply to many files.
+type Deletes struct {
+	// File is the Parquet file of positions or keys. Its Partition is "" if its keys apply everywhere.
+	File
+	// Keys leads to the columns by which rows are deleted; nil if they are by position.
+	Keys []iceberg.Path
+	// Positions holds the deletes, if the format has read them itself.
+	Positions *roaring64.Bitmap
+}
+
+// Tally counts what a plan kept out of all there was.
+type Tally struct{ Kept, Total int64 }
+
+// Report says how much a plan's filter saved.
+type Report struct {
+	Manifests, Files, Bytes Tally
+	DeleteFiles             int
+}
+
+// Layout says how new rows are to be arranged in files.
+type Layout struct {
+	Table      string // for messages
+	Columns    []iceberg.Field
+	Partition  []Key
+	Sort       []Key
+	FileSize   int64 // 0 for no limit
+	GroupRows  int64 // 0 for DuckDB's own
+	GroupBytes int64
+	Codec      string
+	Level      int64 // 0 for the default
+	Bloom      bool
+}
+
+// Key is a value to partition or sort by.
+type Key struct {
+	Source                 iceberg.Path
+	Transform              iceberg.Transform
+	Descending, NullsFirst bool
+}
+
+// Written is a new file, still in its staging folder.
+type Written struct {
+	Path       string
+	Size, Rows int64
+	Partition  iceberg.Tuple
+	Columns    []ColumnStats
+	Offsets    []int64 // of its row groups
+}
+
+// ColumnStats describes one leaf column of a new file. Counts are -1 and bounds nil where not known.
+type ColumnStats struct {
+	Path                      iceberg.Path
+	Size, Values, Nulls, NaNs int64
+	Lower, Upper              any
+}
+
+// The columns of a file of position deletes.
+var (
+	DeletePath     = iceberg.Field{ID: iceberg.DeletePathID, Name: "file_path", Required: true, Type: iceberg.Type{Kind: iceberg.String}}
+	DeletePosition = iceberg.Field{ID: iceberg.DeletePositionID, Name: "pos", Required: true, Type: iceberg.Type{Kind: iceberg.Long}}
+)
+
+// The virtual columns, which a scan can give beside a table's own.
+var (
+	FileName     = iceberg.Field{ID: iceberg.FilePathID, Name: "filename", Type: iceberg.Type{Kind: iceberg.String}}
+	RowPosition  = iceberg.Field{ID: iceberg.RowPositionID, Name: "file_row_number", Type: iceberg.Type{Kind: iceberg.Long}}
+	RowID        = iceberg.Field{ID: iceberg.RowIDID, Name: "_row_id", Type: iceberg.Type{Kind: iceberg.Long}}
+	LastSequence = iceberg.Field{ID: iceberg.LastUpdatedSequenceID, Name: "_last_updated_sequence_number", Type: iceberg.Type{Kind: iceberg.Long}}
+	// FileNumber is the index of a row's file in its plan.
+	FileNumber = iceberg.Field{ID: iceberg.MaxFieldID + 1, Name: "file_number", Type: iceberg.Type{Kind: iceberg.Long}}
+)
+
+// Positions holds row positions by the name of their file.
+type Positions map[string]*roaring64.Bitmap

@@ -1,0 +1,180 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+)
+
+// Commit makes the staged changes, all or none. After failure.OutcomeUnknown
+// they may have been made; after any other error they were not.
+func (tx *Transaction) Commit(ctx context.Context, actor string) (err error) {
+	defer func() {
+		if err != nil && !failure.Is(err, failure.OutcomeUnknown) {
+			tx.Rollback(ctx)
+		}
+		tx.dataFiles.forget()
+		tx.metadataFiles.forget()
+	}()
+	if !tx.Changed() {
+		tx.Rollback(ctx) // A table may have been made and dropped again.
+		return nil
+	}
+	for retry := tx.Backoff(); ; {
+		refusal := tx.catalog.Commit(ctx, tx.commit(actor))
+		unknown := failure.Is(refusal, failure.OutcomeUnknown)
+		if !unknown && !failure.Is(refusal, failure.Conflict) {
+			return refusal
+		}
+		// Even a conflict may be with our own commit, if a reply was lost and the request repeated.
+		landed, err := tx.landed(context.WithoutCancel(ctx))
+		switch {
+		case landed:
+			return nil
+		case unknown || err != nil:
+			return failure.OutcomeUnknown.Errorf("it is not known whether the commit was made; look at the table before you repeat it: %w", refusal)
+		case !retry.Wait(ctx):
+			return cmp.Or(ctx.Err(), refusal)
+		}
+		if moved, err := tx.rebase(ctx); err != nil || !moved {
+			return cmp.Or(err, refusal)
+		}
+	}
+}
+
+// Rollback deletes the files that the transaction wrote.
+func (tx *Transaction) Rollback(ctx context.Context) {
+	tx.metadataFiles.delete(ctx)
+	tx.dataFiles.delete(ctx)
+}
+
+func (tx *Transaction) commit(actor string) catalog.Commit {
+	commit := catalog.Commit{Actor: actor, Namespaces: tx.changes, Views: tx.viewChanges()}
+	for _, p := range tx.tables {
+		if !p.changed() {
+			continue
+		}
+		change := catalog.Change{Table: p.id, Updates: stamped(p.updates), Drop: p.dropped, Register: p.register}
+		if p.base != nil && p.register == "" {
+			change.Requirements = iceberg.RequirementsFor(p.base.Metadata, p.updates)
+		}
+		if !p.isNew {
+			if change.Table = p.storedAs; p.id != p.storedAs && !p.dropped {
+				change.RenameTo = &p.id
+			}
+		}
+		commit.Tables = append(commit.Tables, change)
+	}
+	return commit
+}
+
+// stamped dates snapshots to the commit, since time travel must not find them before others could see them.
+func stamped(updates []iceberg.Update) []iceberg.Update {
+	updates = slices.Clone(updates)
+	now := time.Now().UnixMilli()
+	for i, u := range slices.Backward(updates) {
+		if add, ok := u.(iceberg.AddSnapshot); ok {
+			s := iceberg.Snapshot{SnapshotFields: add.Snapshot.SnapshotFields}
+			s.TimestampMS, now = max(s.TimestampMS, now), now-1
+			updates[i] = iceberg.AddSnapshot{Snapshot: &s}
+		}
+	}
+	return updates
+}
+
+// landed looks in the catalog for a sign that only this transaction can have left.
+func (tx *Transaction) landed(ctx context.Context) (bool, error) {
+	for _, p := range tx.tables {
+		if p.dropped || len(p.updates) == 0 {
+			continue
+		}
+		now, err := tx.catalog.Load(ctx, p.id)
+		if failure.Is(err, failure.NotFound) {
+			continue
+		} else if err != nil {
+			return false, err
+		}
+		for _, u := range p.updates {
+			switch u := u.(type) {
+			case iceberg.AssignUUID:
+				return now.Metadata.UUID == u.UUID, nil
+			case iceberg.AddSnapshot:
+				return now.Metadata.Snapshot(u.Snapshot.ID) != nil, nil
+			}
+		}
+	}
+	return false, nil
+}
+
+// rebase replays the operations on the tables as they are now, and reports whether any had moved.
+func (tx *Transaction) rebase(ctx context.Context) (moved bool, err error) {
+	for _, p := range tx.tables {
+		if !p.changed() || p.isNew || p.base == nil {
+			continue
+		}
+		now, err := tx.loadStored(ctx, p.storedAs)
+		if failure.Is(err, failure.NotFound) || err == nil && now.Metadata.UUID != p.base.Metadata.UUID {
+			return false, p.base.conflict("it was dropped or renamed")
+		} else if err != nil {
+			return false, err
+		}
+		moved, p.base = moved || now.File != p.base.File, now
+	}
+	if !moved {
+		return false, nil
+	}
+	tx.metadataFiles.delete(ctx)
+	for _, p := range tx.tables {
+		p.current, p.updates = p.base, nil
+		for _, op := range p.operations {
+			if err := tx.run(ctx, p, op); err != nil {
+				return false, err
+			}
+		}
+	}
+	return true, nil
+}
+
+// Backoff spaces the attempts at a commit, by the commit.retry properties.
+type Backoff struct {
+	left          int64
+	wait, longest time.Duration
+	deadline      time.Time
+}
+
+// Backoff starts counting attempts. Unless a table sets a number, only time
+// limits them: an insert should not fail just because the table is busy.
+func (tx *Transaction) Backoff() *Backoff {
+	var p iceberg.Properties
+	if i := slices.IndexFunc(tx.tables, func(p *pending) bool { return len(p.updates) > 0 }); i >= 0 {
+		p = tx.tables[i].current.Metadata.Properties
+	}
+	milliseconds := func(key string, fallback int64) time.Duration {
+		return time.Duration(min(max(1, p.Int("commit.retry."+key, fallback)), 1<<40)) * time.Millisecond
+	}
+	return &Backoff{
+		left: p.Int("commit.retry.num-retries", 1<<62), wait: milliseconds("min-wait-ms", 5), longest: milliseconds("max-wait-ms", 500),
+		deadline: time.Now().Add(milliseconds("total-timeout-ms", 300_000)),
+	}
+}
+
+// Wait sleeps before another attempt, or reports that there is to be none.
+func (b *Backoff) Wait(ctx context.Context) bool {
+	if b.left--; b.left < 0 || time.Now().After(b.deadline) {
+		return false
+	}
+	pause := rand.N(b.wait) + 1
+	b.wait = min(2*b.wait, b.longest)
+	select {
+	case <-time.After(pause):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

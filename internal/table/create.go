@@ -1,0 +1,167 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/google/uuid"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/storage"
+)
+
+// Definition describes a table to be made. Its fields have no ids yet.
+type Definition struct {
+	Columns       []iceberg.Field
+	PrimaryKey    []string
+	Partitioning  []Term
+	Sorting       []Term
+	Properties    iceberg.Properties
+	FormatVersion int    // 0 for the default, or for that of the table it replaces
+	Location      string // exactly where the table goes
+	Folder        string // otherwise: where it goes if that is free; "" for its namespace's
+}
+
+var defaultProperties = iceberg.Properties{
+	"write.parquet.compression-codec":            "zstd",
+	"write.metadata.delete-after-commit.enabled": "true",
+	"write.metadata.previous-versions-max":       "100",
+}
+
+// Create stages a new table.
+func (tx *Transaction) Create(ctx context.Context, store storage.Store, id catalog.Ident, d Definition) error {
+	if err := tx.enter(ctx, catalog.Object{Ident: id}); err != nil {
+		return err
+	}
+	blank := &iceberg.Metadata{FormatVersion: cmp.Or(d.FormatVersion, 2), LastPartitionID: iceberg.FirstPartitionFieldID - 1}
+	definition, err := d.updates(blank, nil)
+	if err != nil {
+		return err
+	}
+	if d.Location == "" {
+		if d.Location, err = tx.FreeFolder(ctx, store, id, d.Folder); err != nil {
+			return err
+		}
+	}
+	updates := append([]iceberg.Update{
+		iceberg.AssignUUID{UUID: uuid.NewString()}, iceberg.UpgradeFormatVersion{Version: blank.FormatVersion}, iceberg.SetLocation{Location: d.Location},
+	}, definition...)
+	t := &Table{Table: catalog.Table{Store: store}, Name: tx.display(id), cache: tx.cache}
+	tx.tables = append(tx.tables, &pending{storedAs: id, id: id, isNew: true, base: t, current: t})
+	return tx.stage(ctx, id, func(context.Context, *Table) ([]iceberg.Update, error) { return updates, nil })
+}
+
+// Redefine stages a new definition of a table, which keeps its history. The caller replaces its rows.
+func (tx *Transaction) Redefine(ctx context.Context, id catalog.Ident, d Definition) error {
+	t, err := tx.Load(ctx, id)
+	if err != nil {
+		return err
+	}
+	m := *t.Metadata
+	m.FormatVersion = max(m.FormatVersion, d.FormatVersion)
+	obsolete := slices.DeleteFunc(slices.Collect(maps.Keys(m.Properties)), func(key string) bool {
+		return key == iceberg.NameMappingProperty || key == "gc.enabled" || strings.HasPrefix(key, "history.") // These guard the history.
+	})
+	updates := []iceberg.Update{iceberg.UpgradeFormatVersion{Version: cmp.Or(d.FormatVersion, m.FormatVersion)}, iceberg.RemoveProperties{Keys: obsolete}}
+	if d.Location == "" && d.Folder != "" && m.Location != d.Folder && !strings.HasPrefix(m.Location, d.Folder+"-") {
+		if d.Location, err = tx.FreeFolder(ctx, t.Store, id, d.Folder); err != nil {
+			return err
+		}
+	}
+	if d.Location != "" {
+		updates = append(updates, iceberg.SetLocation{Location: d.Location})
+	}
+	definition, err := d.updates(&m, m.CurrentSchema().Fields)
+	if err != nil {
+		return err
+	}
+	return tx.Alter(ctx, id, append(updates, definition...)...)
+}
+
+func (d Definition) updates(m *iceberg.Metadata, earlier []iceberg.Field) ([]iceberg.Update, error) {
+	last := m.LastColumnID
+	schema := &iceberg.Schema{Fields: iceberg.AssignIDs(d.Columns, earlier, &last)}
+	for _, name := range d.PrimaryKey {
+		i := iceberg.IndexOfName(schema.Fields, name)
+		if i < 0 {
+			return nil, failure.NotFound.Errorf("the primary key names the column %s, which does not exist", name)
+		}
+		f := &schema.Fields[i]
+		if !f.Type.Ordered() || f.Type.Floating() {
+			return nil, failure.Invalid.Errorf("column %s, of type %s, cannot be part of a primary key", f.Name, f.Type)
+		}
+		f.Required, schema.IdentifierIDs = true, append(schema.IdentifierIDs, f.ID)
+	}
+	properties := maps.Clone(defaultProperties)
+	maps.Copy(properties, d.Properties)
+	spec, errSpec := buildSpec(m, schema, d.Partitioning)
+	order, errOrder := buildSortOrder(schema, d.Sorting)
+	return []iceberg.Update{
+		iceberg.AddSchema{Schema: schema}, iceberg.SetCurrentSchema{ID: iceberg.LastAdded},
+		iceberg.AddSpec{Spec: spec}, iceberg.SetDefaultSpec{ID: iceberg.LastAdded},
+		iceberg.AddSortOrder{Order: order}, iceberg.SetDefaultSortOrder{ID: iceberg.LastAdded},
+		iceberg.SetProperties{Properties: properties},
+	}, cmp.Or(checkNames(schema.Fields), errSpec, errOrder, CheckProperties(properties, m.FormatVersion))
+}
+
+// checkNames refuses siblings that SQL could not tell apart.
+func checkNames(fields []iceberg.Field) error {
+	seen := map[string]bool{}
+	for _, f := range fields {
+		name := strings.ToLower(f.Name)
+		if seen[name] {
+			return failure.Exists.Errorf("there are two columns named %s", f.Name)
+		}
+		seen[name] = true
+		if err := checkNames(f.Type.Fields); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// FreeFolder returns wanted, or by default the folder that the name gives; with a suffix if it is taken.
+func (tx *Transaction) FreeFolder(ctx context.Context, store storage.Store, id catalog.Ident, wanted string) (string, error) {
+	if wanted == "" {
+		properties, err := tx.NamespaceProperties(ctx, id.Namespace)
+		if err != nil {
+			return "", err
+		}
+		if properties["location"] == "" && tx.catalog.Warehouse() == "" {
+			return "", failure.Invalid.Errorf("catalog %s has no place for new tables; give it a warehouse", tx.name)
+		}
+		wanted = storage.Join(cmp.Or(properties["location"], storage.Join(tx.catalog.Warehouse(), FolderName(id.Namespace))), FolderName(id.Name))
+	}
+	taken := slices.ContainsFunc(tx.tables, func(p *pending) bool {
+		return p.current != nil && p.current.Metadata != nil && p.current.Metadata.Location == wanted
+	})
+	for _, err := range store.List(ctx, wanted) {
+		if err != nil {
+			return "", err
+		}
+		taken = true
+		break
+	}
+	if taken {
+		wanted += "-" + uuid.NewString()[:8]
+	}
+	return wanted, nil
+}
+
+// FolderName makes one harmless step of a path from a name.
+func FolderName(name string) string {
+	const maxCharacters = 60
+	safe := []rune(name)
+	for i, r := range safe {
+		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' {
+			safe[i] = '_'
+		}
+	}
+	return string(safe[:min(len(safe), maxCharacters)])
+}

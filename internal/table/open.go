@@ -1,0 +1,190 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/storage/cache"
+)
+
+// Locator says how to find a table that is in no catalog.
+type Locator struct {
+	Path        string // a metadata file, or a table's folder
+	Version     string // instead of the folder's hint; "?" for the newest
+	NameFormats string // file names, separated by commas, with %s for the version and then the codec
+	Guess       bool   // without a hint, take the newest file
+	AllowMoved  bool
+}
+
+const defaultNameFormats = "v%s%s.metadata.json,%s%s.metadata.json"
+
+// Open reads a table from its files alone.
+func Open(ctx context.Context, store storage.Store, files *cache.Cache, l Locator) (*Table, error) {
+	file, err := l.find(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	m, err := catalog.ReadMetadata(ctx, store, file)
+	if err != nil {
+		return nil, err
+	}
+	t := &Table{Table: catalog.Table{File: file, Metadata: m, Store: store}, Name: storage.Redact(l.Path), cache: files}
+	// A relative location means nothing once the working folder is another.
+	if l.AllowMoved || isRelative(m.Location) {
+		t.Moved = relocator(m.Location, folderOf(file))
+	}
+	return t, nil
+}
+
+func isMetadataFile(name string) bool {
+	return strings.HasSuffix(name, ".json") || strings.HasSuffix(name, ".json.gz")
+}
+
+func (l Locator) find(ctx context.Context, store storage.Store) (string, error) {
+	if name, _, _ := strings.Cut(l.Path, "?"); isMetadataFile(l.Path) || isMetadataFile(name) && strings.HasPrefix(name, "http") {
+		return l.Path, nil
+	}
+	folder, version := storage.Join(l.Path, "metadata"), l.Version
+	if version == "" {
+		var err error
+		if version, err = readHint(ctx, store, folder); err != nil {
+			return "", err
+		}
+	}
+	if version != "" && version != "?" {
+		return l.findVersion(ctx, store, folder, version)
+	}
+	files, err := listMetadata(ctx, store, folder)
+	switch {
+	case err != nil:
+		return "", err
+	case len(files) == 0:
+		return "", failure.NotFound.Errorf("%s is not an Iceberg table: there is no metadata file in %s", l.Path, folder)
+	case l.Guess:
+		return files[0].Path, nil
+	}
+	return "", failure.NotFound.Errorf("%s has no %s, so it is not known which metadata file is current. The newest are: %s. "+
+		"Name one, or SET unsafe_enable_version_guessing = true to take the newest, which may never have been committed",
+		folder, catalog.HintFile, newestNames(files))
+}
+
+func readHint(ctx context.Context, store storage.Store, folder string) (string, error) {
+	for _, name := range []string{catalog.HintFile, "version-hint.txt"} {
+		data, err := store.Read(ctx, storage.Join(folder, name), 4096)
+		if !failure.Is(err, failure.NotFound) {
+			return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), err
+		}
+	}
+	return "", nil
+}
+
+func (l Locator) findVersion(ctx context.Context, store storage.Store, folder, version string) (string, error) {
+	for _, name := range l.candidates(version) {
+		file := storage.Join(folder, name)
+		if _, err := store.Stat(ctx, file); !failure.Is(err, failure.NotFound) {
+			return file, err
+		}
+	}
+	// Catalogs put a UUID after the number.
+	files, err := listMetadata(ctx, store, folder)
+	if err != nil {
+		return "", err
+	}
+	number, notNumber := strconv.ParseInt(version, 10, 64)
+	matches := slices.DeleteFunc(slices.Clone(files), func(f storage.Info) bool { return notNumber != nil || catalog.FileVersion(f.Path) != number })
+	switch len(matches) {
+	case 0:
+		return "", failure.NotFound.Errorf("%s has no metadata file of version %s. The newest are: %s", folder, version, newestNames(files))
+	case 1:
+		return matches[0].Path, nil
+	}
+	return "", failure.Invalid.Errorf("%s has several metadata files of version %s; name one of %s", folder, version, newestNames(matches))
+}
+
+func (l Locator) candidates(version string) []string {
+	if isMetadataFile(version) {
+		return []string{path.Base(version)}
+	}
+	var names []string
+	for _, codec := range []string{"", ".gz"} {
+		for format := range strings.SplitSeq(cmp.Or(l.NameFormats, defaultNameFormats), ",") {
+			before, after, _ := strings.Cut(format, "%s")
+			names = append(names, before+version+strings.Replace(after, "%s", codec, 1))
+		}
+	}
+	return append(names, "v"+version+".metadata.json.gz", version+".metadata.json.gz")
+}
+
+// listMetadata returns a folder's metadata files, newest first.
+func listMetadata(ctx context.Context, store storage.Store, folder string) (files []storage.Info, err error) {
+	for info, err := range store.List(ctx, folder) {
+		if err != nil {
+			return nil, err
+		}
+		if name := strings.TrimPrefix(info.Path, folder+"/"); strings.Contains(name, ".metadata.json") && isMetadataFile(name) && !strings.Contains(name, "/") {
+			files = append(files, info)
+		}
+	}
+	slices.SortFunc(files, func(a, b storage.Info) int {
+		return cmp.Or(cmp.Compare(catalog.FileVersion(b.Path), catalog.FileVersion(a.Path)), b.Modified.Compare(a.Modified))
+	})
+	return files, nil
+}
+
+func newestNames(files []storage.Info) string {
+	var names []string
+	for _, f := range files[:min(len(files), 3)] {
+		names = append(names, path.Base(f.Path))
+	}
+	return cmp.Or(strings.Join(names, ", "), "none")
+}
+
+// folderOf returns the folder of the table that has this metadata file.
+func folderOf(file string) string {
+	folder := "."
+	if i := strings.LastIndexByte(file, '/'); i >= 0 {
+		folder = file[:i]
+	}
+	if name := path.Base(folder); name == "metadata" {
+		return cmp.Or(strings.TrimSuffix(strings.TrimSuffix(folder, name), "/"), ".")
+	} else if name == "." || name == ".." {
+		return folder + "/.."
+	}
+	return folder
+}
+
+func isRelative(location string) bool {
+	local, isLocal := storage.LocalPath(location)
+	return isLocal && !path.IsAbs(local)
+}
+
+// relocator leads from the paths of a table that was written at location to the folder where it lies now.
+func relocator(location, folder string) func(string) string {
+	prefix := strings.TrimRight(withoutScheme(location), "/") + "/"
+	return func(recorded string) string {
+		plain := withoutScheme(recorded)
+		if rest, inside := strings.CutPrefix(plain, prefix); inside {
+			return storage.Join(folder, strings.TrimLeft(rest, "/"))
+		}
+		plain = "/" + plain
+		if i := max(strings.LastIndex(plain, "/metadata/"), strings.LastIndex(plain, "/data/")); i >= 0 {
+			return storage.Join(folder, plain[i+1:])
+		}
+		return recorded
+	}
+}
+
+func withoutScheme(location string) string {
+	if local, isLocal := storage.LocalPath(location); isLocal {
+		return strings.TrimPrefix(local, "./")
+	}
+	_, rest, _ := strings.Cut(location, ":")
+	return rest
+}

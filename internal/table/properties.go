@@ -1,0 +1,74 @@
+package table
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+)
+
+var (
+	writeModes      = []string{CopyOnWrite, MergeOnRead}
+	isolationLevels = []string{"serializable", "snapshot"}
+	switches        = []string{"true", "false"}
+
+	propertyChoices = map[string][]string{
+		"write.delete.mode": writeModes, "write.update.mode": writeModes, "write.merge.mode": writeModes,
+		"write.delete.isolation-level": isolationLevels, "write.update.isolation-level": isolationLevels, "write.merge.isolation-level": isolationLevels,
+		"write.parquet.compression-codec":  {"zstd", "snappy", "gzip", "lz4", "lz4_raw", "brotli", "uncompressed"},
+		"write.metadata.compression-codec": {"none", "gzip"},
+		"write.format.default":             {"parquet"},
+		"commit.manifest-merge.enabled":    switches, "gc.enabled": switches, "write.metadata.delete-after-commit.enabled": switches,
+	}
+	// propertyMinimums holds the properties that are whole numbers.
+	propertyMinimums = map[string]int64{
+		"write.target-file-size-bytes": 1, "write.parquet.row-group-size-bytes": 1, "write.parquet.row-group-size": 1,
+		"write.parquet.compression-level": -131072, "write.metadata.previous-versions-max": 1,
+		"write.metadata.metrics.max-inferred-column-defaults": 0,
+		"commit.manifest.target-size-bytes":                   1, "commit.manifest.min-count-to-merge": 0, "commit.retry.num-retries": 0,
+		"commit.retry.min-wait-ms": 0, "commit.retry.max-wait-ms": 0, "commit.retry.total-timeout-ms": 0,
+		"history.expire.max-snapshot-age-ms": 0, "history.expire.min-snapshots-to-keep": 1, "history.expire.max-ref-age-ms": 1,
+	}
+	secretWords = []string{"secret-access-key", "secret_access_key", "session-token", "session_token", "client-secret", "password"}
+)
+
+// CheckProperties refuses a value that would be ignored or misread later.
+func CheckProperties(p iceberg.Properties, formatVersion int) error {
+	for _, key := range slices.Sorted(maps.Keys(p)) {
+		if err := checkProperty(p, key, formatVersion); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkProperty(p iceberg.Properties, key string, formatVersion int) error {
+	value := p.Word(key, "")
+	if choices, known := propertyChoices[key]; known && !slices.Contains(choices, value) {
+		return failure.Invalid.Errorf("the property %s must be %s, not '%s'", key, strings.Join(choices, " or "), p[key])
+	}
+	if minimum, known := propertyMinimums[key]; known {
+		if n, err := strconv.ParseInt(value, 10, 64); err != nil || n < minimum {
+			return failure.Invalid.Errorf("the property %s must be a whole number of at least %d, not '%s'", key, minimum, p[key])
+		}
+	}
+	_, isMode := parseMetricsMode(value)
+	switch {
+	case !isMode && (key == "write.metadata.metrics.default" || strings.HasPrefix(key, metricsPrefix)):
+		return failure.Invalid.Errorf("the property %s must be none, counts, truncate(N) or full, not '%s'", key, p[key])
+	case formatVersion == 1 && value == MergeOnRead && propertyChoices[key] != nil:
+		return failure.Invalid.Errorf("%s = '%s' needs 'format-version' = '2' or later", key, value)
+	case strings.HasPrefix(key, "encryption."):
+		return failure.Unsupported.Errorf("encrypted tables are not supported (the property %s)", key)
+	case slices.ContainsFunc(secretWords, func(word string) bool { return strings.HasSuffix(strings.ToLower(key), word) }):
+		return failure.Invalid.Errorf("the property %s would put a secret in the table's files; use CREATE SECRET", key)
+	case key == iceberg.NameMappingProperty:
+		if _, err := (&iceberg.Metadata{Properties: p}).NameMapping(); err != nil {
+			return failure.Invalid.Errorf("%w", err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,212 @@
+package table
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/iceberg/manifest"
+	"github.com/eider-lake/eider/internal/iceberg/puffin"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
+)
+
+// Change is what one statement does to a table's rows.
+type Change struct {
+	Branch  string
+	Verb    string // update, delete or merge, which have an isolation level
+	Summary iceberg.Properties
+
+	Rows    []scan.Written // new files, which are moved into the table
+	Adopted []scan.Written // files that join the table where they lie
+	// Dropped files leave the table; Thinned ones stay, with the positions in Deleted, old and new, deleted.
+	Dropped, Thinned []*scan.File
+	Deleted          scan.Positions
+	ReplaceAll       bool
+	// Read holds the scans of the table on which the change rests.
+	Read []*scan.Plan
+}
+
+// PositionWriter writes a Parquet file of position deletes for each data file, whose name becomes its partition.
+type PositionWriter func(scan.Positions) ([]scan.Written, error)
+
+// Write stores the change's files and stages its snapshot.
+func (tx *Transaction) Write(ctx context.Context, id catalog.Ident, c Change, writePositions PositionWriter) error {
+	t, err := tx.Load(ctx, id)
+	if err != nil {
+		return err
+	}
+	files := &fileChange{id: newSnapshotID(), branch: c.Branch, removeAll: c.ReplaceAll, removed: map[fileID]string{}, summary: c.Summary}
+	store := tx.dataFiles.record(t.Store)
+	if files.added, err = t.place(ctx, store, c.Rows, t.metricsMode); err != nil {
+		return err
+	}
+	for i := range files.added {
+		files.added[i].SortOrderID = t.sortOrderID()
+	}
+	for _, w := range c.Adopted {
+		files.added = append(files.added, describe(w, w.Path, t.metricsMode))
+	}
+	for i := range files.added {
+		files.added[i].SpecID = t.Metadata.DefaultSpecID
+	}
+	deletes, err := t.writeDeletes(ctx, store, c, writePositions)
+	if err != nil {
+		return err
+	}
+	files.added = append(files.added, deletes...)
+	for _, f := range c.Dropped {
+		files.remove(f)
+	}
+	// Deletes that are for one of these files alone are now useless, or are part of its new ones.
+	for _, f := range slices.Concat(c.Dropped, c.Thinned) {
+		for _, d := range f.Deletes {
+			if d.Origin.(*origin).only != "" {
+				files.remove(&d.File)
+			}
+		}
+	}
+	return tx.stage(ctx, id, func(ctx context.Context, now *Table) ([]iceberg.Update, error) {
+		if err := c.validate(ctx, t, now); err != nil {
+			return nil, err
+		}
+		return now.snapshot(ctx, files)
+	})
+}
+
+func (c *fileChange) remove(f *scan.File) { c.removed[idOf(f)] = f.Origin.(*origin).manifest.Path }
+
+// place moves staged files into the table's data folder.
+func (t *Table) place(ctx context.Context, store storage.Store, staged []scan.Written, modeOf func(iceberg.Path, int) metricsMode) ([]manifest.File, error) {
+	files := make([]manifest.File, len(staged))
+	return files, inParallel(ctx, len(staged), func(ctx context.Context, i int) error {
+		files[i] = describe(staged[i], storage.Join(t.DataFolder(), filepath.Base(staged[i].Path)), modeOf)
+		return store.Put(ctx, files[i].Path, staged[i].Path)
+	})
+}
+
+func (t *Table) writeDeletes(ctx context.Context, store storage.Store, c Change, writePositions PositionWriter) (deletes []manifest.File, err error) {
+	if len(c.Thinned) == 0 {
+		return nil, nil
+	}
+	targets, positions := map[string]*origin{}, scan.Positions{}
+	for _, f := range c.Thinned {
+		targets[f.Name], positions[f.Name] = f.Origin.(*origin), c.Deleted[f.Name]
+	}
+	if t.Metadata.FormatVersion >= 3 {
+		deletes, err = t.writeVectors(ctx, store, positions)
+	} else {
+		deletes, err = t.writePositionFiles(ctx, store, positions, writePositions)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i, d := range deletes { // Deletes belong to their data file's spec, which may be an old one.
+		deletes[i].SpecID, deletes[i].Partition = targets[d.ReferencedFile].manifest.SpecID, targets[d.ReferencedFile].partition
+	}
+	return deletes, nil
+}
+
+func (t *Table) writePositionFiles(ctx context.Context, store storage.Store, positions scan.Positions, write PositionWriter) ([]manifest.File, error) {
+	staged, err := write(positions)
+	if err != nil {
+		return nil, err
+	}
+	files, err := t.place(ctx, store, staged, func(iceberg.Path, int) metricsMode { return metricsMode{true, fullLength} })
+	for i, w := range staged {
+		f, target := &files[i], w.Partition[0].(string)
+		f.Content, f.ReferencedFile = manifest.PositionDeletes, target
+		if len(f.Columns) > 0 { // A footer's bounds are cut short, and older readers find the data file by them.
+			f.Columns[0].Lower, f.Columns[0].Upper = []byte(target), []byte(target)
+		}
+	}
+	return files, err
+}
+
+func (t *Table) writeVectors(ctx context.Context, store storage.Store, positions scan.Positions) (vectors []manifest.File, err error) {
+	var w puffin.Writer
+	path := storage.Join(t.DataFolder(), uuid.NewString()+"-deletes.puffin")
+	for _, target := range slices.Sorted(maps.Keys(positions)) {
+		blob, err := w.AddVector(target, positions[target])
+		if err != nil {
+			return nil, err
+		}
+		vectors = append(vectors, manifest.File{
+			Content: manifest.PositionDeletes, Path: path, Format: manifest.Puffin, Rows: int64(positions[target].GetCardinality()),
+			ReferencedFile: target, ContentOffset: blob.Offset, ContentSize: blob.Length,
+		})
+	}
+	data, err := w.Bytes()
+	if err != nil {
+		return nil, err
+	}
+	for i := range vectors {
+		vectors[i].Size = int64(len(data))
+	}
+	return vectors, store.Write(ctx, path, data)
+}
+
+// validate finds out whether a change that was worked out on one state of a table is still right on another.
+func (c *Change) validate(ctx context.Context, was, now *Table) error {
+	before, after := was.Metadata.Head(c.Branch), now.Metadata.Head(c.Branch)
+	switch ref, exists := now.Metadata.Refs[c.Branch]; {
+	case was.Metadata.CurrentSchemaID != now.Metadata.CurrentSchemaID || was.Metadata.FormatVersion != now.Metadata.FormatVersion:
+		return now.conflict("its schema or format version was changed")
+	case c.Branch != iceberg.MainBranch && (!exists || ref.Type != iceberg.Branch):
+		return now.conflict("its branch " + c.Branch + " was dropped")
+	case before == after || before != nil && after != nil && before.ID == after.ID && before.ManifestList == after.ManifestList:
+		return nil
+	case c.ReplaceAll:
+		return now.conflict("its rows were changed")
+	}
+	serializable := now.Metadata.Properties.Word("write."+c.Verb+".isolation-level", "serializable") != "snapshot"
+	for _, read := range c.Read {
+		plan, err := now.Plan(ctx, Version{after, now.Metadata.CurrentSchema()}, read.Filter)
+		if err != nil {
+			return err
+		}
+		relied := read.Files
+		if !serializable {
+			relied = slices.DeleteFunc(slices.Concat(c.Dropped, c.Thinned), func(f *scan.File) bool { return !slices.Contains(read.Files, f) })
+		}
+		if !unchanged(relied, plan.Files) {
+			return now.conflict("rows that this statement read were changed")
+		}
+		if serializable && len(plan.Files) != len(read.Files) {
+			return now.conflict("rows that this statement may concern were added")
+		}
+	}
+	return nil
+}
+
+func (t *Table) conflict(what string) error {
+	return failure.Conflict.Errorf("conflict on table %s: %s by another commit", t.Name, what)
+}
+
+// unchanged reports whether every one of the files is still there, with the same deletes.
+func unchanged(files, now []*scan.File) bool {
+	current := make(map[string]*scan.File, len(now))
+	for _, f := range now {
+		current[f.Name] = f
+	}
+	for _, f := range files {
+		if current[f.Name] == nil || !maps.Equal(deleteIDs(f), deleteIDs(current[f.Name])) {
+			return false
+		}
+	}
+	return true
+}
+
+func deleteIDs(f *scan.File) map[fileID]bool {
+	ids := make(map[fileID]bool, len(f.Deletes))
+	for _, d := range f.Deletes {
+		ids[idOf(&d.File)] = true
+	}
+	return ids
+}

@@ -1,0 +1,53 @@
+package table
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/eider-lake/eider/internal/storage"
+)
+
+// writtenFiles remembers files that no commit refers to yet.
+type writtenFiles struct {
+	mutex sync.Mutex
+	files []writtenFile
+}
+
+type writtenFile struct {
+	store storage.Store
+	path  string
+}
+
+func (w *writtenFiles) record(store storage.Store) storage.Store { return recordingStore{store, w} }
+
+func (w *writtenFiles) add(store storage.Store, path string) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.files = append(w.files, writtenFile{store, path})
+}
+
+func (w *writtenFiles) forget() { w.files = nil }
+
+// delete gives up quickly and quietly: a file that stays is only an orphan.
+func (w *writtenFiles) delete(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
+	_ = inParallel(ctx, len(w.files), func(ctx context.Context, i int) error { return w.files[i].store.Delete(ctx, w.files[i].path) })
+	w.forget()
+}
+
+type recordingStore struct {
+	storage.Store
+	written *writtenFiles
+}
+
+func (s recordingStore) Write(ctx context.Context, path string, data []byte) error {
+	s.written.add(s.Store, path)
+	return s.Store.Write(ctx, path, data)
+}
+
+func (s recordingStore) Put(ctx context.Context, path, localFile string) error {
+	s.written.add(s.Store, path)
+	return s.Store.Put(ctx, path, localFile)
+}
