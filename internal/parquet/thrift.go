@@ -143,5 +143,10 @@ func (r *guardedReader) enter(structs int) error {
 	return nil
 }
 
+// Discard is how the library skips bytes; without it, it would skip them in a copy.
+func (r *guardedReader) Discard(n int) (int, error) {
+	return r.protocolReader.(interface{ Discard(int) (int, error) }).Discard(n)
+}
+
 func (*guardedReader) ReadSet() (thrift.Set, error) { return thrift.Set{}, errImplausible }
 func (*guardedReader) ReadMap() (thrift.Map, error) { return thrift.Map{}, errImplausible }

@@ -33,7 +33,7 @@ func (disk) Put(_ context.Context, path, localFile string) error {
 }
 
 func move(source *os.File, name string) error {
-	if err := makeFolder(parentOf(name)); err != nil {
+	if err := MakeFolder(parentOf(name)); err != nil {
 		return err
 	}
 	if err := source.Sync(); err != nil {
@@ -51,7 +51,7 @@ func move(source *os.File, name string) error {
 // replace fills a temporary file beside name, then renames it.
 func replace(name string, content io.Reader) error {
 	folder := parentOf(name)
-	if err := makeFolder(folder); err != nil {
+	if err := MakeFolder(folder); err != nil {
 		return err
 	}
 	// os.CreateTemp would hide the file from engines that run as other users.
@@ -78,14 +78,14 @@ func rename(from, to string) error {
 	return syncFolder(parentOf(to))
 }
 
-// makeFolder is os.MkdirAll with each new folder made durable in its parent.
-func makeFolder(folder string) error {
+// MakeFolder is os.MkdirAll with each new folder made durable in its parent.
+func MakeFolder(folder string) error {
 	_, err := os.Stat(folder)
 	parent := parentOf(folder)
 	if !errors.Is(err, fs.ErrNotExist) || parent == folder {
 		return err
 	}
-	if err := makeFolder(parent); err != nil {
+	if err := MakeFolder(parent); err != nil {
 		return err
 	}
 	if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {

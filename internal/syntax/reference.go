@@ -12,8 +12,8 @@ type Reference struct {
 	Literal    bool   // the name is a string, as in FROM 'file.csv'
 	Call       bool   // the name is a function's
 	Arguments  Tokens // of a call
-	Aliased    bool
-	Bare       bool // it follows a keyword such as SUMMARIZE, where no alias may stand
+	Alias      string // "" if it has none
+	Bare       bool   // it follows a keyword such as SUMMARIZE, where no alias may stand
 	Travel     *Travel
 }
 
@@ -75,12 +75,10 @@ func (f *finder) step(i int) int {
 		top.recursive = true
 	case t.Is("FROM") && !top.special && !ts.isDistinctFrom(i), t.Is("JOIN"):
 		top.inFrom, f.expectTable = true, true
-	case t.Is("USING") && ts.HasPrefix("DELETE") && len(f.scopes) == 1 && !ts.At(i+1).Is("("), t.Is("USING") && ts.HasPrefix("MERGE") && !top.inFrom:
-		top.inFrom, f.expectTable = true, true
 	case startsQuery && t.Is("TABLE", "SUMMARIZE", "DESCRIBE", "DESC", "SHOW", "PIVOT", "UNPIVOT") && ts.At(i+1).Kind != Symbol && !previous.Is(")"):
 		top.inFrom, f.expectTable, f.bare = false, true, !t.Is("PIVOT", "UNPIVOT")
 	case t.Is("SELECT", "WHERE", "GROUP", "HAVING", "QUALIFY", "WINDOW", "ORDER", "LIMIT", "OFFSET", "UNION", "EXCEPT", "INTERSECT", "RETURNING", "SET"),
-		t.Is("VALUES") && ts.At(i+1).Is("("), t.Is("WITH") && expected, t.Is("WHEN") && ts.At(i+1).Is("MATCHED", "NOT") && ts.HasPrefix("MERGE"):
+		t.Is("VALUES") && ts.At(i+1).Is("("), t.Is("WITH") && expected:
 		top.inFrom = false
 	case t.Is(","):
 		f.expectTable = top.inFrom
@@ -120,7 +118,10 @@ func (ts Tokens) cteBefore(open int) string {
 
 func (f *finder) reference(i int, bare bool) int {
 	ts := f.tokens
-	r := Reference{Start: i, Bare: bare, Aliased: ts.At(i - 1).Is(":")}
+	r := Reference{Start: i, Bare: bare}
+	if ts.At(i - 1).Is(":") {
+		r.Alias = ts.At(i - 2).Value
+	}
 	if r.Name, r.End = ts.NameAt(i); ts[i].Kind == String {
 		r.Name, r.End, r.Literal = Name{ts[i].Value}, i+1, true
 	} else if ts[i].Is("glob") && ts.At(i+1).Is("(") {
@@ -140,8 +141,8 @@ func (f *finder) reference(i int, bare bool) int {
 	if r.Travel = ts.travelAt(next); r.Travel != nil {
 		next = r.Travel.End
 	}
-	if afterAlias := ts.skipAlias(next); afterAlias > next {
-		if r.Aliased = true; r.Travel == nil {
+	if alias, afterAlias := ts.AliasAt(next); alias != "" {
+		if r.Alias = alias; r.Travel == nil {
 			r.Travel = ts.travelAt(afterAlias)
 		}
 	}
@@ -155,19 +156,17 @@ func (f *finder) isCTE(name string) bool {
 	})
 }
 
-func (ts Tokens) skipAlias(i int) int {
-	switch {
-	case ts.At(i).Is("AS"):
-		i += 2
-	case ts.At(i).IsName() && !ts.At(i).Is("SET"):
+// AliasAt reads a table's alias, if one starts at i, and returns the index after it and its columns.
+func (ts Tokens) AliasAt(i int) (alias string, end int) {
+	if ts.At(i).Is("AS") {
 		i++
-	default:
-		return i
+	} else if !ts.At(i).IsName() || ts.At(i).Is("SET") {
+		return "", i
 	}
-	if ts.At(i).Is("(") {
-		return ts.Closing(i) + 1
+	if ts.At(i + 1).Is("(") {
+		return ts.At(i).Value, ts.Closing(i+1) + 1
 	}
-	return i
+	return ts.At(i).Value, i + 1
 }
 
 func (ts Tokens) travelAt(i int) *Travel {

@@ -165,3 +165,12 @@ func FolderName(name string) string {
 	}
 	return string(safe[:min(len(safe), maxCharacters)])
 }
+
+// WithoutInitialDefaults copies fields for a new table, which has no older rows.
+func WithoutInitialDefaults(fields []iceberg.Field) []iceberg.Field {
+	fields = slices.Clone(fields)
+	for i := range fields {
+		fields[i].InitialDefault, fields[i].Type.Fields = nil, WithoutInitialDefaults(fields[i].Type.Fields)
+	}
+	return fields
+}

@@ -256,3 +256,14 @@ func (w *snapshotWriter) writeList(ctx context.Context, s *iceberg.Snapshot, man
 	s.ManifestList = storage.Join(catalog.MetadataFolder(w.Metadata), fmt.Sprintf("snap-%d-0-%s.avro", s.ID, w.attempt))
 	return w.Store.Write(ctx, s.ManifestList, data)
 }
+
+// EmptySnapshot writes a snapshot with no files, for a branch of a table that has none yet.
+func (tx *Transaction) EmptySnapshot(ctx context.Context, t *Table) (*iceberg.Snapshot, error) {
+	recording := *t
+	recording.Store = tx.dataFiles.record(t.Store) // It is not written again if the commit is replayed.
+	updates, err := recording.snapshot(ctx, &fileChange{id: newSnapshotID()})
+	if err != nil {
+		return nil, err
+	}
+	return updates[0].(iceberg.AddSnapshot).Snapshot, nil
+}

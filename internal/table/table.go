@@ -10,6 +10,7 @@ package table
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
@@ -186,4 +187,28 @@ func (t *Table) visit(ctx context.Context, r manifest.Reader, visit func(*manife
 	}
 	r.Partition = t.Metadata.PartitionType(spec)
 	return t.damaged("manifest", r.Manifest.Path, r.Read(data, visit))
+}
+
+// EachEntry visits every entry of a snapshot's manifests, in their order.
+func (t *Table) EachEntry(ctx context.Context, s *iceberg.Snapshot, visit func(*manifest.Manifest, *manifest.Entry)) error {
+	manifests, err := t.Manifests(ctx, s)
+	if err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(manifests, parallelFiles) {
+		entries := make([][]*manifest.Entry, len(batch))
+		err := inParallel(ctx, len(batch), func(ctx context.Context, i int) (err error) {
+			entries[i], err = t.Entries(ctx, &batch[i])
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for i := range batch {
+			for _, e := range entries[i] {
+				visit(&batch[i], e)
+			}
+		}
+	}
+	return nil
 }

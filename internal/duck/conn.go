@@ -1,0 +1,293 @@
+package duck
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync/atomic"
+	"time"
+
+	capi "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// Resolver returns the query that stands for a call of eider_sql. A nil argument is NULL.
+type Resolver func(arguments []*string) (string, error)
+
+// Conn is a connection, for one goroutine at a time.
+type Conn struct {
+	db       *DB
+	conn     capi.Connection
+	id       uint64
+	cell     cell
+	resolver atomic.Pointer[Resolver]
+	// caster turns results into text in the same time zone, while the connection itself is busy streaming them.
+	caster *Conn
+}
+
+// Connect opens a connection.
+func (db *DB) Connect() (*Conn, error) {
+	c := &Conn{db: db}
+	if capi.Connect(db.db, &c.conn) == capi.StateError {
+		return nil, errors.New("cannot connect to DuckDB")
+	}
+	var client capi.ClientContext
+	capi.ConnectionGetClientContext(c.conn, &client)
+	c.id, c.cell = uint64(capi.ClientContextGetConnectionId(client)), newCell(c)
+	capi.DestroyClientContext(&client)
+	db.mutex.Lock()
+	db.conns[c.id] = c
+	db.mutex.Unlock()
+	return c, c.Exec(context.Background(), "SET errors_as_json = true")
+}
+
+// Close closes the connection, and rolls back its transaction.
+func (c *Conn) Close() {
+	if c.caster != nil {
+		c.caster.Close()
+	}
+	capi.Disconnect(&c.conn)
+	c.db.mutex.Lock()
+	delete(c.db.conns, c.id)
+	c.db.mutex.Unlock()
+	c.cell.free()
+}
+
+// Resolve says who answers eider_sql from now on.
+func (c *Conn) Resolve(r Resolver) { c.resolver.Store(&r) }
+
+// TrackProgress makes Progress work.
+func (c *Conn) TrackProgress(ctx context.Context) error {
+	return c.Exec(ctx, "SET enable_progress_bar_print = false; SET enable_progress_bar = true")
+}
+
+// Progress is the fraction of the running query that is done, or negative. Any goroutine may call it.
+func (c *Conn) Progress() float64 {
+	progress := capi.QueryProgress(c.conn)
+	percentage, _, _ := capi.QueryProgressTypeMembers(&progress)
+	return percentage / 100
+}
+
+func (c *Conn) textConn() (*Conn, error) {
+	var err error
+	if c.caster == nil {
+		c.caster, err = c.db.Connect()
+	}
+	return c.caster, err
+}
+
+// ZoneChanged must be called after the connection's time zone or calendar was set.
+func (c *Conn) ZoneChanged(ctx context.Context) error {
+	caster, err := c.textConn()
+	if err != nil {
+		return err
+	}
+	settings, err := c.Table(ctx, "SELECT current_setting('TimeZone'), current_setting('Calendar')", nil)
+	if err != nil {
+		return err
+	}
+	return caster.Exec(ctx, "SET TimeZone = "+syntax.Quote(settings[0][0].(string))+"; SET Calendar = "+syntax.Quote(settings[0][1].(string)))
+}
+
+// watch interrupts the connection if ctx ends before stop is called.
+func (c *Conn) watch(ctx context.Context) (stop func()) {
+	done, finished := make(chan struct{}), make(chan struct{})
+	unwatch := context.AfterFunc(ctx, func() {
+		defer close(finished)
+		for { // DuckDB forgets an interrupt that comes between two of its steps.
+			capi.Interrupt(c.conn)
+			select {
+			case <-done:
+				return
+			case <-time.After(20 * time.Millisecond):
+			}
+		}
+	})
+	return func() {
+		if close(done); !unwatch() {
+			<-finished
+		}
+	}
+}
+
+// Exec runs statements that have no parameters, and drops their results.
+func (c *Conn) Exec(ctx context.Context, sql string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	defer c.watch(ctx)()
+	var result capi.Result
+	defer capi.DestroyResult(&result)
+	if capi.Query(c.conn, sql, &result) == capi.StateError {
+		return newError(ctx, capi.ResultError(&result), sql)
+	}
+	return nil
+}
+
+// Query runs one statement to its end.
+func (c *Conn) Query(ctx context.Context, sql string, parameters Parameters) (*Rows, error) {
+	s, err := c.Prepare(ctx, sql, parameters)
+	if err != nil {
+		return nil, err
+	}
+	return s.Run(ctx, false)
+}
+
+// Table runs a query and returns all its rows.
+func (c *Conn) Table(ctx context.Context, sql string, parameters Parameters) ([][]any, error) {
+	rows, err := c.Query(ctx, sql, parameters)
+	if err != nil {
+		return nil, err
+	}
+	return rows.All()
+}
+
+// Parsed is a statement that has been parsed, but not bound.
+type Parsed struct {
+	conn  *Conn
+	sql   string
+	parts capi.ExtractedStatements
+	count capi.IdxT
+}
+
+// Parse checks a statement's syntax.
+func (c *Conn) Parse(ctx context.Context, sql string) (*Parsed, error) {
+	p := &Parsed{conn: c, sql: sql}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	defer c.watch(ctx)()
+	if p.count = capi.ExtractStatements(c.conn, sql, &p.parts); p.count == 0 {
+		defer p.Close()
+		if message := capi.ExtractStatementsError(p.parts); message != "" {
+			return nil, newError(ctx, message, sql)
+		}
+		return c.Parse(ctx, "DEALLOCATE eider$nothing") // Some pragmas do all their work when parsed.
+	}
+	return p, nil
+}
+
+// Close frees the statement.
+func (p *Parsed) Close() { capi.DestroyExtracted(&p.parts) }
+
+// Simple is false for a statement that DuckDB runs as several, such as a PIVOT that first looks for its columns.
+func (p *Parsed) Simple() bool { return p.count == 1 }
+
+// Prepared is a statement that has been bound.
+type Prepared struct {
+	conn      *Conn
+	sql       string
+	statement capi.PreparedStatement
+	rest      *Parsed // holds what must run after it
+	next      capi.IdxT
+}
+
+// Prepare parses and binds a statement.
+func (c *Conn) Prepare(ctx context.Context, sql string, parameters Parameters) (*Prepared, error) {
+	parsed, err := c.Parse(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	return parsed.Prepare(ctx, parameters)
+}
+
+// Prepare binds the statement, first running what must come before it, and closes p.
+func (p *Parsed) Prepare(ctx context.Context, parameters Parameters) (*Prepared, error) {
+	for i := capi.IdxT(0); ; i++ {
+		s, err := p.part(ctx, i, parameters)
+		if err != nil {
+			p.Close()
+			return nil, err
+		}
+		if i == p.count-1 || s.isQuery() {
+			s.rest, s.next = p, i+1
+			return s, nil
+		}
+		rows, err := s.Run(ctx, false)
+		if err != nil {
+			p.Close()
+			return nil, err
+		}
+		rows.Close()
+	}
+}
+
+func (p *Parsed) part(ctx context.Context, i capi.IdxT, parameters Parameters) (*Prepared, error) {
+	s := &Prepared{conn: p.conn, sql: p.sql}
+	defer p.conn.watch(ctx)()
+	var err error
+	if capi.PrepareExtractedStatement(p.conn.conn, p.parts, i, &s.statement) == capi.StateError {
+		err = newError(ctx, capi.PrepareError(s.statement), p.sql)
+	} else {
+		err = parameters.bind(s.statement)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close frees a statement that is not going to run.
+func (s *Prepared) Close() {
+	if capi.DestroyPrepare(&s.statement); s.rest != nil {
+		s.rest.Close()
+	}
+}
+
+func (s *Prepared) isQuery() bool {
+	return capi.PreparedStatementType(s.statement) == capi.StatementTypeSelect
+}
+
+// Run executes the statement and closes it. With stream, a query's rows are
+// made as they are read, and the connection is busy until they are closed or buffered.
+func (s *Prepared) Run(ctx context.Context, stream bool) (*Rows, error) {
+	defer s.Close()
+	hasRest := s.rest != nil && s.next < s.rest.count
+	execute := capi.ExecutePrepared
+	if stream && s.isQuery() && !hasRest {
+		execute = capi.ExecutePreparedStreaming
+	}
+	r := &Rows{ctx: ctx, conn: s.conn, sql: s.sql, result: new(capi.Result)}
+	err := ctx.Err()
+	if err == nil {
+		stop := s.conn.watch(ctx)
+		if execute(s.statement, r.result) == capi.StateError {
+			err = newError(ctx, capi.ResultError(r.result), s.sql)
+		}
+		stop()
+	}
+	if err == nil {
+		r.describe()
+	}
+	for i := s.next; hasRest && i < s.rest.count && err == nil; i++ {
+		var part *Prepared
+		var later *Rows
+		if part, err = s.rest.part(ctx, i, nil); err == nil {
+			later, err = part.Run(ctx, false)
+		}
+		if err == nil {
+			later.Close()
+		}
+	}
+	if err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// All returns the remaining rows, and closes them.
+func (r *Rows) All() (table [][]any, err error) {
+	defer r.Close()
+	for {
+		row, err := r.NextValues()
+		if errors.Is(err, io.EOF) {
+			return table, nil
+		} else if err != nil {
+			return nil, err
+		}
+		table = append(table, row)
+	}
+}

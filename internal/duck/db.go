@@ -1,0 +1,157 @@
+package duck
+
+import (
+	"context"
+	"strconv"
+	"sync"
+
+	capi "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/storage/cache"
+)
+
+// Config sets up an instance.
+type Config struct {
+	MemoryLimit string // "" for DuckDB's default
+	Threads     int    // 0 for every core
+	SpillDir    string
+	Cache       *cache.Cache
+}
+
+// DB is a DuckDB instance. It is safe for concurrent use.
+type DB struct {
+	db    capi.Database
+	cell  cell
+	cache *cache.Cache
+
+	mutex sync.Mutex
+	conns map[uint64]*Conn // by DuckDB's id
+	idle  []*Conn
+
+	probing            sync.Mutex
+	disabledOptimizers string // by the user
+	footers            memo[string, *footer]
+	positions          memo[string, *deletedRows]
+}
+
+// Version is DuckDB's.
+func Version() string { return capi.LibraryVersion() }
+
+// Open starts an instance with an empty in-memory database.
+func Open(c Config) (*DB, error) {
+	settings := map[string]string{
+		"autoinstall_known_extensions": "false", "autoload_known_extensions": "false", "allow_persistent_secrets": "false",
+		"temp_directory": c.SpillDir, "memory_limit": c.MemoryLimit,
+	}
+	if c.Threads != 0 {
+		settings["threads"] = strconv.Itoa(c.Threads)
+	}
+	var config capi.Config
+	capi.CreateConfig(&config)
+	defer capi.DestroyConfig(&config)
+	for name, value := range settings {
+		if value != "" && capi.SetConfig(config, name, value) == capi.StateError {
+			return nil, failure.Invalid.Errorf("%q is not a valid %s", value, name)
+		}
+	}
+	db := &DB{cache: c.Cache, conns: map[uint64]*Conn{}}
+	var message string
+	if capi.OpenExt(":memory:", &db.db, config, &message) == capi.StateError {
+		return nil, failure.Invalid.Errorf("cannot start DuckDB: %s", message)
+	}
+	db.cell = newCell(db)
+	if err := db.withConn(db.registerFunctions); err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+// Close ends the instance. Its connections must have been closed.
+func (db *DB) Close() {
+	for _, c := range db.idle {
+		c.Close()
+	}
+	db.idle = nil
+	capi.Close(&db.db)
+	db.cell.free()
+}
+
+// withConn lends a connection that has no session's settings or transaction.
+func (db *DB) withConn(use func(*Conn) error) error {
+	c, err := db.borrow()
+	if err != nil {
+		return err
+	}
+	defer db.giveBack(c)
+	return use(c)
+}
+
+func (db *DB) borrow() (*Conn, error) {
+	db.mutex.Lock()
+	if n := len(db.idle); n > 0 {
+		defer db.mutex.Unlock()
+		c := db.idle[n-1]
+		db.idle = db.idle[:n-1]
+		return c, nil
+	}
+	db.mutex.Unlock()
+	return db.Connect()
+}
+
+func (db *DB) giveBack(c *Conn) {
+	db.mutex.Lock()
+	defer db.mutex.Unlock()
+	db.idle = append(db.idle, c)
+}
+
+// Exec runs a statement outside every session.
+func (db *DB) Exec(ctx context.Context, sql string) error {
+	return db.withConn(func(c *Conn) error { return c.Exec(ctx, sql) })
+}
+
+// Table runs a query outside every session, and returns all its rows.
+func (db *DB) Table(ctx context.Context, sql string) (table [][]any, err error) {
+	err = db.withConn(func(c *Conn) error {
+		table, err = c.Table(ctx, sql, nil)
+		return err
+	})
+	return table, err
+}
+
+// memo keeps values that never go stale, up to a total weight. When that is
+// reached, the half that has gone longer unused is dropped.
+type memo[K comparable, V any] struct {
+	mutex         sync.Mutex
+	recent, older map[K]weighed[V]
+	weight        int64
+}
+
+type weighed[V any] struct {
+	value  V
+	weight int64
+}
+
+const memoGeneration = 64 << 20
+
+func (m *memo[K, V]) get(key K) (V, bool) {
+	m.mutex.Lock()
+	entry, recent := m.recent[key]
+	older, found := m.older[key]
+	m.mutex.Unlock()
+	if !recent && found {
+		m.put(key, older.value, older.weight)
+		return older.value, true
+	}
+	return entry.value, recent
+}
+
+func (m *memo[K, V]) put(key K, value V, weight int64) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.recent == nil || m.weight+weight > memoGeneration {
+		m.older, m.recent, m.weight = m.recent, map[K]weighed[V]{}, 0
+	}
+	m.recent[key], m.weight = weighed[V]{value, weight}, m.weight+weight
+}

@@ -1,0 +1,93 @@
+package duck
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// Error is an error that DuckDB reported.
+type Error struct {
+	Type    string // such as Binder or Conversion
+	Message string
+	// MissingTable is the last part of a table's name, if the error is that it does not exist.
+	MissingTable string
+	// Before and After are the statement on either side of the fault; both "" if DuckDB did not place it.
+	Before, After string
+}
+
+func (e *Error) Error() string {
+	if e.Type == "" {
+		return e.Message
+	}
+	return e.Type + " Error: " + e.Message
+}
+
+var kindsOfError = map[string]failure.Kind{
+	"Parser": failure.Syntax, "Syntax": failure.Syntax, "Constraint": failure.Constraint, "Not implemented": failure.Unsupported,
+	"IO": failure.IO, "Permission": failure.Denied, "INTERRUPT": failure.Canceled, "Missing Extension": failure.Unsupported,
+}
+
+// raised marks the messages of Raise.
+const raised = "eider:"
+
+// Raise is an expression that fails the query with an error of the kind. message is an expression too.
+func Raise(kind failure.Kind, message string) string {
+	return "error(" + syntax.Quote(raised+string(kind)+":") + " || " + message + ")"
+}
+
+func newError(ctx context.Context, text, sql string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	var fields struct {
+		Type     string `json:"exception_type"`
+		Message  string `json:"exception_message"`
+		Subtype  string `json:"error_subtype"`
+		Entry    string `json:"type"`
+		Name     string `json:"name"`
+		Position string `json:"position"`
+	}
+	if start := strings.Index(text, `{"`); start < 0 || json.NewDecoder(strings.NewReader(text[start:])).Decode(&fields) != nil || fields.Type == "" {
+		fields.Type, fields.Message, _ = strings.Cut(text, " Error: ")
+		if fields.Message, _, _ = strings.Cut(fields.Message, "\n\nLINE "); fields.Message == "" {
+			fields.Type, fields.Message = "", text
+		}
+	}
+	if rest, isOurs := strings.CutPrefix(fields.Message, raised); isOurs {
+		kind, message, _ := strings.Cut(rest, ":")
+		return failure.Kind(kind).Errorf("%s", message)
+	}
+	e := &Error{Type: fields.Type, Message: fields.Message}
+	if position, err := strconv.Atoi(fields.Position); err == nil && position >= 0 && position <= len(sql) {
+		e.Before, e.After = sql[:position], sql[position:]
+	}
+	if fields.Subtype == "MISSING_ENTRY" && fields.Entry == "Table" {
+		e.MissingTable = fields.Name
+	}
+	return e.kind(fields.Subtype).Errorf("%w", e)
+}
+
+func (e *Error) kind(subtype string) failure.Kind {
+	switch {
+	case subtype == "MISSING_ENTRY" || subtype == "COLUMN_NOT_FOUND" || strings.HasPrefix(e.Message, "No files found"),
+		e.Type == "Catalog" && strings.Contains(e.Message, "does not exist"):
+		return failure.NotFound
+	case subtype == "ENTRY_ALREADY_EXISTS":
+		return failure.Exists
+	case e.Type == "TransactionContext" && strings.Contains(e.Message, "onflict"):
+		return failure.Conflict
+	case kindsOfError[e.Type] != "":
+		return kindsOfError[e.Type]
+	}
+	return failure.Invalid
+}
+
+// encodeError carries an error's kind through DuckDB, which keeps only its text.
+func encodeError(err error) string {
+	return raised + string(failure.KindOf(err)) + ":" + strings.ToValidUTF8(strings.ReplaceAll(err.Error(), "\x00", ""), "?")
+}

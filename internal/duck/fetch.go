@@ -1,0 +1,238 @@
+package duck
+
+import (
+	"context"
+	"errors"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/parquet"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/storage/cache"
+)
+
+var errNoRoom = errors.New("the cache is too small to hold the scan")
+
+// room is how much more of the cache the scope may fill. The rest is left for footers and manifests.
+func (s *Scope) room() (room int64) {
+	s.locked(func() { room = s.db.cache.Limit()/4*3 - s.pinned })
+	return room
+}
+
+// download is what one remote part needs.
+type download struct {
+	*part
+	ranges []cache.Range
+}
+
+// fetch copies the column chunks that the scan needs into the cache. It returns,
+// for each group, the conditions under which DuckDB will not touch the row groups left out.
+func (s *Scope) fetch(ctx context.Context, q *Scan, groups []*projection, room int64) (map[*projection][]string, error) {
+	conditions := map[*projection][]string{}
+	var downloads []download
+	var total int64
+	partial := false
+	for _, group := range groups {
+		if !slices.ContainsFunc(group.files, func(p *part) bool { return p.entry != nil }) {
+			continue
+		}
+		leaves := group.leavesOf(q.neededFields())
+		var tests []*groupTest
+		if !s.Whole && !s.AllGroups {
+			tests = group.groupTests(q.Plan)
+		}
+		for _, p := range group.files {
+			if p.entry == nil {
+				continue
+			}
+			d := download{p, p.ranges(leaves, func(g parquet.RowGroup) bool { return passes(tests, g) })}
+			for _, r := range d.ranges {
+				total += r.Length
+			}
+			downloads = append(downloads, d)
+		}
+		for _, test := range tests {
+			if test.used {
+				conditions[group] = append(conditions[group], test.sql)
+			}
+		}
+		partial = partial || len(leaves) < len(group.schema.Leaves) || conditions[group] != nil
+	}
+	if total > room && total > 0 {
+		return nil, errNoRoom
+	}
+	s.locked(func() { s.pinned, s.partial = s.pinned+total, s.partial || partial })
+	return conditions, s.download(ctx, q.Store, downloads)
+}
+
+func (s *Scope) download(ctx context.Context, store storage.Store, downloads []download) error {
+	return inParallel(ctx, downloads, func(ctx context.Context, d download) error {
+		return d.explain(d.entry.Fetch(ctx, store, d.Path, d.ranges))
+	})
+}
+
+// neededFields returns the top-level fields to fetch, or nil for every column of the files.
+func (q *Scan) neededFields() []iceberg.Field {
+	if q.Usage.Columns == nil {
+		return nil
+	}
+	return slices.DeleteFunc(append([]iceberg.Field{}, q.Columns...), func(f iceberg.Field) bool { return !q.Usage.Columns[f.ID] })
+}
+
+func (p *projection) leavesOf(fields []iceberg.Field) (leaves []int) {
+	columns := p.schema.Columns
+	if fields != nil {
+		columns = nil
+		for _, f := range fields {
+			if c := p.leaf(iceberg.Path{f}); c != nil {
+				columns = append(columns, c)
+			}
+		}
+	}
+	for _, c := range columns {
+		for leaf := c.FirstLeaf; leaf < c.EndLeaf; leaf++ {
+			leaves = append(leaves, leaf)
+		}
+	}
+	return leaves
+}
+
+// ranges lists the leaves' chunks in the wanted row groups. Each is a range of its own, since each must be whole or absent.
+func (p *part) ranges(leaves []int, wanted func(parquet.RowGroup) bool) (ranges []cache.Range) {
+	for i, group := range p.footer.Groups {
+		if p.endGroup > 0 && (i < p.firstGroup || i >= p.endGroup) || !wanted(group) {
+			continue
+		}
+		for _, leaf := range leaves {
+			for _, span := range append([]parquet.Span{group.Chunks[leaf].Span}, group.Chunks[leaf].Indexes...) {
+				if span.Length > 0 {
+					ranges = append(ranges, cache.Range(span))
+				}
+			}
+		}
+	}
+	return ranges
+}
+
+// groupTest is a condition on one column by which both we and DuckDB rule out row groups.
+type groupTest struct {
+	condition iceberg.Expr
+	column    *parquet.Column
+	t         iceberg.Type
+	sql       string
+	used      bool
+}
+
+func passes(tests []*groupTest, g parquet.RowGroup) bool {
+	for _, test := range tests {
+		if !test.condition.MayMatch(func(int) iceberg.Range { return chunkRange(test.t, test.column, g.Chunks[test.column.FirstLeaf]) }) {
+			test.used = true
+			return false
+		}
+	}
+	return true
+}
+
+func (p *projection) groupTests(plan *scan.Plan) (tests []*groupTest) {
+	for _, condition := range plan.Filter.Conjuncts() {
+		ids := condition.FieldIDs()
+		if len(ids) != 1 {
+			continue
+		}
+		path := iceberg.FindID(plan.Columns, ids[0])
+		column := p.leaf(path)
+		if len(path) != 1 || column == nil || !prunesAlike(path[0].Type, column) {
+			continue
+		}
+		name := "p" + strconv.Itoa(slices.Index(p.schema.Columns, column))
+		if sql := conditionSQL(condition, path[0].Type, name); sql != "" {
+			tests = append(tests, &groupTest{condition: condition, column: column, t: path[0].Type, sql: sql})
+		}
+	}
+	return tests
+}
+
+// prunesAlike reports whether DuckDB compares the column, as stored, with constants of the type.
+func prunesAlike(t iceberg.Type, c *parquet.Column) bool {
+	switch t.Kind {
+	case iceberg.Int, iceberg.Long:
+		return c.Meaning == parquet.Plain && c.Bits == 0 && (c.Physical == parquet.Int32) == (t.Kind == iceberg.Int)
+	case iceberg.Decimal:
+		return c.Meaning == parquet.Decimal && c.Precision == t.Precision
+	case iceberg.Date, iceberg.String:
+		return string(c.Meaning) == string(t.Kind)
+	}
+	return c.Meaning == parquet.Timestamp && c.Physical == parquet.Int64 && c.TicksPerSecond == t.TicksPerSecond() && c.UTC == t.Zoned()
+}
+
+var comparisons = map[iceberg.Op]string{
+	iceberg.Less: "<", iceberg.LessOrEqual: "<=", iceberg.Greater: ">", iceberg.GreaterOrEqual: ">=", iceberg.In: "=",
+}
+
+// conditionSQL returns "" for a condition by which DuckDB may not skip row groups.
+func conditionSQL(e iceberg.Expr, t iceberg.Type, column string) string {
+	switch {
+	case e.Op == iceberg.IsNull:
+		return column + " IS NULL"
+	case e.Op == iceberg.NotNull:
+		return column + " IS NOT NULL"
+	case e.Op == iceberg.OrOp:
+		parts := make([]string, len(e.Operands))
+		for i, operand := range e.Operands {
+			if parts[i] = conditionSQL(operand, t, column); parts[i] == "" || t.Kind == iceberg.String {
+				return ""
+			}
+		}
+		return "(" + strings.Join(parts, " OR ") + ")"
+	case comparisons[e.Op] == "", slices.ContainsFunc(e.Values, func(v any) bool { return !fits(t, v) }):
+		return ""
+	case len(e.Values) == 1:
+		return column + " " + comparisons[e.Op] + " " + Literal(t, e.Values[0])
+	case t.Kind == iceberg.String:
+		return ""
+	}
+	literals := make([]string, len(e.Values))
+	for i, v := range e.Values {
+		literals[i] = Literal(t, v)
+	}
+	return column + " IN (" + commaJoin(literals) + ")"
+}
+
+// fits is false for a constant that came from a comparison in a wider type.
+func fits(t iceberg.Type, v any) bool {
+	switch v := v.(type) {
+	case int64:
+		return t.Kind != iceberg.Int || v == int64(int32(v))
+	case *big.Int:
+		return len(new(big.Int).Abs(v).String()) <= t.Precision
+	}
+	return true
+}
+
+// chunkRange is what a footer tells of a column chunk that is read as the type.
+func chunkRange(t iceberg.Type, c *parquet.Column, chunk parquet.Chunk) iceberg.Range {
+	r := iceberg.Range{NoNulls: chunk.Nulls == 0, OnlyNulls: chunk.Nulls > 0 && chunk.Nulls == chunk.Values, MayHaveNaN: t.Floating()}
+	if r.Lower, r.Upper = chunkBound(t, c, chunk.Min), chunkBound(t, c, chunk.Max); r.Lower == nil || r.Upper == nil {
+		r.Lower, r.Upper = nil, nil
+	}
+	return r
+}
+
+func chunkBound(t iceberg.Type, c *parquet.Column, data []byte) any {
+	switch {
+	case data == nil || len(c.Children) > 0 || convertLeaf(t, c, "x") != "x" || c.Meaning == parquet.Unsigned || c.Physical == parquet.Int96:
+		return nil
+	case c.TicksPerSecond != 0 && c.TicksPerSecond != max(t.TicksPerSecond(), 1e6), t.Kind == iceberg.UUID && c.Meaning != parquet.UUID:
+		return nil
+	case t.Kind == iceberg.Decimal && (c.Physical == parquet.Int32 || c.Physical == parquet.Int64):
+		if unscaled, ok := iceberg.DecodeBound(iceberg.Type{Kind: iceberg.Long}, data).(int64); ok {
+			return big.NewInt(unscaled)
+		}
+		return nil
+	}
+	return iceberg.DecodeBound(t, data)
+}

@@ -1,0 +1,288 @@
+package duck
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// parseFilters reads the conditions of a plan, one to a line. What it does not understand counts as true.
+func parseFilters(text string, columns []iceberg.Field) iceberg.Expr {
+	tokens, err := syntax.Tokenize(text)
+	if err != nil {
+		return iceberg.Expr{}
+	}
+	var conditions []iceberg.Expr
+	for start, i := 0, 0; i < len(tokens); {
+		if tokens[i].Is("(", "[", "{") {
+			i = min(tokens.Closing(i), len(tokens)-1)
+		}
+		if i++; i == len(tokens) || strings.Contains(tokens[i].Space, "\n") {
+			conditions, start = append(conditions, filterParser{columns}.condition(tokens[start:i], false)), i
+		}
+	}
+	return iceberg.And(conditions...)
+}
+
+type filterParser struct{ columns []iceberg.Field }
+
+var (
+	operators = map[string]iceberg.Op{
+		"=": iceberg.In, "!=": iceberg.NotIn, "<>": iceberg.NotIn, "<": iceberg.Less, "<=": iceberg.LessOrEqual, ">": iceberg.Greater, ">=": iceberg.GreaterOrEqual,
+	}
+	negations = map[iceberg.Op]iceberg.Op{
+		iceberg.In: iceberg.NotIn, iceberg.NotIn: iceberg.In, iceberg.IsNull: iceberg.NotNull, iceberg.NotNull: iceberg.IsNull,
+		iceberg.Less: iceberg.GreaterOrEqual, iceberg.GreaterOrEqual: iceberg.Less, iceberg.Greater: iceberg.LessOrEqual, iceberg.LessOrEqual: iceberg.Greater,
+	}
+)
+
+func negatedIf(negated bool, op iceberg.Op) iceberg.Op {
+	if negated {
+		return negations[op]
+	}
+	return op
+}
+
+func joined(all bool, operands ...iceberg.Expr) iceberg.Expr {
+	if all {
+		return iceberg.And(operands...)
+	}
+	return iceberg.Or(operands...)
+}
+
+// condition returns one that holds wherever the tokens are true, or with negated, false.
+func (p filterParser) condition(ts syntax.Tokens, negated bool) iceberg.Expr {
+	ts = ts.Unwrap()
+	for _, keyword := range []string{"OR", "AND"} {
+		parts := ts.Split(keyword)
+		if len(parts) < 2 || keyword == "AND" && ts.Index("BETWEEN") < len(ts) {
+			continue
+		}
+		operands := make([]iceberg.Expr, len(parts))
+		for i, part := range parts {
+			operands[i] = p.condition(part, negated)
+		}
+		return joined((keyword == "AND") != negated, operands...)
+	}
+	switch {
+	case ts.HasPrefix("optional", ":") && !negated:
+		return p.condition(ts[2:], false)
+	case ts.HasPrefix("NOT"):
+		return p.condition(ts[1:], !negated)
+	case ts.HasPrefix("prefix", "(") && ts.Closing(1) == len(ts)-1 && !negated:
+		return p.prefix(ts[2 : len(ts)-1].Split(","))
+	}
+	i := ts.Index("=", "!=", "<>", "<", "<=", ">", ">=", "IS", "IN", "NOT", "BETWEEN")
+	if operand := p.operand(ts[:i]); operand != nil {
+		return operand.predicate(ts[i:], negated)
+	}
+	return iceberg.Expr{}
+}
+
+func (p filterParser) prefix(arguments []syntax.Tokens) iceberg.Expr {
+	if len(arguments) != 2 {
+		return iceberg.Expr{}
+	}
+	o := p.operand(arguments[0])
+	if o == nil || o.compared.Kind != iceberg.String {
+		return iceberg.Expr{}
+	}
+	start, ok := o.constant(arguments[1]).(string)
+	if !ok {
+		return iceberg.Expr{}
+	}
+	from := iceberg.Predicate(iceberg.GreaterOrEqual, o.field.ID, start)
+	if end := iceberg.ShortenUpper(start+" ", utf8.RuneCountInString(start)); end != nil {
+		return iceberg.And(from, iceberg.Predicate(iceberg.Less, o.field.ID, end))
+	}
+	return from
+}
+
+// operand is a column, perhaps inside a cast that keeps its order.
+type operand struct {
+	field    iceberg.Field
+	compared iceberg.Type // the type of the constants that it is compared with
+}
+
+func (p filterParser) operand(ts syntax.Tokens) *operand {
+	ts = ts.Unwrap()
+	if ts.HasPrefix("CAST", "(") && ts.Closing(1) == len(ts)-1 {
+		if sides := ts[2 : len(ts)-1].Split("AS"); len(sides) == 2 {
+			return p.operand(sides[0]).cast(sides[1])
+		}
+		return nil
+	}
+	name, end := ts.NameAt(0)
+	if name == nil || end != len(ts) {
+		return nil
+	}
+	digits, isColumn := strings.CutPrefix(name[0], probeColumn)
+	id, _ := strconv.Atoi(digits)
+	i := slices.IndexFunc(p.columns, func(f iceberg.Field) bool { return f.ID == id })
+	if !isColumn || i < 0 || id > iceberg.MaxFieldID {
+		return nil
+	}
+	f := p.columns[i]
+	for _, member := range name[1:] {
+		// A plan may print a member's name without quotes, so odd names could be mistaken.
+		names := Names(f.Type.Fields)
+		i := slices.Index(names, member)
+		if f.Type.Kind != iceberg.Struct || i < 0 || slices.ContainsFunc(names, func(name string) bool { return strings.ContainsAny(name, ".() '\"\n") }) {
+			return nil
+		}
+		f = f.Type.Fields[i]
+	}
+	if !f.Type.Ordered() {
+		return nil
+	}
+	if f.Type.Kind == iceberg.Int {
+		return &operand{f, iceberg.Type{Kind: iceberg.Long}}
+	}
+	return &operand{f, f.Type}
+}
+
+func (o *operand) cast(to syntax.Tokens) *operand {
+	if o == nil {
+		return nil
+	}
+	switch name, kind := to.String(), o.compared.Kind; {
+	case kind == iceberg.Long && (name == "BIGINT" || name == "HUGEINT"):
+	case kind == iceberg.Decimal && o.compared.Scale == scaleOf(to):
+	case kind == iceberg.Float && name == "DOUBLE":
+		o.compared = iceberg.Type{Kind: iceberg.Double}
+	case o.compared.TicksPerSecond() > 0 && name == "DATE":
+		o.compared = iceberg.Type{Kind: iceberg.Date}
+	default:
+		return nil
+	}
+	return o
+}
+
+func scaleOf(decimal syntax.Tokens) int {
+	scale, err := strconv.Atoi(decimal.At(4).Text)
+	if err != nil || !decimal.HasPrefix("DECIMAL", "(") {
+		return -1
+	}
+	return scale
+}
+
+func (o *operand) predicate(ts syntax.Tokens, negated bool) iceberg.Expr {
+	isNull := iceberg.Predicate(iceberg.IsNull, o.field.ID)
+	switch {
+	case len(ts) == 0 && o.compared.Kind == iceberg.Boolean:
+		return iceberg.Predicate(iceberg.In, o.field.ID, !negated)
+	case len(ts) == 0:
+	case len(ts) == 2 && ts.HasPrefix("IS", "NULL"):
+		return iceberg.Predicate(negatedIf(negated, iceberg.IsNull), o.field.ID)
+	case len(ts) == 3 && ts.HasPrefix("IS", "NOT", "NULL"):
+		return iceberg.Predicate(negatedIf(negated, iceberg.NotNull), o.field.ID)
+	case ts.HasPrefix("IS", "NOT", "DISTINCT", "FROM") && !negated:
+		return o.compare(iceberg.In, ts[4:])
+	case ts.HasPrefix("IS", "DISTINCT", "FROM") && !negated:
+		return iceberg.Or(isNull, o.compare(iceberg.NotIn, ts[3:]))
+	case ts.HasPrefix("NOT", "IN"):
+		return o.predicate(ts[1:], !negated)
+	case ts.HasPrefix("IN", "(") && ts.Closing(1) == len(ts)-1:
+		items := slices.DeleteFunc(ts[2:len(ts)-1].Split(","), func(item syntax.Tokens) bool { return item.HasPrefix("NULL") })
+		return o.compare(negatedIf(negated, iceberg.In), items...)
+	case ts.HasPrefix("BETWEEN"):
+		if ends := ts[1:].Split("AND"); len(ends) == 2 {
+			return joined(!negated, o.compare(negatedIf(negated, iceberg.GreaterOrEqual), ends[0]), o.compare(negatedIf(negated, iceberg.LessOrEqual), ends[1]))
+		}
+	case ts[0].Kind == syntax.Symbol:
+		return o.compare(negatedIf(negated, operators[ts[0].Text]), ts[1:])
+	}
+	return iceberg.Expr{}
+}
+
+func (o *operand) compare(op iceberg.Op, constants ...syntax.Tokens) iceberg.Expr {
+	values := make([]any, len(constants))
+	for i, constant := range constants {
+		if values[i] = o.constant(constant); values[i] == nil {
+			return iceberg.Expr{}
+		}
+	}
+	switch {
+	case len(values) == 0:
+		return iceberg.Expr{}
+	case o.compared.Kind == iceberg.Date && o.field.Type.Kind != iceberg.Date:
+		return o.compareDates(op, values)
+	}
+	return iceberg.Predicate(op, o.field.ID, values...)
+}
+
+// compareDates turns a comparison of a timestamp's date into one of the timestamp, for any time zone.
+func (o *operand) compareDates(op iceberg.Op, dates []any) iceberg.Expr {
+	perDay, slack := o.field.Type.TicksPerSecond()*secondsPerDay, int64(0)
+	if o.field.Type.Zoned() {
+		slack = perDay / 24 * 16 // No zone has been further from UTC.
+	}
+	alternatives := make([]iceberg.Expr, len(dates))
+	for i, date := range dates {
+		day := date.(int64)
+		if abs(day)+2 >= math.MaxInt64/perDay {
+			return iceberg.Expr{}
+		}
+		from := func(day int64) iceberg.Expr {
+			return iceberg.Predicate(iceberg.GreaterOrEqual, o.field.ID, day*perDay-slack)
+		}
+		until := func(day int64) iceberg.Expr { return iceberg.Predicate(iceberg.Less, o.field.ID, day*perDay+slack) }
+		alternatives[i] = map[iceberg.Op]iceberg.Expr{
+			iceberg.In: iceberg.And(from(day), until(day+1)), iceberg.Less: until(day), iceberg.LessOrEqual: until(day + 1),
+			iceberg.Greater: from(day + 1), iceberg.GreaterOrEqual: from(day),
+		}[op]
+	}
+	return iceberg.Or(alternatives...)
+}
+
+// constant returns nil for anything but a literal whose text is surely its whole value.
+func (o *operand) constant(ts syntax.Tokens) any {
+	sign := ""
+	if ts.HasPrefix("-") {
+		sign, ts = "-", ts[1:]
+	}
+	literal, t := ts.At(0), o.compared
+	if len(ts) > 1 && (!ts[1].Is("::") || !isTypeName(ts[2:])) || literal.Kind != syntax.String && literal.Kind != syntax.Number && !literal.Is("true", "false") {
+		return nil
+	}
+	text := sign + literal.Value
+	switch {
+	case t.Kind == iceberg.String && (literal.Kind != syntax.String || strings.ContainsAny(text, "\n\r\ufffd") || strings.Contains(text, `\0`)):
+		return nil // Plans do not print these exactly.
+	case t.Zoned() && !strings.HasSuffix(text, "+00"):
+		return nil
+	case t.Kind == iceberg.Binary || t.Kind == iceberg.Fixed:
+		return parseBlob(text)
+	}
+	v, err := iceberg.ParseValue(t, text)
+	if err != nil {
+		return nil
+	}
+	return v
+}
+
+func isTypeName(ts syntax.Tokens) bool {
+	return ts.At(0).Kind == syntax.Word && (len(ts) == 1 || scaleOf(ts) >= 0 && len(ts) == 6 || len(ts) == 4 && ts[1:].HasPrefix("WITH", "TIME", "ZONE"))
+}
+
+func parseBlob(text string) any {
+	blob := []byte{}
+	for text != "" {
+		b, size := uint64(text[0]), 1
+		if text[0] == '\\' {
+			var err error
+			if size = len(`\x00`); len(text) < size || text[1] != 'x' {
+				return nil
+			} else if b, err = strconv.ParseUint(text[2:size], 16, 8); err != nil {
+				return nil
+			}
+		}
+		blob, text = append(blob, byte(b)), text[size:]
+	}
+	return blob
+}

@@ -1,0 +1,188 @@
+package duck
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+const (
+	secondsPerDay      = 24 * 60 * 60
+	microsecondsPerDay = secondsPerDay * 1_000_000
+	epochDate          = "DATE '1970-01-01'"
+)
+
+// Values cross between Go and SQL as text that no setting can change: dates
+// and times as the format's integers, bytes in hexadecimal.
+
+func isTemporal(t iceberg.Type) bool {
+	return t.Kind == iceberg.Date || t.Kind == iceberg.Time || t.TicksPerSecond() > 0
+}
+
+func wireText(t iceberg.Type, v any) string {
+	if n, ok := v.(int64); ok {
+		return strconv.FormatInt(n, 10)
+	}
+	return iceberg.FormatValue(t, v)
+}
+
+// ParseWire reads the text that an expression from ToWire gives.
+func ParseWire(t iceberg.Type, text string) (any, error) {
+	switch {
+	case isTemporal(t):
+		t = iceberg.Type{Kind: iceberg.Long}
+	case t.Floating() && text == "-nan":
+		text = "nan"
+	}
+	return iceberg.ParseValue(t, text)
+}
+
+// ToWire converts an expression of a primitive type to one whose text ParseWire reads.
+func ToWire(t iceberg.Type, x string) string {
+	switch {
+	case t.Kind == iceberg.Date:
+		return "(" + x + " - " + epochDate + ")"
+	case t.TicksPerSecond() == 1e9:
+		return "epoch_ns(" + x + ")"
+	case isTemporal(t):
+		return "epoch_us(" + x + ")"
+	case t.Kind == iceberg.Binary || t.Kind == iceberg.Fixed:
+		return "hex(" + x + ")"
+	case t.Floating(): // As numbers, the two zeros would be one.
+		return "CAST(" + x + " AS VARCHAR)"
+	}
+	return x
+}
+
+// fromWire converts an expression that gives wire text, or the integer of a date or time.
+func fromWire(t iceberg.Type, x string) string {
+	integer := "CAST(" + x + " AS BIGINT)"
+	switch t.Kind {
+	case iceberg.Date:
+		return "(" + epochDate + " + CAST(" + x + " AS INTEGER))"
+	case iceberg.Time:
+		return "CAST(make_timestamp(" + integer + ") AS TIME)"
+	case iceberg.Timestamp:
+		return "make_timestamp(" + integer + ")"
+	case iceberg.TimestampTZ:
+		return "make_timestamptz(" + integer + ")"
+	case iceberg.TimestampNS:
+		return "make_timestamp_ns(" + integer + ")"
+	case iceberg.TimestampTZNS:
+		return Cast("CAST(make_timestamp_ns("+integer+") AS VARCHAR) || '+00'", t)
+	case iceberg.Binary, iceberg.Fixed:
+		return "unhex(" + x + ")"
+	}
+	return Cast(x, t)
+}
+
+// Literal is a constant expression with a primitive value.
+func Literal(t iceberg.Type, v any) string {
+	if v == nil {
+		return Null(t)
+	}
+	return fromWire(t, syntax.Quote(wireText(t, v)))
+}
+
+// Default is a constant expression for the default that choose picks from a field.
+func Default(f iceberg.Field, choose func(iceberg.Field) json.RawMessage) (string, error) {
+	v, err := iceberg.ParseJSONValue(f.Type, choose(f))
+	if err != nil {
+		return "", failure.Corrupt.Errorf("the default of column %s cannot be read: %w", f.Name, err)
+	}
+	return nestedLiteral(f.Type, v, choose)
+}
+
+// InitialDefault is the value of a field in files that were written before it was added.
+func InitialDefault(f iceberg.Field) json.RawMessage { return f.InitialDefault }
+
+// WriteDefault is the value of a field that an insert leaves out.
+func WriteDefault(f iceberg.Field) json.RawMessage { return f.WriteDefault }
+
+func nestedLiteral(t iceberg.Type, v any, choose func(iceberg.Field) json.RawMessage) (_ string, err error) {
+	switch v := v.(type) {
+	case iceberg.ListValue:
+		items := make([]string, len(v))
+		for i := 0; i < len(v) && err == nil; i++ {
+			items[i], err = nestedLiteral(t.Fields[0].Type, v[i], choose)
+		}
+		return Cast("["+commaJoin(items)+"]", t), err
+	case iceberg.MapValue:
+		keys, err := nestedLiteral(iceberg.Type{Kind: iceberg.List, Fields: t.Fields[:1]}, v.Keys, choose)
+		if err != nil {
+			return "", err
+		}
+		values, err := nestedLiteral(iceberg.Type{Kind: iceberg.List, Fields: t.Fields[1:]}, v.Values, choose)
+		return "map(" + keys + ", " + values + ")", err
+	case iceberg.StructValue:
+		members := make([]string, len(t.Fields))
+		for i := 0; i < len(members) && err == nil; i++ {
+			if member, given := v[t.Fields[i].ID]; given {
+				members[i], err = nestedLiteral(t.Fields[i].Type, member, choose)
+			} else {
+				members[i], err = Default(t.Fields[i], choose)
+			}
+		}
+		return pack(t, members), err
+	}
+	return Literal(t, v), nil
+}
+
+// pack makes a struct of the type from an expression for each member.
+func pack(t iceberg.Type, members []string) string {
+	named := make([]string, len(members))
+	for i, name := range Names(t.Fields) {
+		named[i] = syntax.ForceQuote(name) + " := " + members[i]
+	}
+	return "struct_pack(" + commaJoin(named) + ")"
+}
+
+// textList is a constant list. DuckDB binds one long string far more quickly than many short ones.
+func textList(texts []*string) string {
+	data, _ := json.Marshal(texts) // Strings always encode.
+	return "from_json(" + syntax.Quote(string(data)) + `, '["VARCHAR"]')`
+}
+
+// byIndex is an expression that picks one of the values by a zero-based index.
+func byIndex(t iceberg.Type, values []any, index string) string {
+	texts := make([]*string, len(values))
+	for i, v := range values {
+		if v != nil {
+			texts[i] = new(wireText(t, v))
+		}
+	}
+	if !slices.ContainsFunc(texts, func(text *string) bool {
+		return (text == nil) != (texts[0] == nil) || text != nil && *text != *texts[0]
+	}) {
+		return Literal(t, values[0])
+	}
+	return fmt.Sprintf("list_transform(%s, lambda x: %s)[CAST(%s AS BIGINT) + 1]", textList(texts), fromWire(t, "x"), index)
+}
+
+// Values is a query that gives the rows, of which short ones end in NULLs. columns holds "name TYPE" for each.
+func Values(columns []string, rows [][]any) string {
+	names, types := make([]string, len(columns)), make([]string, len(columns))
+	for i, column := range columns {
+		name, sqlType, _ := strings.Cut(column, " ")
+		names[i], types[i] = fmt.Sprintf("r.c%d AS %s", i, syntax.ForceQuote(name)), fmt.Sprintf(`"c%d": %q`, i, sqlType)
+	}
+	objects := make([]map[string]any, len(rows))
+	for i, row := range rows {
+		objects[i] = make(map[string]any, len(columns))
+		for j, v := range append(slices.Clip(row), make([]any, len(columns)-len(row))...) {
+			objects[i]["c"+strconv.Itoa(j)] = v
+		}
+	}
+	data, err := json.Marshal(objects)
+	if err != nil {
+		return "SELECT " + Raise(failure.Invalid, syntax.Quote(err.Error()))
+	}
+	return fmt.Sprintf("SELECT %s FROM (SELECT unnest(from_json_strict(%s, %s)) AS r)",
+		commaJoin(names), syntax.Quote(string(data)), syntax.Quote("[{"+commaJoin(types)+"}]"))
+}

@@ -1,0 +1,153 @@
+package duck
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// Usage is what a statement needs of a table. The zero Usage is everything.
+type Usage struct {
+	Filter  iceberg.Expr
+	Columns map[int]bool // the ids of top-level columns; nil for all
+	Limited bool         // every scan of the table stops early
+}
+
+// StandIn is an empty temporary table that takes a real one's place in a probe.
+type StandIn struct {
+	name    string
+	columns []iceberg.Field
+}
+
+// probeColumn starts the name of each stand-in's column. Users' aliases show in
+// plans too, so it must be a name that no user has.
+var probeColumn = fmt.Sprintf("c%08x_", rand.Uint32())
+
+// NewStandIn makes a stand-in with the scan's columns.
+func (c *Conn) NewStandIn(ctx context.Context, name string, q *Scan) (*StandIn, error) {
+	columns := make([]string, len(q.Columns))
+	for i, f := range q.Columns {
+		columns[i] = fmt.Sprint(probeColumn, f.ID, " ", TypeSQL(f.Type))
+	}
+	return &StandIn{name, q.Columns}, c.Exec(ctx, "CREATE OR REPLACE TEMP TABLE "+name+" ("+commaJoin(columns)+")")
+}
+
+// Select is the query that stands for the scan in a probe.
+func (s *StandIn) Select(q *Scan) string {
+	return q.selectList(func(f iceberg.Field) string { return fmt.Sprint(probeColumn, f.ID) }) + " FROM temp.main." + s.name
+}
+
+// These would use the stand-ins' emptiness, or hide their scans.
+const unsafeOptimizers = "statistics_propagation,empty_result_pullup,compressed_materialization,late_materialization,common_subplan"
+
+// Probe asks DuckDB how it would run a statement that reads the stand-ins.
+// Those that the plan does not scan are left out of the result.
+func (c *Conn) Probe(ctx context.Context, sql string, parameters Parameters, standIns []*StandIn) (map[*StandIn]Usage, error) {
+	explained, err := c.explainPlainly(ctx, sql, parameters)
+	if err != nil {
+		return nil, err
+	}
+	usages := map[*StandIn]Usage{}
+	for _, row := range explained {
+		var roots []*operator
+		if text, _ := row[1].(string); row[0] != "physical_plan" || json.Unmarshal([]byte(text), &roots) != nil {
+			continue
+		}
+		for _, root := range roots {
+			root.findScans(nil, standIns, usages)
+		}
+	}
+	return usages, nil
+}
+
+func (c *Conn) explainPlainly(ctx context.Context, sql string, parameters Parameters) ([][]any, error) {
+	c.db.probing.Lock() // The setting belongs to the instance.
+	defer c.db.probing.Unlock()
+	if err := c.db.Exec(ctx, "SET disabled_optimizers = "+syntax.Quote(unsafeOptimizers+","+c.db.disabledOptimizers)); err != nil {
+		return nil, err
+	}
+	table, err := c.Table(ctx, "EXPLAIN (FORMAT json) "+sql, parameters)
+	if failed := c.db.Exec(context.WithoutCancel(ctx), "SET disabled_optimizers = "+syntax.Quote(c.db.disabledOptimizers)); failed != nil {
+		return nil, failed
+	}
+	return table, err
+}
+
+// DisableOptimizers sets disabled_optimizers, which probes also use.
+func (db *DB) DisableOptimizers(ctx context.Context, names string) error {
+	db.probing.Lock()
+	defer db.probing.Unlock()
+	err := db.Exec(ctx, "SET disabled_optimizers = "+syntax.Quote(names))
+	if err == nil {
+		db.disabledOptimizers = names
+	}
+	return err
+}
+
+type operator struct {
+	Name     string          `json:"name"`
+	Children []*operator     `json:"children"`
+	Info     map[string]text `json:"extra_info"`
+}
+
+// text is a value of a plan, which DuckDB splits into a list if it has several lines.
+type text string
+
+func (t *text) UnmarshalJSON(data []byte) error {
+	var lines []string
+	if json.Unmarshal(data, &lines) == nil {
+		*t = text(strings.Join(lines, "\n"))
+	} else if json.Unmarshal(data, (*string)(t)) != nil {
+		*t = text(data)
+	}
+	return nil
+}
+
+func (o *operator) findScans(above []*operator, standIns []*StandIn, usages map[*StandIn]Usage) {
+	for _, child := range o.Children {
+		child.findScans(append(slices.Clip(above), o), standIns, usages)
+	}
+	table := syntax.ParseName(string(o.Info["Table"]))
+	i := slices.IndexFunc(standIns, func(s *StandIn) bool { return s.name == table.Last() })
+	if i < 0 || len(o.Children) > 0 {
+		return
+	}
+	usage := standIns[i].usage(o, above)
+	if other, scannedBefore := usages[standIns[i]]; scannedBefore {
+		usage.Filter, usage.Limited = iceberg.Or(usage.Filter, other.Filter), usage.Limited && other.Limited
+		for id := range other.Columns {
+			usage.Columns[id] = true
+		}
+	}
+	usages[standIns[i]] = usage
+}
+
+func (s *StandIn) usage(scan *operator, above []*operator) Usage {
+	usage := Usage{Columns: map[int]bool{}}
+	for _, value := range scan.Info { // A column that is only filtered is not among the projections.
+		for _, rest := range strings.Split(string(value), probeColumn)[1:] {
+			digits := len(rest) - len(strings.TrimLeft(rest, "0123456789"))
+			if id, err := strconv.Atoi(rest[:digits]); err == nil {
+				usage.Columns[id] = true
+			}
+		}
+	}
+	filters := []iceberg.Expr{parseFilters(string(scan.Info["Filters"]), s.columns)}
+	for _, o := range slices.Backward(above) {
+		if o.Name == "FILTER" {
+			filters = append(filters, parseFilters(string(o.Info["Expression"]), s.columns))
+		} else if o.Name != "PROJECTION" {
+			usage.Limited = o.Name == "LIMIT" || o.Name == "STREAMING_LIMIT"
+			break
+		}
+	}
+	usage.Filter = iceberg.And(filters...)
+	return usage
+}

@@ -1,0 +1,338 @@
+package duck
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/parquet"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/storage/cache"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// Scope owns what a statement's scans need while it runs: cached files and bitmaps of deleted rows.
+type Scope struct {
+	db    *DB
+	lease *cache.Lease
+	// Whole makes scans fetch every byte of their files, whatever they are said to need.
+	Whole bool
+	// AllGroups makes scans fetch their columns from every row group, which leaves less to go wrong.
+	AllGroups bool
+	// PlanOnly makes scans fetch no rows, for a query that is only explained.
+	PlanOnly bool
+
+	mutex    sync.Mutex
+	cleanups []func()
+	opened   []*part
+	pinned   int64 // bytes in the cache
+	partial  bool
+}
+
+// NewScope starts a scope.
+func (db *DB) NewScope() *Scope { return &Scope{db: db, lease: db.cache.Lease()} }
+
+// Close frees what the scope holds. Its queries must have ended.
+func (s *Scope) Close() {
+	for _, cleanup := range s.cleanups {
+		cleanup()
+	}
+	s.cleanups = nil
+	s.lease.Release()
+}
+
+// Partial reports whether a scan relies on its query needing no more than was said.
+// If such a query fails with an error that Incomplete accepts, it may succeed in a Whole scope.
+func (s *Scope) Partial() bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.partial
+}
+
+func (s *Scope) locked(do func()) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	do()
+}
+
+func (s *Scope) hold(value any) handle {
+	h := newHandle(value)
+	s.locked(func() { s.cleanups = append(s.cleanups, h.release) })
+	return h
+}
+
+// Scan asks for the rows of a plan.
+type Scan struct {
+	Plan  *scan.Plan
+	Store storage.Store
+	// Columns are the plan's own and virtual ones; Names are what the query calls them.
+	Columns []iceberg.Field
+	Names   []string
+	Usage   Usage
+	// Without holds more rows to leave out, beside the plan's deletes.
+	Without scan.Positions
+}
+
+// part is a file, or a run of its row groups, on its way into a query.
+type part struct {
+	*scan.File
+	number               int // in its plan
+	firstGroup, endGroup int // both 0 for the whole file
+	table                string
+	version              string // of a file that can change: its ETag
+
+	footer  *footer
+	local   string
+	entry   *cache.Entry // nil for a local file
+	deleted *roaring64.Bitmap
+}
+
+func partsOf(plan *scan.Plan) []*part {
+	parts := make([]*part, len(plan.Files))
+	for i, f := range plan.Files {
+		parts[i] = &part{File: f, number: i, table: plan.Table}
+	}
+	return parts
+}
+
+func (p *part) explain(err error) error {
+	switch kind := failure.KindOf(err); {
+	case err == nil || kind == failure.Canceled:
+		return err
+	case kind == failure.NotFound:
+		return failure.Corrupt.Errorf("table %s: a file is missing: %w", p.table, err)
+	case strings.Contains(err.Error(), storage.Redact(p.Path)):
+		return fmt.Errorf("table %s: %w", p.table, err)
+	}
+	return fmt.Errorf("table %s: file %s: %w", p.table, storage.Redact(p.Path), err)
+}
+
+func (q *Scan) selectList(expression func(iceberg.Field) string) string {
+	items := make([]string, len(q.Columns))
+	for i, f := range q.Columns {
+		items[i] = expression(f) + " AS " + syntax.ForceQuote(q.Names[i])
+	}
+	return "SELECT " + commaJoin(items)
+}
+
+const (
+	unfetched = "a column was read that the plan did not show"
+	unplanned = "a table was read while the statement was still being planned; run it outside a transaction. Row "
+)
+
+// Shape is a query with the scan's columns, for binding only: it fails if it is run.
+func (q *Scan) Shape() string {
+	return q.selectList(func(f iceberg.Field) string {
+		return Cast(fmt.Sprintf("CASE WHEN range < 0 THEN %s END", Null(f.Type)), f.Type)
+	}) +
+		" FROM range(2) WHERE " + Raise(failure.Invalid, syntax.Quote(unplanned)+" || range")
+}
+
+// IsUnplanned reports whether the error comes from running a Shape.
+func IsUnplanned(err error) bool { return err != nil && strings.HasPrefix(err.Error(), unplanned) }
+
+// Select returns a query that gives the scan's rows, having fetched what it will read.
+func (s *Scope) Select(ctx context.Context, q *Scan) (string, error) {
+	if s.Whole {
+		q.Usage.Columns = nil
+	}
+	parts := partsOf(q.Plan)
+	if len(parts) == 0 {
+		return q.selectList(func(f iceberg.Field) string { return Null(f.Type) }) + " WHERE false", nil
+	}
+	if q.Usage.Columns != nil && len(q.Usage.Columns) == 0 && !slices.ContainsFunc(parts, (*part).hasKeyDeletes) {
+		return s.countOnly(ctx, q, parts)
+	}
+	if s.shouldStream(q) {
+		return s.stream(ctx, q)
+	}
+	sql, err := s.direct(ctx, q, parts, s.room())
+	if errors.Is(err, errNoRoom) {
+		return s.stream(ctx, q)
+	}
+	return sql, err
+}
+
+// countOnly gives as many rows as the files hold, without opening them.
+func (s *Scope) countOnly(ctx context.Context, q *Scan, parts []*part) (string, error) {
+	if err := s.loadDeletes(ctx, q, parts); err != nil {
+		return "", err
+	}
+	var rows int64
+	for _, p := range parts {
+		if rows += p.Rows; p.deleted != nil {
+			rows -= int64(p.deleted.GetCardinality())
+		}
+	}
+	s.locked(func() { s.partial = true })
+	failing := Raise(failure.IO, syntax.Quote(unfetched)+" || range")
+	return q.selectList(func(f iceberg.Field) string { return Cast(failing, f.Type) }) + fmt.Sprintf(" FROM range(%d)", rows), nil
+}
+
+// direct has DuckDB read the parts itself. It fails with errNoRoom if they need more of the cache than room.
+func (s *Scope) direct(ctx context.Context, q *Scan, parts []*part, room int64) (string, error) {
+	if err := s.open(ctx, q.Store, parts); err != nil {
+		return "", err
+	}
+	for _, p := range parts {
+		if p.footer.Rows != p.Rows {
+			return "", p.explain(failure.Corrupt.Errorf("it holds %d rows, but the table's metadata says %d", p.footer.Rows, p.Rows))
+		}
+	}
+	groups, err := groupBySchema(parts, q.Plan.Mapping)
+	if err != nil {
+		return "", err
+	}
+	if s.PlanOnly {
+		return s.union(q, groups, nil)
+	}
+	conditions, err := s.fetch(ctx, q, groups, room)
+	if err != nil {
+		return "", err
+	}
+	if err := s.loadDeletes(ctx, q, parts); err != nil {
+		return "", err
+	}
+	return s.union(q, groups, conditions)
+}
+
+// groupBySchema keeps files apart unless DuckDB can read them as one: it would cast later files to the first one's types.
+func groupBySchema(parts []*part, mapping iceberg.NameMapping) (groups []*projection, err error) {
+	bySignature := map[string]*projection{}
+	for _, p := range parts {
+		schema := p.footer.Schema
+		if !schema.HasIDs && mapping == nil {
+			return nil, p.explain(failure.Unsupported.Errorf("its columns have no field ids, and the table has no %s to match them by", iceberg.NameMappingProperty))
+		}
+		group := bySignature[schema.Signature]
+		if group == nil {
+			group = &projection{schema: schema, mapping: mapping}
+			groups, bySignature[schema.Signature] = append(groups, group), group
+		}
+		group.files = append(group.files, p)
+	}
+	for _, group := range groups {
+		leadWithTypical(group.files)
+	}
+	return groups, nil
+}
+
+// leadWithTypical moves a file of average size to the front, since DuckDB estimates all from the first.
+// Small tables keep their order.
+func leadWithTypical(files []*part) {
+	var total int64
+	for _, f := range files {
+		total += f.Rows
+	}
+	average, best := total/int64(len(files)), 0
+	if total < 100_000 || files[0].Rows > average/2 && files[0].Rows < average*2 {
+		return
+	}
+	// An estimate that is too high does less harm than one too low.
+	for i, f := range files {
+		if f.Rows >= average/2 && (files[best].Rows < average/2 || abs(f.Rows-average) < abs(files[best].Rows-average)) {
+			best = i
+		}
+	}
+	typical := files[best]
+	copy(files[1:], files[:best])
+	files[0] = typical
+}
+
+func abs(n int64) int64 { return max(n, -n) }
+
+func (s *Scope) union(q *Scan, groups []*projection, conditions map[*projection][]string) (string, error) {
+	branches := make([]string, len(groups))
+	for i, group := range groups {
+		var err error
+		selectList := q.selectList(func(f iceberg.Field) string {
+			expression, problem := group.column(f)
+			if err == nil {
+				err = problem
+			}
+			return expression
+		})
+		if err != nil {
+			return "", group.files[0].explain(err)
+		}
+		branches[i] = selectList + " FROM " + readParquet(group)
+		if all := append(s.rowConditions(group.files), conditions[group]...); len(all) > 0 {
+			branches[i] += " WHERE " + strings.Join(all, " AND ")
+		}
+	}
+	return unionAll(branches), nil
+}
+
+// unionAll nests its branches evenly, since DuckDB limits the depth of a query.
+func unionAll(branches []string) string {
+	if len(branches) <= 8 {
+		return strings.Join(branches, " UNION ALL ")
+	}
+	half := len(branches) / 2
+	return "(" + unionAll(branches[:half]) + ") UNION ALL (" + unionAll(branches[half:]) + ")"
+}
+
+var globCharacters = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
+
+// LiteralPath spells a local path so that DuckDB does not take it for a pattern.
+func LiteralPath(path string) string { return globCharacters.Replace(path) }
+
+// readParquet names the columns by position, so that none can hide a virtual column.
+func readParquet(group *projection) string {
+	paths := make([]*string, len(group.files))
+	for i, f := range group.files {
+		paths[i] = new(LiteralPath(f.local))
+	}
+	list := syntax.Quote(*paths[0])
+	if len(paths) > 1 {
+		list = textList(paths)
+	}
+	aliases := make([]string, len(group.schema.Columns))
+	for i := range aliases {
+		aliases[i] = fmt.Sprint("p", i)
+	}
+	options := "hive_partitioning = false, binary_as_string = false"
+	if slices.ContainsFunc(group.schema.Leaves, func(c *parquet.Column) bool { return c.Physical == parquet.Float || c.Physical == parquet.Double }) {
+		options += ", can_have_nan = true" // Or "x > 5" would skip row groups whose only match is NaN.
+	}
+	return fmt.Sprintf("read_parquet(%s, %s) AS f(%s)", list, options, commaJoin(aliases))
+}
+
+// rowConditions leave out deleted rows, and those outside a part's row groups.
+func (s *Scope) rowConditions(files []*part) (conditions []string) {
+	if p := files[0]; p.endGroup > 0 {
+		last := p.footer.Groups[p.endGroup-1]
+		conditions = append(conditions, fmt.Sprintf("file_row_number >= %d AND file_row_number < %d", p.footer.Groups[p.firstGroup].FirstRow, last.FirstRow+last.Rows))
+	}
+	dead, some := make(deadRows, len(files)), false
+	for i, p := range files {
+		if p.deleted != nil && !p.deleted.IsEmpty() {
+			dead[i], some = dense(p.deleted), true
+		}
+	}
+	if some {
+		conditions = append(conditions, fmt.Sprintf("eider_live(%d, file_index, file_row_number)", s.hold(dead)))
+	}
+	return conditions
+}
+
+func dense(positions *roaring64.Bitmap) []uint64 {
+	bits, batch := make([]uint64, positions.Maximum()/64+1), make([]uint64, 1024)
+	for iterator := positions.ManyIterator(); ; {
+		n := iterator.NextMany(batch)
+		if n == 0 {
+			return bits
+		}
+		for _, position := range batch[:n] {
+			bits[position/64] |= 1 << (position % 64)
+		}
+	}
+}

@@ -1,0 +1,166 @@
+package duck
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// Writer writes rows as Parquet files in a local folder.
+type Writer struct {
+	scan.Layout
+	Folder string
+}
+
+func partitionColumn(i int) string { return fmt.Sprintf("eider_partition_%d", i) }
+
+// storedFields leaves out what files do not hold: columns of the unknown type.
+func storedFields(fields []iceberg.Field) []iceberg.Field {
+	return slices.DeleteFunc(slices.Clone(fields), func(f iceberg.Field) bool { return f.Type.Kind == iceberg.Unknown })
+}
+
+// SQL is the statement that writes the rows of a query, which has the layout's
+// columns in order, in any types that can be cast. Collect reads its result.
+func (w *Writer) SQL(query string) string {
+	var inputs, casts, outputs []string
+	for i, name := range Names(w.Columns) {
+		f, quoted := w.Columns[i], syntax.ForceQuote(name)
+		if inputs = append(inputs, quoted); f.Type.Kind != iceberg.Unknown {
+			casts = append(casts, Cast("source."+quoted, f.Type)+" AS "+quoted)
+			outputs = append(outputs, w.guarded(f, "typed."+quoted)+" AS "+quoted)
+		}
+	}
+	var partitions []string
+	for i, key := range w.Partition {
+		if key.Transform.Name != iceberg.Void {
+			value, t := w.keySQL(key, "typed.")
+			partitions, outputs = append(partitions, partitionColumn(i)), append(outputs, ToWire(t, value)+" AS "+partitionColumn(i))
+		}
+	}
+	return fmt.Sprintf("WITH eider_files AS (COPY (SELECT %s FROM (SELECT %s FROM (%s) AS source(%s)) AS typed) TO %s (%s)) "+
+		"SELECT filename, partition_keys, column_statistics FROM eider_files",
+		commaJoin(outputs), commaJoin(casts), query, commaJoin(inputs), syntax.Quote(w.Folder), commaJoin(w.options(partitions)))
+}
+
+func (w *Writer) options(partitions []string) []string {
+	// Other engines misread the second Parquet version's encodings, and DuckDB's bloom filters after a promotion.
+	options := []string{
+		"FORMAT parquet", "PARQUET_VERSION V1", fmt.Sprint("WRITE_BLOOM_FILTER ", w.Bloom), "RETURN_STATS", "OVERWRITE_OR_IGNORE",
+		"FILENAME_PATTERN '{uuidv7}'", "FIELD_IDS {" + fieldIDs(w.Columns, true) + "}", "COMPRESSION " + syntax.Quote(w.Codec),
+		fmt.Sprint("FILE_SIZE_BYTES ", cmp.Or(w.FileSize, 1<<50)),
+	}
+	if w.Level != 0 && w.Codec == "zstd" {
+		options = append(options, fmt.Sprint("COMPRESSION_LEVEL ", w.Level))
+	}
+	// A file ends only between row groups, so a small target needs small groups.
+	const smallTarget = 16 << 20
+	if bytes := min(cmp.Or(w.GroupBytes, w.FileSize), cmp.Or(w.FileSize, w.GroupBytes)); bytes > 0 && (w.GroupBytes > 0 || bytes < smallTarget) {
+		options = append(options, fmt.Sprint("ROW_GROUP_SIZE_BYTES ", bytes))
+	}
+	if w.GroupRows > 0 {
+		options = append(options, fmt.Sprint("ROW_GROUP_SIZE ", w.GroupRows))
+	}
+	if len(partitions) > 0 {
+		options = append(options, "PARTITION_BY ("+commaJoin(partitions)+")", "WRITE_PARTITION_COLUMNS false", "HIVE_FILE_PATTERN false")
+	}
+	if len(w.Sort) > 0 { // The query's own ORDER BY would not reach inside the files.
+		options = append(options, "ORDER_BY ("+commaJoin(w.sortSQL())+")")
+	}
+	return options
+}
+
+func (w *Writer) sortSQL() (keys []string) {
+	for _, key := range w.Sort {
+		value, _ := w.keySQL(key, "")
+		direction, nulls := " ASC", " NULLS LAST"
+		if key.Descending {
+			direction = " DESC"
+		}
+		if key.NullsFirst {
+			nulls = " NULLS FIRST"
+		}
+		keys = append(keys, value+direction+nulls)
+	}
+	return keys
+}
+
+func fieldIDs(fields []iceberg.Field, top bool) string {
+	var items []string
+	for i, name := range Names(fields) {
+		f := fields[i]
+		id := fmt.Sprint(f.ID)
+		if f.Type.Nested() {
+			id = "{__duckdb_field_id: " + id + ", " + fieldIDs(f.Type.Fields, false) + "}"
+		}
+		if !top || f.Type.Kind != iceberg.Unknown {
+			items = append(items, syntax.Quote(name)+": "+id)
+		}
+	}
+	return commaJoin(items)
+}
+
+// guarded fails on a NULL in a required member. Required columns themselves are checked afterwards, at no cost.
+func (w *Writer) guarded(f iceberg.Field, x string) string {
+	var branches string
+	for path := range iceberg.Walk([]iceberg.Field{f}) {
+		isMapKey := len(path) > 1 && path[len(path)-2].Type.Kind == iceberg.Map && path.Leaf().Name == "key"
+		if len(path) > 1 && path.Leaf().Required && !isMapKey {
+			branches += " WHEN " + holdsNull(path, x) + " THEN " + Raise(failure.Constraint, syntax.Quote(w.notNullMessage(path)))
+		}
+	}
+	if branches == "" {
+		return x
+	}
+	return "CASE" + branches + " ELSE " + x + " END"
+}
+
+func (w *Writer) notNullMessage(path iceberg.Path) string {
+	return fmt.Sprintf("NOT NULL constraint failed: column %s of table %s cannot hold NULL", path, w.Table)
+}
+
+// holdsNull is true if the field at the end of the path is NULL inside a parent that is not.
+func holdsNull(path iceberg.Path, x string) string {
+	if len(path) == 1 {
+		return x + " IS NULL"
+	}
+	parent := path[0].Type
+	i := slices.IndexFunc(parent.Fields, func(f iceberg.Field) bool { return f.ID == path[1].ID })
+	switch parent.Kind {
+	case iceberg.Struct:
+		return x + " IS NOT NULL AND " + holdsNull(path[1:], fmt.Sprintf("struct_extract_at(%s, %d)", x, i+1))
+	case iceberg.Map:
+		x = [...]string{"map_keys(", "map_values("}[i] + x + ")"
+	}
+	element := fmt.Sprint("eider_element_", len(path))
+	return fmt.Sprintf("len(list_filter(%s, lambda %s: %s)) > 0", x, element, holdsNull(path[1:], element))
+}
+
+// HoldsNull is a condition on a table's rows: the field, which must be in columns, is NULL inside a parent that is not.
+func HoldsNull(columns []iceberg.Field, path iceberg.Path) string {
+	i := slices.IndexFunc(columns, func(f iceberg.Field) bool { return f.ID == path[0].ID })
+	return holdsNull(path, syntax.ForceQuote(Names(columns)[i]))
+}
+
+// keySQL is an expression for a partition or sort value, and that expression's type.
+func (w *Writer) keySQL(key scan.Key, qualifier string) (string, iceberg.Type) {
+	x, fields := "", w.Columns
+	for _, step := range key.Source {
+		i := slices.IndexFunc(fields, func(f iceberg.Field) bool { return f.ID == step.ID })
+		if x == "" {
+			x = qualifier + syntax.ForceQuote(Names(fields)[i])
+		} else {
+			x = fmt.Sprintf("struct_extract_at(%s, %d)", x, i+1)
+		}
+		fields = step.Type.Fields
+	}
+	source := key.Source.Leaf().Type
+	if key.Transform.Temporal() {
+		return TransformSQL(key.Transform, source, x), iceberg.Type{Kind: iceberg.Long}
+	}
+	return TransformSQL(key.Transform, source, x), key.Transform.ResultType(source)
+}

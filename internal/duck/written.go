@@ -1,0 +1,159 @@
+package duck
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/parquet"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+var localFiles = storage.New()
+
+// Collect describes the files that the statement from SQL wrote, and refuses values that the table cannot hold.
+func (w *Writer) Collect(ctx context.Context, rows *Rows) ([]scan.Written, error) {
+	table, err := rows.All()
+	if err != nil {
+		return nil, err
+	}
+	keys := map[int]string{}
+	for path := range iceberg.Walk(w.Columns) {
+		keys[path.Leaf().ID] = statisticsKey(w.Columns, path)
+	}
+	slices.SortFunc(table, func(a, b []any) int { return strings.Compare(a[0].(string), b[0].(string)) })
+	var files []scan.Written
+	for _, row := range table {
+		statistics, _ := row[2].(map[any]any)
+		reported := func(id int, name string) int64 {
+			column, _ := statistics[keys[id]].(map[any]any)
+			if n, err := strconv.ParseInt(fmt.Sprint(column[name]), 10, 64); err == nil {
+				return n
+			}
+			return -1
+		}
+		file, err := w.describe(ctx, row[0].(string), reported)
+		if err == nil && file.Rows > 0 { // A query with no rows still makes a file.
+			partitionKeys, _ := row[1].(map[any]any)
+			file.Partition, err = w.partition(partitionKeys)
+			files = append(files, file)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+func (w *Writer) describe(ctx context.Context, path string, reported func(id int, name string) int64) (scan.Written, error) {
+	t, size, err := readTail(ctx, localFiles, path, 16<<10)
+	if err != nil {
+		return scan.Written{}, err
+	}
+	footer, err := parquet.ReadFooter(t.footer(), size)
+	if err != nil {
+		return scan.Written{}, fmt.Errorf("%s: %w", path, err)
+	}
+	file := describeFile(path, size, footer, storedFields(w.Columns), nil)
+	for _, f := range w.Columns {
+		if f.Required && reported(f.ID, "null_count") > 0 {
+			return file, failure.Constraint.Errorf("%s", w.notNullMessage(iceberg.Path{f}))
+		}
+	}
+	for i, c := range file.Columns {
+		if c.Path.Leaf().Type.Floating() {
+			file.Columns[i].NaNs = reported(c.Path.Leaf().ID, "nan_count")
+		}
+		if problem := unstorable(c); problem != "" {
+			return file, failure.Invalid.Errorf("column %s of table %s cannot hold %s: Iceberg has no such value", c.Path, w.Table, problem)
+		}
+	}
+	return file, w.narrowFixed(ctx, &file, reported)
+}
+
+func unstorable(c scan.ColumnStats) string {
+	lower, _ := c.Lower.(int64)
+	upper, _ := c.Upper.(int64)
+	switch t := c.Path.Leaf().Type; {
+	case t.Kind == iceberg.Date && max(upper, -lower) >= math.MaxInt32, t.TicksPerSecond() > 0 && max(upper, -lower) == math.MaxInt64:
+		return "infinity"
+	case t.Kind == iceberg.Time && upper >= microsecondsPerDay:
+		return "24:00:00"
+	}
+	return ""
+}
+
+// describeFile takes the statistics of a table's columns from a footer.
+func describeFile(path string, size int64, footer *parquet.Footer, columns []iceberg.Field, mapping iceberg.NameMapping) scan.Written {
+	file := scan.Written{Path: path, Size: size, Rows: footer.Rows}
+	for _, group := range footer.Groups {
+		if len(group.Chunks) > 0 {
+			file.Offsets = append(file.Offsets, group.Chunks[0].Offset)
+		}
+	}
+	p := projection{schema: footer.Schema, mapping: mapping}
+	for path := range iceberg.Walk(columns) {
+		if column := p.leaf(path); column != nil && len(column.Children) == 0 && column.EndLeaf > column.FirstLeaf {
+			file.Columns = append(file.Columns, columnStats(path, column, footer.Groups))
+		}
+	}
+	return file
+}
+
+func columnStats(path iceberg.Path, column *parquet.Column, groups []parquet.RowGroup) scan.ColumnStats {
+	stats, bounded := scan.ColumnStats{Path: path, NaNs: -1}, true
+	for _, group := range groups {
+		chunk := group.Chunks[column.FirstLeaf]
+		stats.Size, stats.Values = stats.Size+chunk.Length, stats.Values+chunk.Values
+		if chunk.Nulls < 0 || stats.Nulls < 0 {
+			stats.Nulls = -1
+		} else {
+			stats.Nulls += chunk.Nulls
+		}
+		r := chunkRange(path.Leaf().Type, column, chunk)
+		if r.Lower == nil {
+			bounded = bounded && (r.OnlyNulls || chunk.Values == 0)
+			continue
+		}
+		if stats.Lower == nil || iceberg.Compare(r.Lower, stats.Lower) < 0 {
+			stats.Lower = r.Lower
+		}
+		if stats.Upper == nil || iceberg.Compare(r.Upper, stats.Upper) > 0 {
+			stats.Upper = r.Upper
+		}
+	}
+	if !bounded && unstorable(stats) == "" {
+		stats.Lower, stats.Upper = nil, nil
+	}
+	return stats
+}
+
+// partition takes a file's values from what DuckDB reports, never from a folder's name.
+func (w *Writer) partition(keys map[any]any) (tuple iceberg.Tuple, err error) {
+	tuple = make(iceberg.Tuple, len(w.Partition))
+	for i, key := range w.Partition {
+		if text, notNull := keys[partitionColumn(i)].(string); notNull {
+			if tuple[i], err = ParseWire(key.Transform.ResultType(key.Source.Leaf().Type), text); err != nil {
+				return nil, failure.Invalid.Errorf("table %s cannot be partitioned by %s of column %s: %w", w.Table, key.Transform, key.Source, err)
+			}
+		}
+	}
+	return tuple, nil
+}
+
+// statisticsKey is how RETURN_STATS names a column.
+func statisticsKey(fields []iceberg.Field, path iceberg.Path) string {
+	steps := make([]string, len(path))
+	for i, step := range path {
+		steps[i] = syntax.ForceQuote(Names(fields)[slices.IndexFunc(fields, func(f iceberg.Field) bool { return f.ID == step.ID })])
+		fields = step.Type.Fields
+	}
+	return strings.Join(steps, ".")
+}

@@ -1,0 +1,188 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// changeRows runs UPDATE, DELETE and MERGE: it finds every change once, and then writes them in the table's mode.
+func (st *statement) changeRows(o *object, s *syntax.RowChange) (*Result, error) {
+	t, err := st.target(o)
+	if err != nil {
+		return nil, err
+	}
+	if s.Verb == syntax.DoDelete && s.Source == nil && s.Condition == nil && s.Returning == nil && st.explain == nil {
+		return st.deleteAll(t)
+	}
+	l, err := st.newLowering(t, s)
+	if err != nil {
+		return nil, err
+	}
+	query, err := l.query()
+	if err != nil {
+		return nil, err
+	}
+	if st.explain != nil {
+		return st.explainedWrite(query)
+	}
+	changes, err := st.materialize(query)
+	if err != nil {
+		return nil, err
+	}
+	a := &application{lowering: l, changes: changes, change: table.Change{Verb: strings.ToLower(s.Verb)}}
+	return a.run()
+}
+
+func (st *statement) deleteAll(t *target) (*Result, error) {
+	s, err := scanSource(t.Table, t.version(), "")
+	if err != nil {
+		return nil, err
+	}
+	s.probeAlways = true
+	rows, err := st.table("SELECT count(*) FROM " + st.register(s))
+	if err != nil {
+		return nil, err
+	}
+	count := rows[0][0].(int64)
+	return countResult(count), st.stage(t, table.Change{ReplaceAll: count > 0})
+}
+
+// application turns the rows of changes into files.
+type application struct {
+	*lowering
+	changes string // a FROM clause
+	change  table.Change
+
+	touched  scan.Plan      // the files that have changed rows
+	changed  scan.Positions // those rows
+	rewrites []*scan.File
+}
+
+func (a *application) run() (*Result, error) {
+	for _, r := range a.reads {
+		if r.source.table != nil && r.source.table.Metadata == a.target.Metadata && r.source.version == a.source.version {
+			a.change.Read = append(a.change.Read, r.plan)
+		}
+	}
+	count, newRows, err := a.findChanged()
+	if err != nil {
+		return nil, err
+	}
+	if err := a.sortFiles(); err != nil {
+		return nil, err
+	}
+	if newRows || len(a.rewrites) > 0 {
+		query, err := a.rowsToWrite(newRows)
+		if err != nil {
+			return nil, err
+		}
+		if a.change.Rows, err = a.writeRows(a.target, query); err != nil {
+			return nil, err
+		}
+	}
+	result := countResult(count)
+	if a.Returning != nil {
+		if result, err = a.returned(); err != nil {
+			return nil, err
+		}
+	}
+	return result, a.stage(a.target, a.change)
+}
+
+// findChanged reads which rows change, and counts the statement's changes.
+func (a *application) findChanged() (count int64, newRows bool, err error) {
+	byFile, err := a.conn.Positions(a.ctx, a.changes+" WHERE file IS NOT NULL")
+	if err != nil {
+		return 0, false, err
+	}
+	counts, err := a.conn.Table(a.ctx, "SELECT count(*), count(file), count(*) FILTER (action <> 'DELETE') "+a.changes, nil)
+	if err != nil {
+		return 0, false, err
+	}
+	all, matched := counts[0][0].(int64), counts[0][1].(int64)
+	a.changed, count = scan.Positions{}, all-matched
+	if plan := a.source.scan.Plan; plan != nil {
+		a.touched = scan.Plan{Table: plan.Table, Columns: plan.Columns, Mapping: plan.Mapping}
+		for _, number := range slices.Sorted(maps.Keys(byFile)) {
+			f := plan.Files[number]
+			a.touched.Files, a.changed[f.Name] = append(a.touched.Files, f), byFile[number]
+			count += int64(byFile[number].GetCardinality())
+		}
+	}
+	if count < all && a.Verb != syntax.DoDelete {
+		return 0, false, failure.Constraint.Errorf("%s would change a row of table %s more than once: several source rows match it; make the source's keys unique", a.Verb, a.target.Name)
+	}
+	return count, counts[0][2].(int64) > 0, nil
+}
+
+// sortFiles decides what becomes of each touched file.
+func (a *application) sortFiles() (err error) {
+	if a.change.Deleted, err = a.scope.Deleted(a.ctx, a.target.Store, &a.touched); err != nil {
+		return err
+	}
+	for _, f := range a.touched.Files {
+		deleted := a.change.Deleted[f.Name]
+		switch deleted.Or(a.changed[f.Name]); {
+		case int64(deleted.GetCardinality()) == f.Rows:
+			a.change.Dropped = append(a.change.Dropped, f)
+		case a.target.CopiesOnWrite(a.change.Verb):
+			a.change.Dropped, a.rewrites = append(a.change.Dropped, f), append(a.rewrites, f)
+		default:
+			a.change.Thinned = append(a.change.Thinned, f)
+		}
+	}
+	return nil
+}
+
+func (a *application) valueColumns() []string {
+	columns := quotedNames(a.target.columns)
+	for i, name := range columns {
+		columns[i] = fmt.Sprintf("c%d AS %s", i, name)
+	}
+	return columns
+}
+
+// rowsToWrite is a query for the rows that rewritten files keep, and the new ones.
+func (a *application) rowsToWrite(newRows bool) (string, error) {
+	values := a.valueColumns()
+	if a.target.Metadata.FormatVersion >= 3 && len(a.touched.Files) > 0 {
+		// A changed row keeps its id, and inherits its sequence number from the commit.
+		a.target.carried, values = []iceberg.Field{scan.RowID, scan.LastSequence}, append(values, "row_id", "NULL")
+	}
+	var branches []string
+	if len(a.rewrites) > 0 {
+		plan, columns := a.touched, slices.Concat(a.target.columns, a.target.carried)
+		plan.Files = a.rewrites
+		kept, err := a.scope.Select(a.ctx, &duck.Scan{Plan: &plan, Store: a.target.Store, Columns: columns, Names: duck.Names(columns), Without: a.changed})
+		if err != nil {
+			return "", err
+		}
+		branches = append(branches, "("+kept+")")
+	}
+	if newRows {
+		branches = append(branches, "(SELECT "+strings.Join(values, ", ")+" "+a.changes+" WHERE action <> 'DELETE')")
+	}
+	return strings.Join(branches, " UNION ALL "), nil
+}
+
+func (a *application) returned() (*Result, error) {
+	list, values, distinct := a.Returning, a.valueColumns(), ""
+	if a.Verb == syntax.DoDelete && a.Source != nil {
+		distinct = "DISTINCT ON (file, position) "
+	}
+	if a.Verb == "MERGE" && list.Mentions("merge_action") {
+		values = append(values, "action AS merge_action")
+		selected := slices.Concat(words("SELECT"), list)
+		list = selected.Apply(selected.Hide(0, len(selected), []syntax.Hidden{{Table: a.alias, Column: "merge_action"}}))[1:]
+	}
+	return a.returning(a.With, list, "(SELECT "+distinct+strings.Join(values, ", ")+" "+a.changes+")", a.alias)
+}

@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// change is one expression that picks a clause and gives its row, or NULL; nil if the match has no clause.
+func (l *lowering) change(match syntax.Match) (syntax.Tokens, error) {
+	var branches syntax.Tokens
+	open := true
+	for _, w := range l.Clauses {
+		if w.Match != match {
+			continue
+		}
+		if !open {
+			return nil, failure.Invalid.Errorf("a WHEN clause follows one of its kind that has no condition, and could never apply")
+		}
+		row, err := l.row(w)
+		if err != nil {
+			return nil, err
+		}
+		if open = w.Condition != nil; !open && branches == nil {
+			branches = slices.Concat(words("("), row, words(")"))
+		} else if !open {
+			branches = slices.Concat(words("CASE"), branches, words("ELSE"), row, words("END"))
+		} else {
+			branches = slices.Concat(branches, words("WHEN"), w.Condition, words("THEN"), row)
+		}
+	}
+	if open && branches != nil {
+		return slices.Concat(words("CASE"), branches, words("END")), nil
+	}
+	return branches, nil
+}
+
+// row is the struct for one clause. Each value is cast inside it, since CASE would first bring its branches to one type.
+func (l *lowering) row(w syntax.When) (syntax.Tokens, error) {
+	switch {
+	case w.Action == syntax.DoInsert && w.Match != syntax.NotMatched, w.Match == syntax.NotMatched && (w.Action == syntax.DoUpdate || w.Action == syntax.DoDelete):
+		return nil, failure.Invalid.Errorf("%s cannot be the action of this kind of WHEN clause", w.Action)
+	case w.Action == syntax.DoNothing:
+		return syntax.SQL("CASE WHEN false THEN " + l.blankRow("''") + " END"), nil // A NULL of the right type.
+	case w.Action == syntax.DoError:
+		message := "'the MERGE met its ERROR clause'"
+		if len(w.Message) > 0 {
+			message += " || ': ' || coalesce(CAST((" + w.Message.String() + ") AS VARCHAR), '')"
+		}
+		return syntax.SQL(l.blankRow("CAST(" + duck.Raise(failure.Constraint, message) + " AS VARCHAR)")), nil
+	}
+	row := syntax.SQL("struct_pack(action := " + syntax.Quote(w.Action) + ", " + l.locators(w.Action != syntax.DoInsert))
+	if !l.withValues {
+		return append(row, syntax.SQL(")")...), nil
+	}
+	values, err := l.values(w)
+	for i, value := range values {
+		row = slices.Concat(row, syntax.SQL(fmt.Sprintf(", c%d := CAST((", i)), value, syntax.SQL(") AS "+duck.TypeSQL(l.target.columns[i].Type)+")"))
+	}
+	return append(row, syntax.SQL(")")...), err
+}
+
+func (l *lowering) blankRow(action string) string {
+	row := "struct_pack(action := " + action + ", " + l.locators(false)
+	for i := 0; i < len(l.target.columns) && l.withValues; i++ {
+		row += fmt.Sprintf(", c%d := %s", i, duck.Null(l.target.columns[i].Type))
+	}
+	return row + ")"
+}
+
+func (l *lowering) locators(exists bool) string {
+	of := func(f iceberg.Field) string {
+		if i := slices.IndexFunc(l.source.scan.Columns, isField(f)); i >= 0 && exists {
+			return l.locator + "." + syntax.ForceQuote(l.source.scan.Names[i])
+		}
+		return duck.Null(f.Type)
+	}
+	return "file := " + of(scan.FileNumber) + ", position := " + of(scan.RowPosition) + ", row_id := " + of(scan.RowID)
+}
+
+// values gives an expression for each column of a clause's row.
+func (l *lowering) values(w syntax.When) ([]syntax.Tokens, error) {
+	set, err := l.assignments(w)
+	if err != nil {
+		return nil, err
+	}
+	values, names := make([]syntax.Tokens, len(l.target.columns)), quotedNames(l.target.columns)
+	for i, f := range l.target.columns {
+		switch a, assigned := set[i]; {
+		case assigned && !a.IsDefault():
+			values[i] = a.Value
+		case assigned || w.Action == syntax.DoInsert:
+			value, err := duck.Default(f, duck.WriteDefault)
+			if values[i] = syntax.SQL(value); err != nil {
+				return nil, err
+			}
+		case w.Action == syntax.DoDelete && l.Returning == nil:
+			values[i] = syntax.SQL("NULL")
+		default:
+			values[i] = syntax.SQL(syntax.ForceQuote(l.alias) + "." + names[i])
+		}
+	}
+	return values, nil
+}
+
+// assignments returns what a clause sets, by the index of the column.
+func (l *lowering) assignments(w syntax.When) (map[int]syntax.Assignment, error) {
+	written := w.Set
+	if w.FromSource {
+		if l.otherNames == nil || w.Match == syntax.NotMatchedBySource {
+			return nil, failure.Invalid.Errorf("this WHEN clause has no single source to take its columns from; name them")
+		}
+		written = nil
+		for _, name := range l.otherNames {
+			a := syntax.Assignment{Value: syntax.SQL(syntax.Name{l.otherAlias, name}.SQL())}
+			if w.ByName {
+				a.Column = syntax.Name{name}
+			}
+			written = append(written, a)
+		}
+	}
+	var names []string
+	for _, a := range written {
+		if a.Column == nil {
+			break
+		}
+		if qualifier := a.Column.Qualifier(); len(qualifier) > 0 && !strings.EqualFold(qualifier.Last(), l.alias) && !strings.EqualFold(qualifier.Last(), l.target.object.Name) {
+			return nil, failure.Invalid.Errorf("cannot set %s: only a whole column of %s can be set; for a field, use struct_update", a.Column, l.alias)
+		}
+		names = append(names, a.Column.Last())
+	}
+	indexes, err := columnIndexes(l.target, names)
+	if err == nil && len(written) > 0 && len(written) != len(indexes) {
+		err = countMismatch(l.target, false, len(indexes), len(written))
+	}
+	set := map[int]syntax.Assignment{}
+	for i := 0; i < len(written) && err == nil; i++ {
+		set[indexes[i]] = written[i]
+	}
+	return set, err
+}

@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+func (st *statement) describe(o *object) (string, error) {
+	if o.View {
+		query, err := st.viewSQL(o, nil)
+		return "FROM (DESCRIBE " + query + ")", err
+	}
+	t, err := st.loadTable(o)
+	if err != nil {
+		return "", err
+	}
+	schema := t.Metadata.CurrentSchema()
+	rows := make([][]any, len(schema.Fields))
+	for i, name := range duck.Names(schema.Fields) {
+		f := schema.Fields[i]
+		if rows[i] = []any{name, st.typeName(f.Type), "YES", nil, nullIfEmpty(defaultText(f))}; f.Required {
+			rows[i][2] = "NO"
+		}
+		if slices.Contains(schema.IdentifierIDs, f.ID) {
+			rows[i][3] = "PRI"
+		}
+	}
+	return duck.Values([]string{"column_name VARCHAR", "column_type VARCHAR", "null VARCHAR", "key VARCHAR", "default VARCHAR", "extra VARCHAR"}, rows), nil
+}
+
+// typeName spells a type just as DuckDB does, which quotes more names in a struct than it must.
+func (st *statement) typeName(t iceberg.Type) string {
+	if t.Nested() {
+		if rows, err := st.engine.db.Table(st.ctx, "SELECT typeof("+duck.Null(t)+")"); err == nil {
+			return rows[0][0].(string)
+		}
+	}
+	return duck.TypeSQL(t)
+}
+
+// defaultText spells a column's default as a user would write it, or returns "".
+func defaultText(f iceberg.Field) string {
+	v, err := iceberg.ParseJSONValue(f.Type, f.WriteDefault)
+	if v == nil || err != nil {
+		return ""
+	}
+	switch text := iceberg.FormatValue(f.Type, v); f.Type.Kind {
+	case iceberg.Boolean, iceberg.Int, iceberg.Long, iceberg.Float, iceberg.Double, iceberg.Decimal:
+		return text
+	case iceberg.Binary, iceberg.Fixed:
+		escaped := ""
+		for _, b := range v.([]byte) {
+			escaped += fmt.Sprintf(`\x%02X`, b)
+		}
+		return syntax.Quote(escaped)
+	case iceberg.Struct, iceberg.List, iceberg.Map:
+		literal, _ := duck.Default(f, duck.WriteDefault)
+		return literal
+	case iceberg.String, iceberg.Geometry:
+		return syntax.Quote(text)
+	default:
+		return syntax.Quote(strings.Replace(text, "T", " ", 1))
+	}
+}
+
+func (st *statement) showCreate(name syntax.Name) (string, error) {
+	o, err := st.need(name)
+	if err != nil {
+		return "", err
+	}
+	sql, err := st.createSQL(o)
+	return duck.Values([]string{"sql VARCHAR"}, [][]any{{sql}}), err
+}
+
+func spell(name ...string) string {
+	parts := make([]string, len(name))
+	for i, part := range name {
+		if parts[i] = syntax.QuoteName(part); i > 0 && part == table.DefaultNamespace {
+			parts[i] = part
+		}
+	}
+	return strings.Join(parts, ".")
+}
+
+// createSQL is a statement that would make an empty table like this one, or this view.
+func (st *statement) createSQL(o *object) (string, error) {
+	name := spell(o.lake.name, o.Namespace, o.Name)
+	if o.View {
+		view, err := st.tx.of(o.lake).LoadView(st.ctx, o.Ident)
+		if err != nil {
+			return "", err
+		}
+		return "CREATE VIEW " + name + " AS " + viewText(view) + ";", nil
+	}
+	t, err := st.loadTable(o)
+	if err != nil {
+		return "", err
+	}
+	m, schema := t.Metadata, t.Metadata.CurrentSchema()
+	var partitioning, sorting []string
+	for _, f := range m.DefaultSpec().Fields {
+		if f.Transform.Name != iceberg.Void {
+			partitioning = append(partitioning, termSQL(m, f.SourceID, f.Transform))
+		}
+	}
+	for _, f := range m.DefaultSortOrder().Fields {
+		sorting = append(sorting, termSQL(m, f.SourceID, f.Transform)+
+			map[string]string{iceberg.Descending: " DESC"}[f.Direction]+map[string]string{iceberg.NullsFirst: " NULLS FIRST"}[f.NullOrder])
+	}
+	properties := []string{fmt.Sprintf("'format-version' = '%d'", m.FormatVersion)}
+	for _, key := range slices.Sorted(maps.Keys(m.Properties)) {
+		properties = append(properties, syntax.Quote(key)+" = "+syntax.Quote(m.Properties[key]))
+	}
+	sql := "CREATE TABLE " + name + " (\n  " + strings.Join(st.columnDefinitions(schema), ",\n  ") + "\n)"
+	if partitioning != nil {
+		sql += "\nPARTITIONED BY (" + strings.Join(partitioning, ", ") + ")"
+	}
+	if sorting != nil {
+		sql += "\nSORTED BY (" + strings.Join(sorting, ", ") + ")"
+	}
+	return sql + "\nWITH (\n  " + strings.Join(properties, ",\n  ") + "\n);", nil
+}
+
+func (st *statement) columnDefinitions(schema *iceberg.Schema) (lines []string) {
+	for i, name := range duck.Names(schema.Fields) {
+		f := schema.Fields[i]
+		line := spell(name) + " " + st.typeName(f.Type)
+		if f.Type.Kind == iceberg.Fixed {
+			line = fmt.Sprintf("%s FIXED(%d)", spell(name), f.Type.Length)
+		}
+		if f.Required {
+			line += " NOT NULL"
+		}
+		if value := defaultText(f); value != "" {
+			line += " DEFAULT " + value
+		}
+		if f.Doc != "" {
+			line += " COMMENT " + syntax.Quote(f.Doc)
+		}
+		lines = append(lines, line)
+	}
+	var key []string
+	for _, id := range schema.IdentifierIDs {
+		key = append(key, spell(iceberg.FindID(schema.Fields, id).Names()...))
+	}
+	if key != nil {
+		lines = append(lines, "PRIMARY KEY ("+strings.Join(key, ", ")+")")
+	}
+	return lines
+}
+
+func termSQL(m *iceberg.Metadata, sourceID int, transform iceberg.Transform) string {
+	column := spell(m.LatestField(sourceID).Names()...)
+	switch {
+	case transform.Name == iceberg.Identity:
+		return column
+	case transform.Width > 0:
+		return fmt.Sprintf("%s(%d, %s)", transform.Name, transform.Width, column)
+	}
+	return transform.Name + "(" + column + ")"
+}

@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// translate puts an error of DuckDB's in the user's terms: their names and their text, never generated SQL.
+func (st *statement) translate(err error) error {
+	if !st.incomplete || st.tx.explicit {
+		err = st.scope.Explain(st.ctx, err)
+	}
+	e, fromDuckDB := errors.AsType[*duck.Error](err)
+	if !fromDuckDB {
+		return err
+	}
+	if e.MissingTable != "" {
+		return st.noSuchTable(st.spelling(e.MissingTable))
+	}
+	message := strings.Replace(err.Error(), e.Message, st.plain(e.Message), 1)
+	if !syntax.HoldsSecret(st.text) {
+		message += excerpt(st.text, e.Before, e.After)
+	}
+	return failure.KindOf(err).Errorf("%s", message)
+}
+
+// spelling returns the whole name that the statement gives to a table which does not exist.
+func (st *statement) spelling(last string) syntax.Name {
+	found := syntax.Name{last}
+	for i := 0; i < len(st.tokens); i++ {
+		name, end := st.tokens.NameAt(i)
+		if name != nil && strings.EqualFold(name.Last(), last) && (len(found) == 1 || st.tokens.At(i-1).Is("FROM", "JOIN")) {
+			if o, _ := st.lookup(name, st.place); o == nil {
+				if found = name; st.tokens.At(i-1).Is("FROM", "JOIN", "INTO", "UPDATE", "TABLE") {
+					break
+				}
+			}
+		}
+		i = max(i, end-1)
+	}
+	return found
+}
+
+// hiddenPrefix starts the names of the columns that we add to a query.
+const hiddenPrefix = "eider$"
+
+func (st *statement) plain(message string) string {
+	for from, to := range st.aliases {
+		message = strings.ReplaceAll(message, from, to)
+	}
+	for _, spool := range st.pipes {
+		message = strings.ReplaceAll(message, spool.file, spool.pipe)
+	}
+	lines := strings.Split(message, "\n")
+	for i, line := range lines {
+		if label, list, isList := strings.Cut(line, ": "); isList && strings.HasPrefix(label, "Candidate") {
+			names := slices.DeleteFunc(strings.Split(list, ", "), func(name string) bool { return strings.Contains(name, hiddenPrefix) })
+			if lines[i] = label + ": " + strings.Join(names, ", "); len(names) == 0 {
+				lines[i] = ""
+			}
+		}
+		lines[i], _, _ = strings.Cut(lines[i], " when casting from source column "+hiddenPrefix)
+		lines[i], _, _ = strings.Cut(lines[i], ` when casting from source column "`+hiddenPrefix)
+	}
+	return strings.TrimSpace(strings.Join(lines, "\n"))
+}
+
+// alias makes errors say a user's name for one of ours.
+func (st *statement) alias(ours, theirs string) {
+	if st.aliases == nil {
+		st.aliases = map[string]string{}
+	}
+	st.aliases[ours] = theirs
+}
+
+// excerpt shows where in the user's text a fault lies, given the text around it in what DuckDB ran.
+// That holds the user's text piece by piece, so the place that shares most of its surroundings is the one.
+func excerpt(text, before, after string) string {
+	tokens, _ := syntax.Tokenize(after[:min(len(after), 200)])
+	if len(tokens) == 0 || len(text) > 1<<20 {
+		return ""
+	}
+	word, best, bestScore, tie := tokens[0].Text, -1, 0, false
+	for from := 0; ; from++ {
+		i := strings.Index(text[from:], word)
+		if i < 0 {
+			break
+		}
+		from += i
+		score := sharedPrefix(text[from:], after) + sharedSuffix(text[:from], before)
+		if tie = score == bestScore || tie && score < bestScore; score > bestScore {
+			best, bestScore = from, score
+		}
+	}
+	if best < 0 || tie || bestScore < len(word)+2 && (strings.EqualFold(word, "CAST") || tokens[0].Kind == syntax.Symbol) || strings.EqualFold(word, "CAST") && bestScore < 12 {
+		return ""
+	}
+	return caret(text, best, word)
+}
+
+func sharedPrefix(a, b string) (n int) {
+	for n < min(len(a), len(b), 200) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+func sharedSuffix(a, b string) (n int) {
+	for n < min(len(a), len(b), 200) && a[len(a)-1-n] == b[len(b)-1-n] {
+		n++
+	}
+	return n
+}
+
+func caret(text string, at int, word string) string {
+	const context = 60
+	left := []rune(text[strings.LastIndexByte(text[:at], '\n')+1 : at])
+	rest, _, _ := strings.Cut(text[at:], "\n")
+	right := []rune(strings.TrimRight(rest, "\r"))
+	if len(left) > context {
+		left = append([]rune("..."), left[len(left)-context:]...)
+	}
+	if len(right) > context {
+		right = append(right[:context], []rune("...")...)
+	}
+	lead := fmt.Sprintf("LINE %d: %s", strings.Count(text[:at], "\n")+1, strings.ReplaceAll(string(left), "\t", " "))
+	return "\n\n" + lead + string(right) + "\n" + strings.Repeat(" ", utf8.RuneCountInString(lead)) + strings.Repeat("^", min(utf8.RuneCountInString(word), len(right)))
+}
+
+// suggest returns "; did you mean …?" with the closest of the names, or "" if none is close.
+func suggest(name string, names []string) string {
+	best, bestDistance := "", max(2, utf8.RuneCountInString(name)/3)+1
+	for _, candidate := range slices.Sorted(slices.Values(names)) {
+		if d := distance([]rune(strings.ToLower(name)), []rune(strings.ToLower(candidate))); d < bestDistance && d < len(name) {
+			best, bestDistance = candidate, d
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return "; did you mean " + best + "?"
+}
+
+// distance counts the insertions, deletions and substitutions that turn a into b.
+func distance(a, b []rune) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range a {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range b {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

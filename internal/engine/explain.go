@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+var errNoPlan = failure.Unsupported.Errorf("this statement has no plan to explain")
+
+func (st *statement) runExplain(s *syntax.Explain) (*Result, error) {
+	switch parsed, _ := syntax.Parse(s.Body); parsed.(type) {
+	case nil, *syntax.Insert, *syntax.RowChange, *syntax.CreateTable, *syntax.Copy, *syntax.Execute, *syntax.CreateOther:
+	default:
+		return nil, errNoPlan
+	}
+	if procedureInFrom(s.Body) != nil || st.explain != nil {
+		return nil, errNoPlan
+	}
+	st.explain, st.tokens, st.scope.PlanOnly = s, s.Body, !s.Analyze
+	return st.run()
+}
+
+// explainedWrite explains the query that finds the rows of a change to a lake, and changes nothing.
+func (st *statement) explainedWrite(sql string) (*Result, error) {
+	if st.explain.Analyze {
+		return nil, failure.Unsupported.Errorf("EXPLAIN ANALYZE cannot run a change to an Iceberg table; explain its query instead")
+	}
+	return st.explained(sql)
+}
+
+// explained gives DuckDB's plan, and then a row for each table that says what was skipped.
+func (st *statement) explained(sql string) (*Result, error) {
+	bound, err := st.bind(sql, true)
+	if err != nil {
+		return nil, err
+	}
+	bound.Close()
+	st.enter(planning)
+	rows, err := st.conn.Table(st.ctx, st.explain.Prefix.String()+" "+sql, st.parameters)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range st.reads {
+		rows = append(rows, []any{"iceberg_scan", describeRead(r)})
+	}
+	return st.values([]string{"explain_key VARCHAR", "explain_value VARCHAR"}, rows...)
+}
+
+func (st *statement) values(columns []string, rows ...[]any) (*Result, error) {
+	return newResult(st.conn.Query(st.ctx, duck.Values(columns, rows), nil))
+}
+
+func describeRead(r read) string {
+	report := r.plan.Report
+	lines := []string{r.plan.Table}
+	if s := r.source.version.Snapshot; s != nil {
+		lines[0] += fmt.Sprintf(", snapshot %d", s.ID)
+	}
+	tally := func(what string, t scan.Tally) {
+		lines = append(lines, fmt.Sprintf("  %s: %d kept, %d skipped", what, t.Kept, t.Total-t.Kept))
+	}
+	tally("manifests", report.Manifests)
+	tally("files", report.Files)
+	tally("bytes", report.Bytes)
+	if report.DeleteFiles > 0 {
+		lines = append(lines, fmt.Sprintf("  delete files: %d", report.DeleteFiles))
+	}
+	if r.note != "" {
+		lines = append(lines, "  nothing was skipped: "+r.note)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,213 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// report gives a query that describes a version of a table.
+type report func(*statement, *table.Table, table.Version) (string, error)
+
+// tableFunction is a function of DuckDB's Iceberg extension, or one of ours like them.
+type tableFunction struct {
+	positional, named []string
+	report            report // nil for those that functionSource runs itself
+}
+
+var (
+	locateOptions   = []string{"version", "version_name_format", "metadata_compression_codec", "allow_moved_paths"}
+	snapshotOptions = append([]string{"snapshot_from_id", "snapshot_from_timestamp", "mode"}, locateOptions...)
+	tableFunctions  map[string]tableFunction
+)
+
+func init() { // The functions lead back to this table, so it cannot be a plain initialiser.
+	ofTable := []string{"table"}
+	tableFunctions = map[string]tableFunction{
+		"iceberg_scan":                {ofTable, snapshotOptions, nil},
+		"iceberg_changes":             {[]string{"table", "from_snapshot", "to_snapshot"}, locateOptions, nil},
+		"iceberg_schema_properties":   {[]string{"schema"}, nil, nil},
+		"iceberg_snapshots":           {ofTable, locateOptions, snapshotsReport},
+		"iceberg_metadata":            {ofTable, snapshotOptions, entriesReport},
+		"iceberg_column_stats":        {ofTable, snapshotOptions, columnStatsReport},
+		"iceberg_partition_stats":     {ofTable, snapshotOptions, partitionStatsReport},
+		"iceberg_table_properties":    {ofTable, locateOptions, propertiesReport},
+		"iceberg_load_table_response": {ofTable, nil, loadResponseReport},
+	}
+}
+
+// nameArguments gives each argument of a call its parameter's name.
+func nameArguments(function string, given []syntax.Option, positional, named []string) ([]syntax.Option, error) {
+	given = slices.Clone(given)
+	for i, argument := range given {
+		switch {
+		case argument.Name == "" && i >= len(positional):
+			return nil, failure.Invalid.Errorf("%s takes at most %d arguments by position", function, len(positional))
+		case argument.Name == "":
+			given[i].Name = positional[i]
+		case !slices.Contains(positional, argument.Name) && !slices.Contains(named, argument.Name):
+			all := slices.Concat(positional, named)
+			return nil, failure.Invalid.Errorf("%s has no argument %s%s", function, argument.Name, cmp.Or(suggest(argument.Name, all), "; it takes "+strings.Join(all, ", ")))
+		}
+		if len(argument.Value) == 0 || slices.ContainsFunc(given[:i], func(o syntax.Option) bool { return o.Name == given[i].Name }) {
+			return nil, failure.Invalid.Errorf("the argument %s of %s must be given once, with a value", given[i].Name, function)
+		}
+	}
+	return given, nil
+}
+
+func (w *rewriter) function(r syntax.Reference) error {
+	name := strings.ToLower(r.Name.Last())
+	f, ours := tableFunctions[name]
+	if !ours {
+		return w.fileFunction(r, name)
+	}
+	given, err := nameArguments(name, syntax.Arguments(r.Arguments), f.positional, f.named)
+	if err != nil {
+		return err
+	}
+	arguments, err := w.travel(r)
+	for _, argument := range given {
+		arguments = append(arguments, syntax.Quote(argument.Name), asText(argument.Value))
+	}
+	if name == "iceberg_scan" {
+		arguments = append(arguments, w.virtualColumns(r)...)
+	}
+	w.replace(r, sourceCall(name, arguments...))
+	return err
+}
+
+// tableOf returns the table that a reference reads, if that can be told before binding; or nil.
+func (w *rewriter) tableOf(r syntax.Reference) (t *table.Table) {
+	if !r.Call {
+		if o, _ := w.find(r.Name); o != nil {
+			t, _ = w.loadTable(o)
+		}
+		return t
+	}
+	given, _ := nameArguments("", syntax.Arguments(r.Arguments), []string{"table"}, snapshotOptions)
+	opts := options{}
+	for _, argument := range given {
+		if text, plain := argument.Text(); plain {
+			opts[argument.Name] = &text
+		}
+	}
+	if strings.EqualFold(r.Name.Last(), "iceberg_scan") {
+		t, _ = w.openTable(opts)
+	}
+	return t
+}
+
+func (st *statement) functionSource(name string, f tableFunction, opts options) (*source, error) {
+	if opts[f.positional[0]] == nil {
+		return nil, failure.Invalid.Errorf("%s needs a %s", name, f.positional[0])
+	}
+	if name == "iceberg_schema_properties" {
+		return fixed(st.schemaProperties(opts.text("schema")))
+	}
+	t, err := st.openTable(opts)
+	if err != nil {
+		return nil, err
+	}
+	if name == "iceberg_changes" {
+		return fixed(st.changes(t, opts))
+	}
+	version, err := st.version(t, opts)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.report != nil:
+		return fixed(f.report(st, t, version))
+	}
+	return scanSource(t, version, opts.text("virtual"))
+}
+
+// isPath tells a path from a table's name.
+func isPath(text string) bool {
+	_, err := os.Stat(text)
+	return strings.Contains(text, "/") || err == nil
+}
+
+// openTable finds the table that a function's first argument gives, by path or by name.
+func (st *statement) openTable(opts options) (*table.Table, error) {
+	text := opts.text("table")
+	if codec := strings.ToLower(opts.text("metadata_compression_codec")); codec != "" && codec != "none" && codec != "gzip" {
+		return nil, failure.Unsupported.Errorf("metadata_compression_codec must be none or gzip, not '%s'", codec)
+	}
+	if !isPath(text) {
+		o, err := st.need(syntax.ParseName(text))
+		if err != nil {
+			return nil, err
+		}
+		if o.ref != "" {
+			opts["ref"] = &o.ref
+		}
+		return st.loadTable(o)
+	}
+	if strings.HasPrefix(text, "~/") {
+		text = absolute(text)
+	}
+	locator := table.Locator{
+		Path: text, Version: opts.text("version"), NameFormats: opts.text("version_name_format"),
+		Guess: st.switchedOn(guessingSetting), AllowMoved: isTrue(opts.text("allow_moved_paths")),
+	}
+	if st.opened[locator] == nil { // The statement sees one state, however often it names the path.
+		t, err := table.Open(st.ctx, st.engine.store, st.engine.cache, locator)
+		if err != nil {
+			return nil, err
+		}
+		st.opened[locator] = t
+	}
+	return st.opened[locator], nil
+}
+
+// information is the value of Snowflake's SYSTEM$GET_ICEBERG_TABLE_INFORMATION.
+func (st *statement) information(name string) (string, error) {
+	o, err := st.need(syntax.ParseName(name))
+	if err != nil {
+		return "", err
+	}
+	t, err := st.loadTable(o)
+	if err != nil {
+		return "", err
+	}
+	if t.File == "" {
+		return "", failure.Invalid.Errorf("table %s has no metadata file until its transaction commits", o)
+	}
+	data, err := json.Marshal(map[string]string{"metadataLocation": t.File, "status": "success"})
+	return string(data), err
+}
+
+func (st *statement) needSchema(name string) (place, error) {
+	p, exists, err := st.schemaNamed(syntax.ParseName(name))
+	if err == nil && !exists {
+		err = failure.NotFound.Errorf("schema %s does not exist in an Iceberg catalog", name)
+	}
+	return p, err
+}
+
+func (st *statement) schemaProperties(name string) (string, error) {
+	p, err := st.needSchema(name)
+	if err != nil {
+		return "", err
+	}
+	properties, err := st.tx.of(p.lake).NamespaceProperties(st.ctx, p.namespace)
+	return propertiesSQL(properties), err
+}
+
+func propertiesSQL(properties iceberg.Properties) string {
+	var rows [][]any
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		rows = append(rows, []any{key, properties[key]})
+	}
+	return duck.Values([]string{"key VARCHAR", "value VARCHAR"}, rows)
+}

@@ -1,0 +1,211 @@
+package engine
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/storage"
+)
+
+// pass says what DuckDB is binding a query for, and so what a table stands for.
+type pass int
+
+const (
+	// shaping wants only the columns.
+	shaping pass = iota
+	// discovering plans small tables at once, and notes the others for a probe.
+	discovering
+	// probing has stand-ins for the tables that were noted.
+	probing
+	// planning plans all that is still unplanned, in full.
+	planning
+	// running comes after binding. What DuckDB binds then, as when it lists views, is never read.
+	running
+)
+
+var errProbe = errors.New("the query's filters could not be found")
+
+func (st *statement) enter(p pass) {
+	st.binding.Lock()
+	defer st.binding.Unlock()
+	st.pass = p
+}
+
+func (st *statement) scanSQL(s *source) (string, error) {
+	switch {
+	case s.sql != "" && st.pass != shaping:
+		return s.sql, nil
+	case st.pass == probing && s.standIn != nil:
+		return s.standIn.Select(&s.scan), nil
+	case st.pass == planning:
+		err := st.plan(s, duck.Usage{}, "the statement's filters are not known")
+		return s.sql, err
+	case st.pass == discovering && !st.worthProbing(s) && st.plan(s, duck.Usage{}, "") == nil:
+		return s.sql, nil
+	}
+	// A small table that cannot be read whole is probed too: the query may not need the file at fault.
+	s.unplanned = s.unplanned || st.pass == discovering
+	return s.scan.Shape(), nil
+}
+
+// worthProbing is false for a few local files, which DuckDB skips by their footers in less time than a probe takes.
+func (st *statement) worthProbing(s *source) bool {
+	const fewFiles = 4
+	snapshot := s.version.Snapshot
+	if snapshot == nil {
+		return false
+	}
+	files := snapshot.Summary.Int("total-data-files", fewFiles+1)
+	return s.probeAlways || st.explain != nil || files > fewFiles || files > 1 && !s.table.Metadata.DefaultSpec().Unpartitioned() ||
+		storage.IsRemote(s.table.Locate(s.table.DataFolder()))
+}
+
+func (st *statement) plan(s *source, usage duck.Usage, note string) error {
+	if !st.switchedOn(skippingSetting) {
+		usage, note = duck.Usage{}, skippingSetting+" is off"
+	}
+	st.report("planning")
+	defer st.report("running")
+	plan, err := s.table.Plan(st.ctx, s.version, usage.Filter)
+	if err != nil {
+		return err
+	}
+	s.scan.Plan, s.scan.Usage = plan, usage
+	if len(plan.Files) > 0 && storage.IsRemote(plan.Files[0].Path) {
+		st.report("fetching")
+	}
+	if s.sql, err = st.scope.Select(st.ctx, &s.scan); err == nil {
+		st.reads = append(st.reads, read{s, plan, note})
+	}
+	return err
+}
+
+// query runs SQL that may read tables, and returns all of its result.
+func (st *statement) query(sql string) (*duck.Rows, error) {
+	prepared, err := st.bind(sql, true)
+	if err != nil {
+		return nil, err
+	}
+	return prepared.Run(st.ctx, false)
+}
+
+func (st *statement) table(sql string) ([][]any, error) {
+	rows, err := st.query(sql)
+	if err != nil {
+		return nil, err
+	}
+	return rows.All()
+}
+
+func (st *statement) exec(sql string) error {
+	_, err := st.table(sql)
+	return err
+}
+
+// shapeOf returns a query's columns, as a result with no rows.
+func (st *statement) shapeOf(sql string) (*duck.Rows, error) {
+	prepared, err := st.bindShape("SELECT * FROM (" + sql + ") LIMIT 0")
+	if err != nil {
+		return nil, err
+	}
+	return prepared.Run(st.ctx, false)
+}
+
+// bindShape binds SQL that will read no rows. A PIVOT has to, for its columns.
+func (st *statement) bindShape(sql string) (*duck.Prepared, error) {
+	parsed, err := st.parse(sql)
+	if err != nil {
+		return nil, err
+	}
+	if st.enter(shaping); !parsed.Simple() || st.noProbe {
+		st.enter(planning)
+	}
+	return parsed.Prepare(st.ctx, st.parameters)
+}
+
+func (st *statement) parse(sql string) (*duck.Parsed, error) {
+	if st.readsTables {
+		if err := st.begin(); err != nil {
+			return nil, err
+		}
+	}
+	for _, s := range st.sources {
+		s.sql, s.unplanned = "", false
+	}
+	return st.conn.Parse(st.ctx, sql)
+}
+
+// bind plans the tables that SQL reads, with its filters if it can be explained, and binds it.
+func (st *statement) bind(sql string, explainable bool) (*duck.Prepared, error) {
+	parsed, err := st.parse(sql)
+	if err != nil {
+		return nil, err
+	}
+	if !explainable || !parsed.Simple() || st.noProbe {
+		st.enter(planning)
+		prepared, err := parsed.Prepare(st.ctx, st.parameters)
+		if len(st.parameters) == 0 && !st.noProbe { // Otherwise DuckDB may bind it only when it runs.
+			st.enter(running)
+		}
+		return prepared, err
+	}
+	defer st.enter(running)
+	st.enter(discovering)
+	prepared, err := parsed.Prepare(st.ctx, st.parameters)
+	if err != nil {
+		return nil, err
+	}
+	if len(st.parameters) > 0 && st.readsTables { // DuckDB may have put off binding until it has their values.
+		_, err = st.conn.Table(st.ctx, "EXPLAIN "+sql, st.parameters)
+	}
+	unplanned := slices.DeleteFunc(slices.Collect(maps.Values(st.sources)), func(s *source) bool { return !s.unplanned })
+	if err == nil && len(unplanned) == 0 {
+		return prepared, nil
+	}
+	if prepared.Close(); err == nil {
+		err = st.probe(sql, unplanned)
+	}
+	if err != nil {
+		return nil, err
+	}
+	st.enter(planning)
+	return st.conn.Prepare(st.ctx, sql, st.parameters)
+}
+
+func (st *statement) probe(sql string, sources []*source) error {
+	standIns := make([]*duck.StandIn, len(sources))
+	for i, s := range sources {
+		if s.standIn == nil {
+			name, err := st.scratchTable()
+			if err != nil {
+				return err
+			}
+			if s.standIn, err = st.conn.NewStandIn(st.ctx, name, &s.scan); err != nil {
+				return st.probeFailed(err)
+			}
+		}
+		standIns[i] = s.standIn
+	}
+	st.enter(probing)
+	usages, err := st.conn.Probe(st.ctx, sql, st.parameters, standIns)
+	if err != nil {
+		return st.probeFailed(err)
+	}
+	for _, s := range sources {
+		if err := st.plan(s, usages[s.standIn], ""); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// probeFailed asks for another attempt without a probe, where there can be one.
+func (st *statement) probeFailed(err error) error {
+	if st.tx.explicit || failure.Is(err, failure.Canceled) {
+		return err
+	}
+	return errProbe
+}

@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"errors"
+	"io"
+	"strconv"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// Column describes a column of a result.
+type Column = duck.Column
+
+// Result is what a statement gives back.
+type Result struct {
+	columns []Column
+	rows    *duck.Rows
+
+	count           int64
+	isCount, passed bool
+
+	streaming bool
+	statement *statement // until its rows have been made
+	failure   error      // what cut the rows short
+}
+
+var noResult = &Result{}
+
+func countResult(n int64) *Result {
+	return &Result{columns: []Column{{Name: "Count", Type: "BIGINT", Numeric: true}}, count: n, isCount: true}
+}
+
+func newResult(rows *duck.Rows, err error) (*Result, error) {
+	switch {
+	case err != nil:
+		return nil, err
+	case rows.IsNothing():
+		rows.Close()
+		return noResult, nil
+	case rows.IsCount():
+		table, err := rows.All()
+		if len(table) == 0 {
+			return countResult(0), err
+		}
+		n, _ := table[0][0].(int64)
+		return countResult(n), nil
+	}
+	columns, err := rows.Columns()
+	if err != nil {
+		rows.Close()
+		return nil, err
+	}
+	return &Result{columns: columns, rows: rows}, nil
+}
+
+// Columns is empty for a statement that has no result.
+func (r *Result) Columns() []Column { return r.columns }
+
+// RowsAffected returns the number of rows changed, if that is what the result is.
+func (r *Result) RowsAffected() (n int64, isCount bool) { return r.count, r.isCount }
+
+// NextText returns the next row as DuckDB's CAST(x AS VARCHAR), with nil for NULL; or io.EOF. The slice is reused.
+func (r *Result) NextText() ([]*string, error) {
+	if r.rows == nil {
+		return []*string{new(strconv.FormatInt(r.count, 10))}, r.passCount()
+	}
+	row, err := r.rows.NextText()
+	return row, r.ended(err)
+}
+
+// NextValues returns the next row as Go values, or io.EOF.
+func (r *Result) NextValues() ([]any, error) {
+	if r.rows == nil {
+		return []any{r.count}, r.passCount()
+	}
+	row, err := r.rows.NextValues()
+	return row, r.ended(err)
+}
+
+func (r *Result) passCount() error {
+	if !r.isCount || r.passed {
+		return io.EOF
+	}
+	r.passed = true
+	return nil
+}
+
+func (r *Result) ended(err error) error {
+	if err == nil {
+		return nil
+	}
+	if r.finish(err); r.failure != nil {
+		return r.failure
+	}
+	return err
+}
+
+// finish ends the statement once its query has stopped.
+func (r *Result) finish(err error) {
+	st := r.statement
+	if st == nil {
+		return
+	}
+	if r.statement, st.open = nil, nil; errors.Is(err, io.EOF) {
+		err = nil
+	}
+	if r.failure = failure.Classify(st.finish(err)); r.failure != nil && st.ctx.Err() != nil {
+		r.failure = canceled(st.ctx)
+	}
+	st.pipes.remove()
+}
+
+// buffer frees the session for another statement.
+func (r *Result) buffer() { r.finish(r.rows.Buffer()) }
+
+// Close frees the result, and stops its query.
+func (r *Result) Close() error {
+	if r != nil && r.rows != nil {
+		r.rows.Close()
+		r.finish(nil)
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+func (st *statement) createSecret(s *syntax.CreateSecret) error {
+	if s.Persistent {
+		return failure.Unsupported.Errorf("secrets are kept in memory only; for lasting credentials use the AWS variables or files")
+	}
+	secret := storage.Secret{Options: map[string]string{}}
+	for _, option := range s.Options {
+		name, values := strings.ToLower(option.Name), []syntax.Tokens{option.Value}
+		if name == "scope" && option.Value.At(0).Is("[", "(") {
+			values = option.Value[1:max(1, len(option.Value)-1)].Split(",")
+		}
+		for _, value := range values {
+			text, err := st.constant(value)
+			if err != nil { // DuckDB's message could quote the secret.
+				return failure.Invalid.Errorf("the value of the secret's option %s is not a constant", strings.ToUpper(name))
+			}
+			switch name {
+			case "type":
+				secret.Type = strings.ToLower(text)
+			case "provider":
+				secret.Provider = strings.ToLower(text)
+			case "scope":
+				secret.Scope = append(secret.Scope, text)
+			default:
+				secret.Options[name] = text
+			}
+		}
+	}
+	if secret.Type == "" {
+		return failure.Invalid.Errorf("a secret needs a TYPE, such as s3")
+	}
+	secret.Name = strings.ToLower(cmp.Or(s.Name, "__default_"+secret.Type))
+	if err := st.engine.router.AddSecret(secret, s.Replace); !s.IfNotExists || !failure.Is(err, failure.Exists) {
+		return err
+	}
+	return nil
+}
+
+func (st *statement) dropSecret(s *syntax.DropSecret) error {
+	if err := st.engine.router.DropSecret(strings.ToLower(s.Name)); !s.IfExists || !failure.Is(err, failure.NotFound) {
+		return err
+	}
+	return nil
+}
+
+// secretsSQL is duckdb_secrets(). The router has redacted what is secret.
+func (st *statement) secretsSQL() string {
+	var rows [][]any
+	for _, s := range st.engine.router.Secrets() {
+		settings := []string{"name=" + s.Name, "type=" + s.Type, "provider=" + s.Provider}
+		for _, key := range slices.Sorted(maps.Keys(s.Options)) {
+			settings = append(settings, key+"="+s.Options[key])
+		}
+		rows = append(rows, []any{s.Name, s.Type, s.Provider, false, "memory", s.Scope, strings.Join(settings, ";")})
+	}
+	return duck.Values([]string{
+		"name VARCHAR", "type VARCHAR", "provider VARCHAR", "persistent BOOLEAN", "storage VARCHAR", "scope VARCHAR[]", "secret_string VARCHAR",
+	}, rows)
+}

@@ -1,0 +1,241 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// statement is one attempt at a request.
+type statement struct {
+	*Session
+	*request
+	ctx    context.Context
+	tokens syntax.Tokens // the request's, or those of the statement that it executes or explains
+	tx     *transaction
+	scope  *duck.Scope
+
+	// binding guards what follows against DuckDB's threads, which may ask for a table at any time.
+	binding  sync.Mutex
+	pass     pass
+	sources  map[string]*source
+	numbered []*source
+	opened   map[table.Locator]*table.Table
+	reads    []read
+
+	explain     *syntax.Explain
+	readsTables bool
+	began       bool // DuckDB is in a transaction for this statement alone
+	wrote       bool
+	incomplete  bool // it failed for want of bytes that were not fetched
+	scratch     []string
+	aliases     map[string]string // what errors call our own files and tables
+	cleanups    []func()
+}
+
+func (s *Session) newStatement(ctx context.Context, r *request) *statement {
+	st := &statement{Session: s, request: r, ctx: ctx, tokens: r.tokens, tx: s.explicit, scope: s.engine.db.NewScope(), sources: map[string]*source{}}
+	st.opened = map[table.Locator]*table.Table{}
+	if st.tx == nil {
+		st.tx = newTransaction(s.engine)
+	}
+	// A failed query ends DuckDB's transaction, so inside one there is no second try.
+	st.scope.Whole, st.scope.AllGroups = r.wholeFiles, st.tx.explicit
+	s.conn.Resolve(st.resolve)
+	st.report("running")
+	return st
+}
+
+func (st *statement) report(phase string) { st.phase.Store(&phase) }
+
+// attempt runs the statement, and ends it unless its result is still streaming.
+func (st *statement) attempt() (*Result, error) {
+	result, err := st.guardedRun()
+	if err == nil && result.streaming {
+		result.statement, st.open = st, result
+		return result, nil
+	}
+	if err = st.finish(err); err != nil {
+		result.Close()
+		return nil, err
+	}
+	st.pipes.remove()
+	return result, nil
+}
+
+func (st *statement) guardedRun() (result *Result, err error) {
+	defer func() {
+		if problem := recover(); problem != nil {
+			result, err = nil, failure.Invalid.Errorf("internal error: %v", problem)
+		}
+	}()
+	if len(st.tokens) == 0 {
+		return noResult, nil
+	}
+	if err := st.spoolPipes(); err != nil {
+		return nil, err
+	}
+	return st.run()
+}
+
+// finish commits or rolls back what belongs to this statement alone, and frees what it holds.
+func (st *statement) finish(err error) error {
+	ctx := context.WithoutCancel(st.ctx)
+	if st.incomplete = st.scope.Incomplete(err); err != nil {
+		err = st.translate(err)
+	}
+	if err == nil && len(st.scratch) > 0 {
+		err = st.conn.Exec(ctx, "DROP TABLE temp.main."+strings.Join(st.scratch, "; DROP TABLE temp.main."))
+	}
+	if st.began && err == nil {
+		err = st.conn.Exec(ctx, "COMMIT")
+	} else if st.began {
+		_ = st.conn.Exec(ctx, "ROLLBACK") // The first error is the one to report.
+	}
+	st.scope.Close()
+	switch {
+	case st.tx.explicit:
+		st.tx.failed = st.tx.failed || err != nil && (st.wrote || !failure.Is(err, failure.Syntax))
+	case err != nil:
+		st.tx.rollback(ctx)
+	default:
+		st.report("committing")
+		err = st.tx.commit(st.ctx)
+	}
+	for _, cleanup := range slices.Backward(st.cleanups) {
+		cleanup()
+	}
+	return err
+}
+
+// begin makes the statement's queries one DuckDB transaction, in which now() stands still.
+func (st *statement) begin() error {
+	if st.began || st.tx.explicit {
+		return nil
+	}
+	st.began = true
+	return st.conn.Exec(st.ctx, "BEGIN")
+}
+
+// scratchTable names a temporary table that the caller makes, and that is dropped at the end.
+func (st *statement) scratchTable() (name string, err error) {
+	name = fmt.Sprintf("%s%d", scratchPrefix, len(st.scratch))
+	st.scratch = append(st.scratch, name)
+	return name, st.begin()
+}
+
+const scratchPrefix = "eider_scratch_"
+
+func (st *statement) run() (*Result, error) {
+	parsed, parseErr := syntax.Parse(st.tokens)
+	switch parsed.(type) {
+	case *syntax.Commit, *syntax.Rollback:
+	default:
+		if st.tx.failed {
+			return nil, failure.Invalid.Errorf("the transaction has failed; end it with ROLLBACK")
+		}
+		if err := st.refresh(st.ctx); err != nil {
+			return nil, err
+		}
+	}
+	if targeted, ok := parsed.(interface{ TargetTable() syntax.Name }); ok && targeted.TargetTable() != nil {
+		return st.runOnTable(parsed, targeted.TargetTable(), parseErr)
+	}
+	switch parsed.(type) {
+	case *syntax.Copy, *syntax.Call, *syntax.Set, *syntax.CreateOther:
+		if parseErr != nil {
+			return st.passThrough()
+		}
+	}
+	if parseErr != nil {
+		return nil, parseErr
+	}
+	return st.runOnSession(parsed)
+}
+
+// runOnTable runs a statement whose target may be a lake's, or DuckDB's own.
+func (st *statement) runOnTable(parsed syntax.Statement, name syntax.Name, parseErr error) (*Result, error) {
+	switch s := parsed.(type) {
+	case *syntax.CreateTable, *syntax.CreateView:
+		return st.create(s, name, parseErr)
+	}
+	o, err := st.lookup(name, st.place)
+	switch {
+	case err != nil:
+		return nil, err
+	case o == nil:
+		return st.runOnOther(parsed, name)
+	case parseErr != nil:
+		return nil, parseErr
+	case o.part != "":
+		return nil, failure.Invalid.Errorf("%s is a metadata table, and cannot be changed", name)
+	}
+	switch s := parsed.(type) {
+	case *syntax.Insert:
+		return st.insert(o, s)
+	case *syntax.RowChange:
+		return st.changeRows(o, s)
+	case *syntax.AlterTable:
+		return noResult, st.alter(o, s)
+	}
+	return noResult, st.drop(o, parsed.(*syntax.DropTable))
+}
+
+func (st *statement) runOnSession(parsed syntax.Statement) (*Result, error) {
+	switch s := parsed.(type) {
+	case *syntax.Begin:
+		return noResult, st.beginExplicit(s)
+	case *syntax.Commit:
+		return noResult, st.endExplicit(true)
+	case *syntax.Rollback:
+		return noResult, st.endExplicit(false)
+	case *syntax.Use:
+		return noResult, st.use(s.Name)
+	case *syntax.Set:
+		return st.set(s)
+	case *syntax.Load:
+		return noResult, load(s)
+	case *syntax.CreateSecret:
+		return noResult, st.createSecret(s)
+	case *syntax.DropSecret:
+		return noResult, st.dropSecret(s)
+	case *syntax.CreateVolume:
+		return noResult, st.createVolume(s)
+	case *syntax.DropVolume:
+		return noResult, st.dropVolume(s)
+	case *syntax.CreateSchema:
+		return st.createSchema(s)
+	case *syntax.DropSchema:
+		return st.dropSchema(s)
+	case *syntax.CreateOther:
+		return st.createOther(s)
+	case *syntax.Attach:
+		return st.attach(s)
+	case *syntax.Detach:
+		return st.detach(s)
+	case *syntax.Prepare:
+		return noResult, st.prepare(s)
+	case *syntax.Execute:
+		return st.execute(s)
+	case *syntax.Deallocate:
+		delete(st.prepared, strings.ToLower(s.Name))
+		return noResult, nil
+	case *syntax.Explain:
+		return st.runExplain(s)
+	case *syntax.Copy:
+		return st.copy(s)
+	case *syntax.Call:
+		return st.call(s)
+	}
+	if call := procedureInFrom(st.tokens); call != nil {
+		return st.call(call)
+	}
+	return st.passThrough()
+}

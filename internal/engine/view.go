@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+const (
+	viewDialect  = "duckdb"
+	maxViewDepth = 32
+)
+
+func (st *statement) createView(o *object, exists bool, s *syntax.CreateView) error {
+	switch {
+	case exists && s.IfNotExists:
+		return nil
+	case exists && (!s.Replace || !o.View):
+		return failure.Exists.Errorf("%s %s already exists", table.Noun(o.Object), o)
+	case slices.ContainsFunc(s.Query, func(t syntax.Token) bool { return t.Kind == syntax.Parameter }):
+		return failure.Invalid.Errorf("a view cannot have parameters")
+	case syntax.HoldsSecret(s.Query.String()):
+		return failure.Invalid.Errorf("view %s would put a secret in the catalog's files", o)
+	}
+	if s.Columns != nil { // The names go into the query, which then follows its tables' columns as DuckDB's views do.
+		s.Query = slices.Concat(words("SELECT * FROM ("), s.Query, words(") AS v("+strings.Join(quoteAll(s.Columns), ", ")+")"))
+	}
+	base := st.place
+	if base.lake == nil {
+		base = place{o.lake, o.lake.name, o.Namespace}
+	}
+	columns, err := st.viewColumns(o, base, s)
+	if err != nil {
+		return err
+	}
+	tx, view := st.tx.of(o.lake), &iceberg.View{UUID: uuid.NewString()}
+	if exists {
+		if view, err = tx.LoadView(st.ctx, o.Ident); err == nil {
+			err = tx.DropView(st.ctx, o.Ident)
+		}
+	} else {
+		view.Location, err = tx.FreeFolder(st.ctx, st.engine.store, o.Ident, "")
+	}
+	if err != nil {
+		return err
+	}
+	version := iceberg.ViewVersion{
+		Summary: iceberg.Properties{"engine-name": "eider", "engine-version": Version}, DefaultNamespace: strings.Split(base.namespace, "."),
+		Representations: []iceberg.ViewRepresentation{{Type: "sql", SQL: s.Query.String(), Dialect: viewDialect}},
+	}
+	if base.lake != o.lake {
+		version.DefaultCatalog = base.catalog
+	}
+	return tx.CreateView(st.ctx, o.Ident, view.Redefined(version, columns, time.Now()))
+}
+
+// viewColumns checks that a view's query will still run in another process, and returns its columns.
+func (st *statement) viewColumns(o *object, base place, s *syntax.CreateView) ([]iceberg.Field, error) {
+	query, err := st.expand(s.Query, base, []string{o.String()})
+	if err != nil {
+		return nil, err
+	}
+	st.readsTables = true
+	shape, err := st.shapeOf(query)
+	if err != nil {
+		return nil, err
+	}
+	defer shape.Close()
+	if outside, err := st.outsideLakes(s.Query, base); outside != nil || err != nil {
+		return nil, cmp.Or(err, failure.Invalid.Errorf("view %s would outlast %s, which is not in an Iceberg catalog; use CREATE TEMP VIEW", o, outside))
+	}
+	fields, _ := shape.Fields(func(int) bool { return true })
+	for i := range fields {
+		// The schema only describes the view to other engines, and text is the nearest type to those that they lack.
+		if fitToVersion(fields[i:i+1], 2, true) != nil || fields[i].Type.Kind == "" {
+			fields[i].Type = iceberg.Type{Kind: iceberg.String}
+		}
+	}
+	return iceberg.AssignIDs(fields, nil, new(0)), nil
+}
+
+// expand rewrites a view's query so that its names mean the same from anywhere.
+func (st *statement) expand(query syntax.Tokens, base place, views []string) (string, error) {
+	tokens, err := (&rewriter{statement: st, base: base, always: true, views: views}).rewrite(query)
+	return tokens.String(), err
+}
+
+// viewSQL returns a view's query. within lists the views that led to it.
+func (st *statement) viewSQL(o *object, within []string) (string, error) {
+	if slices.Contains(within, o.String()) || len(within) >= maxViewDepth {
+		return "", failure.Invalid.Errorf("view %s refers to itself, or views nest more than %d deep", o, maxViewDepth)
+	}
+	view, err := st.tx.of(o.lake).LoadView(st.ctx, o.Ident)
+	if err != nil {
+		return "", err
+	}
+	version := view.Current()
+	text := viewText(view)
+	if text == "" {
+		return "", failure.Unsupported.Errorf("view %s has no query in DuckDB's dialect", o)
+	}
+	tokens, err := syntax.Tokenize(text)
+	if err != nil {
+		return "", failure.Corrupt.Errorf("view %s: %w", o, err)
+	}
+	base := place{o.lake, o.lake.name, strings.Join(version.DefaultNamespace, ".")}
+	if version.DefaultCatalog != "" {
+		base.lake, base.catalog = st.engine.lake(version.DefaultCatalog), version.DefaultCatalog
+	}
+	if outside, err := st.outsideLakes(tokens, base); outside != nil || err != nil { // A table in memory must not take a dropped one's place.
+		return "", cmp.Or(err, failure.NotFound.Errorf("view %s reads table %s, which does not exist", o, outside))
+	}
+	return st.expand(tokens, base, append(slices.Clip(within), o.String()))
+}
+
+// outsideLakes returns a name that the query reads as a table, and that no lake has; or nil.
+func (st *statement) outsideLakes(query syntax.Tokens, base place) (syntax.Name, error) {
+	for _, r := range syntax.References(query) {
+		if r.Call || r.Literal || listingOf(r) != "" || strings.ContainsAny(r.Name.Last(), "./") {
+			continue
+		}
+		if found, err := st.lookupInLakes(r.Name, base); found == nil {
+			return r.Name, err
+		}
+	}
+	return nil, nil
+}
+
+func viewText(view *iceberg.View) string {
+	for _, r := range view.Current().Representations {
+		if strings.EqualFold(r.Dialect, viewDialect) {
+			return r.SQL
+		}
+	}
+	return ""
+}

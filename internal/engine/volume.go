@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// volumeLake is the lake that keeps the volumes which a statement makes or drops.
+func (st *statement) volumeLake() (*lake, error) {
+	l := cmp.Or(st.place.lake, st.engine.lake(defaultLake))
+	if st.tx.explicit {
+		return nil, failure.Unsupported.Errorf("an external volume cannot be made or dropped inside a transaction")
+	}
+	_, err := st.writeTo(l)
+	return l, err
+}
+
+func (st *statement) findVolume(l *lake, name string) (*catalog.Volume, error) {
+	volumes, err := l.volumes.Volumes(st.ctx)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, v := range volumes {
+		if names = append(names, v.Name); strings.EqualFold(v.Name, name) {
+			return &v, nil
+		}
+	}
+	return nil, failure.NotFound.Errorf("external volume %s does not exist%s", name, cmp.Or(suggest(name, names), "; make it with CREATE EXTERNAL VOLUME"))
+}
+
+func (st *statement) createVolume(s *syntax.CreateVolume) error {
+	volume, err := describeVolume(s)
+	if err != nil {
+		return err
+	}
+	l, err := st.volumeLake()
+	if err != nil {
+		return err
+	}
+	switch _, err := st.findVolume(l, s.Name); {
+	case err != nil && !failure.Is(err, failure.NotFound):
+		return err
+	case err == nil && s.IfNotExists:
+		return nil
+	case err == nil && !s.Replace:
+		return failure.Exists.Errorf("external volume %s already exists", s.Name)
+	}
+	return l.volumes.PutVolume(st.ctx, volume)
+}
+
+// volumeSettings are those that we honour, and those that only say how Snowflake itself reaches the storage.
+var volumeSettings = []string{
+	"NAME", "STORAGE_PROVIDER", "STORAGE_BASE_URL", "ALLOW_WRITES", "COMMENT", "ENCRYPTION.TYPE",
+	"STORAGE_AWS_ROLE_ARN", "STORAGE_AWS_EXTERNAL_ID", "STORAGE_AWS_ACCESS_POINT_ARN", "USE_PRIVATELINK_ENDPOINT",
+}
+
+func describeVolume(s *syntax.CreateVolume) (catalog.Volume, error) {
+	settings := s.Settings
+	v := catalog.Volume{Name: s.Name, Location: settings["STORAGE_BASE_URL"], ReadOnly: !isTrue(cmp.Or(settings["ALLOW_WRITES"], "true"))}
+	if encryption := cmp.Or(strings.ToUpper(settings["ENCRYPTION.TYPE"]), "NONE"); encryption != "NONE" && encryption != "AWS_SSE_S3" {
+		return v, failure.Unsupported.Errorf("a volume's ENCRYPTION %s is not supported; give a secret a KMS_KEY_ID, or make that the bucket's default", encryption)
+	}
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		if strings.HasPrefix(name, "CREDENTIALS.") || name == "STORAGE_ENDPOINT" {
+			return v, failure.Unsupported.Errorf("a volume is stored in the catalog, so it takes no keys or endpoint; give those with CREATE SECRET or SET s3_…")
+		} else if !slices.Contains(volumeSettings, name) {
+			return v, failure.Unsupported.Errorf("the volume setting %s is not supported", name)
+		}
+	}
+	scheme, rest, _ := strings.Cut(v.Location, "://")
+	switch provider := strings.ToUpper(settings["STORAGE_PROVIDER"]); {
+	case provider == "" || v.Location == "":
+		return v, failure.Invalid.Errorf("external volume %s needs STORAGE_LOCATIONS with a STORAGE_PROVIDER and a STORAGE_BASE_URL", s.Name)
+	case provider == "LOCAL" && (rest == "" || scheme == "file"):
+		v.Location = absolute(v.Location)
+	case provider == "LOCAL":
+		return v, failure.Invalid.Errorf("the STORAGE_BASE_URL of a LOCAL volume is a folder, not %s", storage.Redact(v.Location))
+	case !slices.Contains([]string{"S3", "S3GOV", "S3COMPAT"}, provider):
+		return v, failure.Unsupported.Errorf("the STORAGE_PROVIDER %s is not supported; use S3 or LOCAL", provider)
+	case !slices.Contains([]string{"s3", "s3a", "s3gov", "s3compat"}, strings.ToLower(scheme)) || strings.Trim(rest, "/") == "":
+		return v, failure.Invalid.Errorf("the STORAGE_BASE_URL of an S3 volume looks like s3://bucket/prefix/, not %s", storage.Redact(v.Location))
+	default:
+		v.Location = "s3://" + strings.TrimRight(rest, "/")
+	}
+	return v, nil
+}
+
+func (st *statement) dropVolume(s *syntax.DropVolume) error {
+	l, err := st.volumeLake()
+	if err == nil {
+		_, err = st.findVolume(l, s.Name)
+	}
+	if err == nil {
+		return l.volumes.DropVolume(st.ctx, s.Name)
+	} else if s.IfExists && failure.Is(err, failure.NotFound) {
+		return nil
+	}
+	return err
+}
+
+// folderInVolume is where a table that names a volume or a base location is to go.
+func (st *statement) folderInVolume(l *lake, volumeName, base string) (string, error) {
+	root := l.catalog.Warehouse()
+	if volumeName != "" {
+		volume, err := st.findVolume(l, volumeName)
+		if err != nil {
+			return "", err
+		}
+		if root = volume.Location; volume.ReadOnly {
+			return "", failure.Denied.Errorf("external volume %s does not allow writes", volume.Name)
+		}
+	}
+	steps := strings.FieldsFunc(base, func(r rune) bool { return r == '/' })
+	if slices.Contains(steps, "..") || slices.Contains(steps, ".") || strings.Contains(base, "://") {
+		return "", failure.Invalid.Errorf("BASE_LOCATION must be a folder inside the volume, not '%s'", base)
+	}
+	return storage.Join(root, steps...), nil
+}

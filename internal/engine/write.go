@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// target is a table, or a branch of it, that a statement writes to.
+type target struct {
+	*table.Table
+	object  *object
+	branch  string
+	columns []iceberg.Field
+	// carried are stored beside the columns: the lineage of rows that move to new files.
+	carried []iceberg.Field
+}
+
+func (st *statement) target(o *object) (*target, error) {
+	if _, err := st.writeTo(o.lake); err != nil {
+		return nil, err
+	}
+	t, err := st.loadTable(o)
+	if err != nil {
+		return nil, err
+	}
+	branch := iceberg.MainBranch
+	if o.ref != "" {
+		branch = refName(t, o.ref)
+		if _, err := t.AtRef(branch); err != nil {
+			return nil, err
+		}
+		if t.Metadata.Refs[branch].Type == iceberg.Tag {
+			return nil, failure.Invalid.Errorf("%s is a tag of table %s; only a branch can be written to", branch, t.Name)
+		}
+	}
+	return &target{Table: t, object: o, branch: branch, columns: t.Metadata.CurrentSchema().Fields}, nil
+}
+
+func (t *target) version() table.Version {
+	return table.Version{Snapshot: t.Metadata.Head(t.branch), Schema: t.Metadata.CurrentSchema()}
+}
+
+// writeRows writes a query's rows, which are the target's columns in order, to staged files.
+func (st *statement) writeRows(t *target, query string) ([]scan.Written, error) {
+	layout, err := t.Layout()
+	if err != nil {
+		return nil, err
+	}
+	layout.Columns = slices.Concat(layout.Columns, t.carried)
+	writer := duck.Writer{Layout: layout}
+	if writer.Folder, err = st.stagingFolder(t.Table); err != nil {
+		return nil, err
+	}
+	rows, err := st.query(writer.SQL(query))
+	if err != nil {
+		return nil, err
+	}
+	return writer.Collect(st.ctx, rows)
+}
+
+func rowsIn(files []scan.Written) (rows int64) {
+	for _, f := range files {
+		rows += f.Rows
+	}
+	return rows
+}
+
+// stage adds a change to the transaction. One that changes no row makes no snapshot.
+func (st *statement) stage(t *target, change table.Change) error {
+	if len(change.Rows)+len(change.Adopted)+len(change.Dropped)+len(change.Thinned) == 0 && !change.ReplaceAll {
+		return nil
+	}
+	change.Branch = t.branch
+	change.Summary = iceberg.Properties{"engine-name": "eider", "engine-version": Version}
+	if message := st.setting(messageSetting); message != "" {
+		change.Summary[messageSetting] = message
+	}
+	if storage.IsRemote(t.DataFolder()) {
+		st.report("uploading")
+	}
+	return st.tx.of(t.object.lake).Write(st.ctx, t.object.Ident, change, func(positions scan.Positions) ([]scan.Written, error) {
+		return positionFiles{st}.Write(t.Table, positions)
+	})
+}
+
+// stagingFolder makes a folder for new files: beside their final place if that is local, so that they need not be copied.
+func (st *statement) stagingFolder(t *table.Table) (string, error) {
+	parent, isLocal := storage.LocalPath(t.DataFolder())
+	if !isLocal {
+		return st.scratchFolder()
+	}
+	var made []string
+	for missing := parent; missing != filepath.Dir(missing); missing = filepath.Dir(missing) {
+		if _, err := os.Stat(missing); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		made = append(made, missing)
+	}
+	folder := ""
+	err := storage.MakeFolder(parent)
+	if err == nil {
+		folder, err = os.MkdirTemp(parent, ".staging-")
+	}
+	if err != nil {
+		kind := failure.IO
+		if errors.Is(err, fs.ErrPermission) {
+			kind = failure.Denied
+		}
+		return "", kind.Errorf("cannot write to table %s: %w", t.Name, err)
+	}
+	st.alias(folder, parent)
+	st.cleanups = append(st.cleanups, func() {
+		_ = os.RemoveAll(folder) // What stays is only an orphan.
+		for _, empty := range made {
+			_ = os.Remove(empty) // This fails, as it should, if the statement put files there.
+		}
+	})
+	return folder, nil
+}
+
+// scratchFolder makes a folder that lasts as long as the statement.
+func (st *statement) scratchFolder() (string, error) {
+	folder, cleanup, err := st.engine.cache.Scratch()
+	if err == nil {
+		st.cleanups = append(st.cleanups, cleanup)
+	}
+	return folder, err
+}
+
+// positionFiles reads and writes position deletes for the table package.
+type positionFiles struct{ *statement }
+
+func (p positionFiles) Read(t *table.Table, file scan.File) (scan.Positions, error) {
+	content, err := p.scope.ReadPositions(p.ctx, t.Store, t.Name, []*scan.File{&file})
+	return content[file.Path], err
+}
+
+func (p positionFiles) Write(t *table.Table, positions scan.Positions) ([]scan.Written, error) {
+	folder, err := p.stagingFolder(t)
+	if err != nil {
+		return nil, err
+	}
+	codec := t.Metadata.Properties.Word("write.parquet.compression-codec", "zstd")
+	return p.conn.WritePositions(p.ctx, t.Name, folder, t.Metadata.Properties.Word("write.delete.parquet.compression-codec", codec), positions)
+}
+
+// settleIn makes the tables of a lake that was moved or copied name their own files, before the first write there.
+func (st *statement) settleIn(l *lake) error {
+	moved, err := l.movable.MovedTables(st.ctx)
+	if len(moved) == 0 {
+		return err
+	}
+	st.report("adopting the moved lake")
+	for _, id := range moved {
+		// A damaged table must not keep the others from being written; writing to it is refused.
+		err := st.tx.of(l).Relocate(st.ctx, id, st.engine.actor(), positionFiles{st})
+		if err != nil && !failure.Is(err, failure.Corrupt) && !failure.Is(err, failure.Unsupported) {
+			return err
+		}
+	}
+	_, err = l.movable.MovedTables(st.ctx)
+	return err
+}
