@@ -29,6 +29,7 @@ func (s *screen) complete() {
 		// readline's menu counts the word in bytes, and would cut too much.
 		s.line.Hint.SetTemporary(strings.Join(choices, "  "))
 	case len(choices) > 0:
+		s.menuShown = true
 		s.line.Keymap.Commands()["possible-completions"]()
 	}
 }

@@ -34,6 +34,8 @@ type screen struct {
 	line   *readline.Shell
 	prompt string
 	cooked *term.State
+	// menuShown is set from when Tab lists choices until typing makes them stale.
+	menuShown bool
 }
 
 // New returns an editor on the process's standard input and output, which must be a terminal.
@@ -81,6 +83,10 @@ func (s *screen) insertKey() {
 	if string(keys) == "\r\n" { // Pasted together, the two arrive as one character.
 		s.line.Keymap.Commands()["accept-line"]()
 		return
+	}
+	if s.menuShown && s.line.Keymap.Local() == "" {
+		s.menuShown = false
+		s.line.Display.ResetHelpers()
 	}
 	s.line.History.SkipSave()
 	s.line.Cursor().InsertAt(keys...)

@@ -23,8 +23,8 @@ const (
 	structKind
 	tupleKind
 	mapKind
-	// opaqueKind has text that cannot be taken apart with certainty: DuckDB does not
-	// quote the strings in a UNION, a VARIANT or a fixed-size array.
+	// opaqueKind has text that cannot be taken apart with certainty: that of a
+	// UNION or a VARIANT does not say which type it holds.
 	opaqueKind
 )
 
@@ -36,11 +36,7 @@ var numberTypes = []string{
 // shapeOf reads a type as DuckDB spells it.
 func shapeOf(typeName string) shape {
 	if open := strings.LastIndexByte(typeName, '['); open > 0 && strings.HasSuffix(typeName, "]") {
-		element := shapeOf(typeName[:open])
-		if fixedSize := !strings.HasSuffix(typeName, "[]"); fixedSize && element.kind == stringKind {
-			return shape{kind: opaqueKind}
-		}
-		return nested(listKind, element)
+		return nested(listKind, shapeOf(typeName[:open]))
 	}
 	name, rest, _ := strings.Cut(typeName, "(")
 	arguments := splitOutsideNesting(strings.TrimSuffix(rest, ")"), ',')

@@ -29,7 +29,6 @@ var jsonValueCases = []struct{ typeName, text, want string }{
 	{"MAP(VARCHAR, INTEGER[])", "{z=NULL, 'a=b'=[1]}", `{"z":null,"a=b":[1]}`},
 	{"MAP(INTEGER, BOOLEAN)", "{1=true}", `{"1":true}`},
 	{"MAP(VARCHAR[], VARCHAR)", "{[a, b]=x}", `{"[\"a\",\"b\"]":"x"}`},
-	{"VARCHAR[1]", "[a, b]", `"[a, b]"`},
 	{"UNION(s VARCHAR)[]", "[a, b]", `"[a, b]"`},
 	{"INTEGER[]", "[1, 2", `"[1, 2"`},
 }

@@ -13,10 +13,21 @@ import (
 const screenRows = 40
 
 func printTable(w io.Writer, columns []Column, rows Rows, screenWidth int) error {
-	if screenWidth > 0 {
+	switch {
+	case len(columns) == 2 && columns[0].Name == "explain_key" && columns[1].Name == "explain_value":
+		return rows.write(w, appendPlan)
+	case screenWidth > 0:
 		return printScreenTable(w, columns, rows, screenWidth)
 	}
 	return printWholeTable(w, columns, rows)
+}
+
+// appendPlan writes a row of EXPLAIN, which is a drawing that a cell would spoil.
+func appendPlan(text []byte, row []*string) []byte {
+	for line := range strings.Lines(appendTexts(nil, row)[1]) {
+		text = append(append(text, Visible(strings.TrimSuffix(line, "\n"))...), '\n')
+	}
+	return text
 }
 
 // printWholeTable passes over the rows twice, since the widths depend on all of them.

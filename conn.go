@@ -1,0 +1,56 @@
+package eider
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+
+	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// conn is one session. With no ExecContext or QueryContext of its own,
+// database/sql sends everything through a stmt, which costs nothing to make.
+type conn struct {
+	connector *connector
+	session   *engine.Session
+}
+
+var _ interface {
+	driver.ConnBeginTx
+	driver.NamedValueChecker
+	driver.SessionResetter
+	driver.Validator
+} = (*conn)(nil)
+
+// IsValid keeps a connection that was left inside a transaction out of the
+// pool, where its next user's writes would never be committed.
+func (c *conn) IsValid() bool { return !c.session.InTransaction() }
+
+// ResetSession has nothing to do, but without it database/sql would close a
+// connection whose transaction's context ended.
+func (c *conn) ResetSession(context.Context) error { return nil }
+
+func (c *conn) Close() error {
+	return failure.Classify(errors.Join(c.session.Close(), c.connector.dropConnection()))
+}
+
+// exec runs one statement to its end, and returns how many rows it changed.
+func (c *conn) exec(ctx context.Context, statement string, args ...engine.Arg) (int64, error) {
+	result, err := c.session.Run(ctx, statement, args...)
+	if err != nil {
+		return 0, failure.Classify(err)
+	}
+	changed, isCount := result.RowsAffected()
+	if !isCount {
+		// A query can fail in any row.
+		changed = 0
+		for err == nil {
+			_, err = result.NextValues()
+		}
+	}
+	if closeErr := result.Close(); err == nil || isEnd(err) {
+		err = closeErr
+	}
+	return changed, failure.Classify(err)
+}

@@ -1,0 +1,127 @@
+package eider
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"sync"
+
+	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+func init() { sql.Register("eider", sqlDriver{}) }
+
+// Options say where the tables are, and what the engine may use. Each is the
+// command line's flag of the same name, and its zero value is the default.
+type Options struct {
+	// Lake is the folder that holds the tables and their catalog. The first
+	// write makes it. The default is ./lake.
+	Lake string
+	// Catalog is the URI of a catalog to use instead of the lake's.
+	Catalog string
+	// Warehouse is where new tables go: a folder or s3://bucket/prefix.
+	Warehouse string
+	// CacheDir is where remote files are cached, and where queries spill.
+	CacheDir string
+	// CacheSize is the size in bytes that the cache is kept under.
+	CacheSize int64
+	// MemoryLimit is the memory that queries use before they spill, as in "4GB".
+	MemoryLimit string
+	// Threads is the number of threads that run queries.
+	Threads int
+}
+
+// NewConnector starts an engine for [sql.OpenDB]. Closing that database stops it.
+func NewConnector(options Options) (driver.Connector, error) {
+	c, err := newConnector(options)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+type sqlDriver struct{}
+
+func (sqlDriver) OpenConnector(lake string) (driver.Connector, error) {
+	return NewConnector(Options{Lake: lake})
+}
+
+// Open serves wrappers that know no connectors. The connection has an engine to itself.
+func (sqlDriver) Open(lake string) (driver.Conn, error) {
+	c, err := newConnector(Options{Lake: lake})
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	return c.Connect(context.Background())
+}
+
+// connector shares an engine among connections. database/sql closes it while
+// some may still be in use, so the last to go closes the engine.
+type connector struct {
+	engine *engine.Engine
+
+	mu          sync.Mutex
+	connections int
+	closed      bool
+}
+
+func newConnector(o Options) (*connector, error) {
+	e, err := engine.Open(engine.Options{
+		Lake: o.Lake, Catalog: o.Catalog, Warehouse: o.Warehouse,
+		CacheDir: o.CacheDir, CacheSize: o.CacheSize, MemoryLimit: o.MemoryLimit, Threads: o.Threads,
+	})
+	if err != nil {
+		return nil, failure.Classify(err)
+	}
+	return &connector{engine: e}, nil
+}
+
+func (c *connector) Driver() driver.Driver { return sqlDriver{} }
+
+func (c *connector) Connect(ctx context.Context) (driver.Conn, error) {
+	if err := c.addConnection(); err != nil {
+		return nil, err
+	}
+	session, err := c.engine.Session(ctx)
+	if err != nil {
+		return nil, failure.Classify(errors.Join(err, c.dropConnection()))
+	}
+	return &conn{connector: c, session: session}, nil
+}
+
+func (c *connector) addConnection() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return failure.Invalid.Errorf("the database is closed")
+	}
+	c.connections++
+	return nil
+}
+
+func (c *connector) dropConnection() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.connections--
+	return c.closeEngineIfUnused()
+}
+
+func (c *connector) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return nil
+	}
+	c.closed = true
+	return c.closeEngineIfUnused()
+}
+
+func (c *connector) closeEngineIfUnused() error {
+	if !c.closed || c.connections > 0 {
+		return nil
+	}
+	return failure.Classify(c.engine.Close())
+}

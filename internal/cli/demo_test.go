@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func demoLakes(t *testing.T) []string {
+	t.Helper()
+	lakes, err := filepath.Glob(filepath.Join(os.TempDir(), "eider-demo-*"))
+	check(t, err)
+	return lakes
+}
+
+func TestDemo(t *testing.T) {
+	isolate(t)
+	t.Setenv("EIDER_CATALOG", "sqlite:mine.db")
+	t.Setenv("EIDER_WAREHOUSE", "warehouse")
+	o := eider("", "demo", "--scale", "0.01", "--lake", "mine")
+	lakes := demoLakes(t)
+	if o.status != 0 || o.stderr != "" || len(lakes) != 1 || !strings.Contains(o.stdout, "--lake "+lakes[0]) {
+		t.Fatalf("got %+v and the lakes %v", o, lakes)
+	}
+	if touched, _ := os.ReadDir("."); len(touched) > 0 {
+		t.Errorf("the demo made %v", touched)
+	}
+
+	var totals []string
+	for _, match := range regexp.MustCompile(`(\d+) │ +(\d+) │\n`).FindAllStringSubmatch(o.stdout, -1) {
+		totals = append(totals, match[1]+" "+match[2])
+	}
+	const created, inserted, updated = "9119 232294", "13513 345481", "13513 458668"
+	if want := []string{created, inserted, updated, created, inserted, updated, created, inserted}; !slices.Equal(totals, want) {
+		t.Errorf("got the totals %q, want %q", totals, want)
+	}
+	if !regexp.MustCompile(`│ create +│ \S+\.parquet +│ +` + strings.Fields(created)[0] + ` │`).MatchString(o.stdout) {
+		t.Errorf("the file of 1992 is not shown as kept:\n%s", o.stdout)
+	}
+	eider("SELECT count(*) || ' ' || sum(total_quantity) AS totals FROM order_summary", "--format=csv", "--lake", lakes[0]).
+		expect(t, 0, "totals\n"+updated+"\n")
+}
+
+func TestFailedDemoLeavesNoLake(t *testing.T) {
+	isolate(t)
+	var stderr strings.Builder
+	failsAfterCreating := writerFunc(func(p []byte) (int, error) {
+		if strings.Contains(string(p), "3. Insert") {
+			return 0, syscall.ENOSPC
+		}
+		return len(p), nil
+	})
+	status := Main([]string{"demo", "--scale", "0.001"}, nil, failsAfterCreating, &stderr)
+	outcome{status: status, stderr: stderr.String()}.expect(t, 1, "", "no space left")
+	for _, scale := range []string{"0", "-1", "nan", "inf", "big"} {
+		eider("", "demo", "--scale", scale).expect(t, 2, "", "--scale")
+	}
+	if lakes := demoLakes(t); len(lakes) > 0 {
+		t.Errorf("left behind: %v", lakes)
+	}
+}
+
+func TestShellWord(t *testing.T) {
+	for text, want := range map[string]string{"/tmp/a-1": "/tmp/a-1", "/it's $x": `'/it'\''s $x'`} {
+		if got := shellWord(text); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

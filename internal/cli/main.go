@@ -1,0 +1,77 @@
+// Package cli is eider's command line: the shell, scripts and the other commands.
+//
+// Results go to standard output; errors, warnings, times and progress go to
+// standard error. Each error is printed once, by the code that knows where it
+// arose, which then returns only an exit status.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// exitStatus is an error that has been reported already.
+type exitStatus int
+
+const (
+	statusFailed         exitStatus = 1
+	statusWrongCall      exitStatus = 2
+	statusOutcomeUnknown exitStatus = 3
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// orNil turns the status of success into no error.
+func (s exitStatus) orNil() error {
+	if s == 0 {
+		return nil
+	}
+	return s
+}
+
+func statusOf(err error) exitStatus {
+	if failure.Is(err, failure.OutcomeUnknown) {
+		return statusOutcomeUnknown
+	}
+	return statusFailed
+}
+
+// streams are the standard input, output and error.
+type streams struct {
+	in       io.Reader
+	out, err io.Writer
+}
+
+// fail reports err and returns its exit status.
+func (s streams) fail(err error) exitStatus {
+	fmt.Fprintf(s.err, "Error: %v\n", err)
+	return statusOf(err)
+}
+
+// Main runs the command line, given without the program's name, and returns the exit status.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	// A closed pipe must fail the write, not kill the process before it has cleaned up.
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipes)
+
+	root := newRootCommand(streams{stdin, stdout, stderr})
+	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	command, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	if status, reported := errors.AsType[exitStatus](err); reported {
+		return int(status)
+	}
+	fmt.Fprintf(stderr, "Error: %v\nRun '%s --help' for usage.\n", err, command.CommandPath())
+	return int(statusWrongCall)
+}

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+func newRootCommand(std streams) *cobra.Command {
+	var (
+		flags   settings
+		sources []source
+	)
+	root := &cobra.Command{
+		Use:   "eider",
+		Short: "SQL on Apache Iceberg tables, in a folder or a bucket",
+		Long: `eider runs SQL on Apache Iceberg tables, in a folder or a bucket.
+
+With no -c or -f it opens the shell, or runs piped input as a script.
+Exit status: 0, 1 if a statement failed, 2 for a wrong call, 3 if a commit's outcome is unknown.`,
+		Example: `  eider demo
+  eider -c "CREATE TABLE trips AS FROM 'trips.csv'" -c "SUMMARIZE trips"
+  eider --lake sales --format csv -f report.sql > report.csv`,
+		Version:           engine.Version,
+		Args:              refuseArguments,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+
+		SuggestionsMinimumDistance: 2,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := flags.readEnvironment(command); err != nil {
+				return err
+			}
+			return runStatements(command.Context(), std, flags, sources)
+		},
+	}
+	root.SetVersionTemplate(fmt.Sprintf("eider {{.Version}} (DuckDB %s)\n", engine.DuckDBVersion()))
+	root.Flags().SortFlags, root.PersistentFlags().SortFlags = false, false
+	root.Flags().FuncP("command", "c", "run these `SQL` statements; -c and -f may repeat, and run in order", func(text string) error {
+		sources = append(sources, source{reader: strings.NewReader(text)})
+		return nil
+	})
+	root.Flags().FuncP("file", "f", "run the statements in `FILE`; - is standard input", func(path string) error {
+		if path == "" {
+			return errors.New("the name is empty")
+		}
+		sources = append(sources, source{path: path})
+		return nil
+	})
+	flags.declare(root)
+	root.AddCommand(newDemoCommand(std, &flags))
+	return root
+}
+
+func refuseArguments(command *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if similar := command.SuggestionsFor(args[0]); len(similar) > 0 {
+		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], similar[0])
+	}
+	return fmt.Errorf("unknown command %q; give SQL with -c, a script with -f and a lake with --lake", args[0])
+}
+
+// runStatements runs the sources; with none, the shell or standard input.
+func runStatements(ctx context.Context, std streams, flags settings, sources []source) error {
+	interactive := len(sources) == 0 && isTerminal(std.in)
+	if len(sources) == 0 {
+		sources = []source{{path: "-"}}
+	}
+	for i := range sources {
+		if err := sources[i].open(std.in); err != nil {
+			return err
+		}
+		defer sources[i].close()
+	}
+	signals := watchSignals(ctx, std.err)
+	defer signals.stop()
+	return withRunner(ctx, std, flags, func(r *runner) exitStatus {
+		if interactive {
+			return runShell(r, signals)
+		}
+		ctx, release := signals.interruptible()
+		defer release()
+		return r.runScripts(ctx, sources...)
+	})
+}
+
+// withRunner opens an engine and a session for use, and closes them afterwards.
+func withRunner(ctx context.Context, std streams, flags settings, use func(*runner) exitStatus) error {
+	db, err := engine.Open(flags.engine)
+	if failure.Is(err, failure.Invalid) {
+		return err
+	}
+	if err != nil {
+		return std.fail(err)
+	}
+	session, err := db.Session(ctx)
+	if err != nil {
+		return std.fail(errors.Join(err, db.Close()))
+	}
+	status := use(&runner{streams: std, session: session, settings: flags})
+	if err := errors.Join(session.Close(), db.Close()); err != nil {
+		status = max(status, std.fail(err))
+	}
+	return status.orNil()
+}

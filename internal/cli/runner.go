@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"syscall"
+	"time"
+
+	"github.com/eider-lake/eider/internal/cli/output"
+	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// runner runs statements in one session, and prints what comes of them.
+type runner struct {
+	streams
+	settings
+	session *engine.Session
+	// outputClosed is set once the reader of standard output has gone.
+	outputClosed bool
+}
+
+// run runs one statement and prints its result. The caller reports an error.
+func (r *runner) run(ctx context.Context, statement string) error {
+	start := time.Now()
+	progress := startProgress(r.err, r.session.Progress)
+	err := r.runAndPrint(ctx, statement, progress)
+	progress.stop()
+	if r.timer && err == nil && !r.outputClosed {
+		fmt.Fprintf(r.err, "Time: %.3f s\n", time.Since(start).Seconds())
+	}
+	return err
+}
+
+func (r *runner) runAndPrint(ctx context.Context, statement string, progress *progress) error {
+	result, err := r.session.Run(ctx, statement)
+	if err != nil {
+		return err
+	}
+	columns := make([]output.Column, len(result.Columns()))
+	for i, column := range result.Columns() {
+		columns[i] = output.Column{Name: column.Name, Type: column.Type, Numeric: column.Numeric}
+	}
+	printer := output.Printer{Format: r.format, ScreenWidth: terminalWidth(r.out)}
+	out := r.stdout(ctx)
+	if !isRegularFile(r.out) { // Even a pipe often leads to the same screen.
+		out = progress.stopBefore(out)
+	}
+	err = printer.Print(out, columns, result.NextText)
+	if closeErr := result.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil && ctx.Err() != nil {
+		progress.stop()
+		r.noteLateInterrupt()
+	}
+	if errors.Is(err, errOutputClosed) {
+		return nil
+	}
+	return err
+}
+
+func (r *runner) noteLateInterrupt() {
+	outcome := "any change it made is committed"
+	if r.session.InTransaction() {
+		outcome = "its transaction is still open"
+	}
+	fmt.Fprintf(r.err, "Interrupted too late: the statement finished, and %s.\n", outcome)
+}
+
+// report prints a statement's error: as its line in the results format, else on standard error.
+func (r *runner) report(ctx context.Context, place string, err error) {
+	if r.format == output.Results && output.PrintErrorLine(r.stdout(ctx), err) == nil {
+		return
+	}
+	fmt.Fprintf(r.err, "Error: %s%v\n", place, err)
+}
+
+var errOutputClosed = errors.New("standard output is closed")
+
+// stdout returns standard output, with errors in the user's terms, and such
+// that a reader that has stalled cannot hold up an interrupt.
+func (r *runner) stdout(ctx context.Context) writerFunc {
+	return func(p []byte) (int, error) {
+		n, err := awaitWithGrace(ctx, time.Second, func() (int, error) { return r.out.Write(p) })
+		switch {
+		case err == nil:
+			return n, nil
+		case errors.Is(err, errInterrupted):
+			return n, fmt.Errorf("%w while printing; any change the statement made stands", err)
+		case errors.Is(err, syscall.EPIPE) || errors.Is(err, io.ErrClosedPipe):
+			r.outputClosed = true
+			return n, errOutputClosed
+		}
+		return n, failure.IO.Errorf("the statement ran, but its result was not printed: %w", err)
+	}
+}
+
+type writerFunc func(p []byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/eider-lake/eider/internal/cli/editor"
+	"github.com/eider-lake/eider/internal/cli/output"
+	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// completionTimeout keeps a slow catalog from freezing the keyboard.
+const completionTimeout = 2 * time.Second
+
+// shell reads entries from a terminal and runs them.
+type shell struct {
+	*runner
+	signals  *signals
+	quitting bool
+}
+
+func runShell(r *runner, signals *signals) exitStatus {
+	s := &shell{runner: r, signals: signals}
+	defer s.warnOfOpenTransaction()
+	fmt.Fprintf(s.err, "eider %s. End statements with ; and type .help for help.\n", engine.Version)
+	input := s.newEditor()
+	defer input.Close()
+	for !s.quitting && !s.outputClosed {
+		entry, err := await(signals.alive, input.Read)
+		switch {
+		case signals.alive.Err() != nil:
+			fmt.Fprintln(s.err)
+			return statusFailed
+		case errors.Is(err, io.EOF):
+			return 0
+		case err != nil:
+			return s.fail(fmt.Errorf("read the terminal: %w", err))
+		}
+		if status := s.runEntry(entry); signals.alive.Err() != nil {
+			return max(status, statusFailed)
+		}
+	}
+	return 0
+}
+
+func (s *shell) newEditor() editor.Editor {
+	config := editor.Config{Prompt: s.prompt, Finished: isFinished, Words: s.completions, Secret: syntax.HoldsSecret}
+	// The line editor works on the process's own streams only.
+	if s.in == os.Stdin && s.out == os.Stdout && isScreen(s.out) {
+		return editor.New(config, s.err)
+	}
+	return editor.NewPlain(config, s.in, s.err)
+}
+
+func (s *shell) prompt() string {
+	prompt := output.Visible(s.session.Namespace())
+	if s.session.InTransaction() {
+		prompt += "*"
+	}
+	return prompt + "> "
+}
+
+func (s *shell) completions(text string) (keywords, names []string) {
+	if strings.HasPrefix(text, ".") {
+		return nil, shellCommandWords(text)
+	}
+	ctx, cancel := context.WithTimeout(s.signals.alive, completionTimeout)
+	defer cancel()
+	keywords, tables, columns := s.session.Completions(ctx, text)
+	for _, column := range columns {
+		names = append(names, syntax.QuoteName(column))
+	}
+	for _, table := range tables {
+		// A table outside the current namespace comes qualified.
+		parts := strings.Split(table, ".")
+		for i, part := range parts {
+			parts[i] = syntax.QuoteName(part)
+		}
+		names = append(names, strings.Join(parts, "."))
+	}
+	return keywords, names
+}
+
+// runEntry runs what was typed or pasted. As in a script, a failure stops the rest.
+func (s *shell) runEntry(entry string) (status exitStatus) {
+	ctx, release := s.signals.interruptible()
+	defer release()
+	for _, part := range splitEntry(entry) {
+		var stopped bool
+		if !part.isCommand {
+			status, stopped = s.runScript(ctx, source{reader: strings.NewReader(part.text)})
+		} else if err := s.runCommand(ctx, part.text); err != nil {
+			status, stopped = s.fail(err), !s.keepGoing
+		}
+		if stopped || s.quitting {
+			break
+		}
+	}
+	return status
+}
+
+// entryPart is a shell command, or the SQL between two of them.
+type entryPart struct {
+	text      string
+	isCommand bool
+}
+
+// splitEntry finds the shell commands: those that have a line to themselves, outside any statement.
+func splitEntry(entry string) []entryPart {
+	var (
+		parts []entryPart
+		sql   strings.Builder
+	)
+	for line := range strings.Lines(entry) {
+		if isShellCommand(line) && isBetweenStatements(sql.String()) {
+			parts = append(parts, entryPart{text: sql.String()}, entryPart{text: line, isCommand: true})
+			sql.Reset()
+		} else {
+			sql.WriteString(line)
+		}
+	}
+	return append(parts, entryPart{text: sql.String()})
+}
+
+// isFinished reports whether Enter should run the entry, rather than add a line to it.
+func isFinished(entry string) bool {
+	parts := splitEntry(entry)
+	return isBetweenStatements(parts[len(parts)-1].text)
+}
+
+// isBetweenStatements is also true of text that holds only comments, or nothing.
+func isBetweenStatements(sql string) bool { return syntax.Complete(";" + sql) }
