@@ -1,0 +1,121 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var zones = []string{"UTC", "Asia/Tokyo", "America/Los_Angeles", "Pacific/Kiritimati", "Pacific/Pago_Pago", "Asia/Kathmandu"}
+
+// TestSkippingKeepsEveryAnswer gives each seed a type of its own.
+func TestSkippingKeepsEveryAnswer(t *testing.T) {
+	eachSeed(t, len(primitiveKinds), func(t *testing.T, seed int, r random) {
+		lake, k := newLake(t), primitiveKinds[seed%len(primitiveKinds)]
+		script := scatteredTable(r, k)
+		lake.exec(script...)
+		if k.wider != nil && r.oneIn(2) {
+			k = k.wider
+			widening := []string{"ALTER TABLE t ALTER x TYPE " + k.sql, "ALTER TABLE t ALTER y TYPE " + k.sql, "ALTER TABLE t ALTER s.z TYPE " + k.sql, insertNeighbours(r, k, 1000)}
+			lake.exec(widening...)
+			script = append(script, widening...)
+		}
+		const view = "CREATE VIEW v AS SELECT id, y AS x, x AS y, s FROM t"
+		unskipped, copied := lake.connect(t), lake.connect(t)
+		lake.exec(view)
+		unskipped.exec("SET eider_skipping = false", "CREATE TABLE memory.t AS FROM t")
+		copied.exec("USE memory", view)
+		for i := range 60 {
+			zone := "SET TimeZone = " + quote(pick(r, zones...))
+			sql, arguments := randomQuery(r, k)
+			answer := func(c *client) ([]string, error) {
+				c.exec(zone)
+				table, err := c.try(sql, arguments...)
+				return lines(table), err
+			}
+			want, err := answer(copied)
+			if err != nil { // Some casts overflow on some values.
+				continue
+			}
+			sides := map[string]*client{"on": lake}
+			if i%4 == 0 {
+				sides["off"] = unskipped
+			}
+			for setting, c := range sides {
+				if got, err := answer(c); err != nil && !isOverflow(err) || err == nil && !slices.Equal(got, want) {
+					t.Errorf("with skipping %s:\n%s; %s; -- %q\n%v\n%s", setting, zone, sql, arguments, err, difference(got, want))
+				}
+			}
+		}
+		if t.Failed() {
+			t.Logf("the table of seed %d:\n%s;", seed, strings.Join(script, ";\n"))
+		}
+	})
+}
+
+// isOverflow tells an error that depends on the order in which DuckDB tests conditions.
+func isOverflow(err error) bool {
+	return strings.Contains(err.Error(), "Conversion Error") || strings.Contains(err.Error(), "Out of Range")
+}
+
+// scatteredTable has small files with narrow bounds, under one spec for each transform of the type.
+func scatteredTable(r random, k *kind) []string {
+	script := []string{fmt.Sprintf("CREATE TABLE t (id INTEGER, x %s, y %[1]s, s STRUCT(z %[1]s)) WITH ('format-version' = '%d')", k.sql, max(2, k.version))}
+	for i, transform := range slices.Concat([]string{"", "", "", ""}, k.transforms) {
+		if transform != "" {
+			script = append(script, "ALTER TABLE t SET PARTITIONED BY ("+fmt.Sprintf(transform, pick(r, "x", "x", "x", "s.z"))+")")
+		}
+		script = append(script, insertNeighbours(r, k, 20*i), insertNeighbours(r, k, 20*i+10))
+	}
+	return append(script, "DELETE FROM t WHERE id % 7 = 1")
+}
+
+func insertNeighbours(r random, k *kind, id int) string {
+	neighbours := func() func() string {
+		from, nulls := r.IntN(len(k.values)), pick(r, 0, 0, 0, 0, 1, 1, 3)
+		near := k.values[from:min(from+1+r.IntN(3), len(k.values))]
+		return func() string {
+			if r.IntN(3) < nulls {
+				return "NULL"
+			}
+			return k.literal(pick(r, near...))
+		}
+	}
+	x, y, z := neighbours(), neighbours(), neighbours()
+	return "INSERT INTO t VALUES " + repeated(1+r.IntN(4), func() string {
+		id++
+		return fmt.Sprintf("(%d, %s, %s, %s)", id, x(), y(), pick(r, "{z: "+z()+"}", "{z: "+z()+"}", "{z: "+z()+"}", "NULL"))
+	})
+}
+
+func randomQuery(r random, k *kind) (sql string, arguments []any) {
+	on := func(qualifier string) string {
+		return "(" + condition(r, []column{{qualifier + "x", k}, {qualifier + "x", k}, {qualifier + "y", k}, {qualifier + "s.z", k}}, 2) + ")"
+	}
+	if r.oneIn(8) {
+		return fmt.Sprintf("SELECT id FROM t WHERE x%s$1::%s OR y = $2::%[2]s", operator(r), k.sql), []any{pick(r, k.values...), pick(r, k.values...)}
+	}
+	if r.oneIn(2) {
+		return "SELECT id FROM t WHERE " + on(""), nil
+	}
+	join := pick(r, " JOIN ", " LEFT JOIN ", " RIGHT JOIN ", " FULL JOIN ")
+	return pick(r,
+		"SELECT id FROM v WHERE "+on(""),
+		"SELECT id FROM t AS u(id, y, x, s) WHERE "+on(""),
+		"SELECT id FROM (SELECT id, s.z AS x, x AS y, {z: y} AS s FROM t) WHERE "+on(""),
+		"SELECT id FROM (SELECT id, coalesce(x, y) AS x, y, s FROM t) WHERE "+on(""),
+		"SELECT id FROM (FROM t ORDER BY id LIMIT 12) WHERE "+on(""),
+		"SELECT id, n FROM (SELECT *, row_number() OVER (ORDER BY id) AS n FROM t) WHERE "+on(""),
+		"SELECT id, n FROM (SELECT *, count(*) OVER (PARTITION BY x) AS n FROM t) WHERE "+on(""),
+		"SELECT n FROM (SELECT x, count(*) AS n FROM t GROUP BY ROLLUP (x)) WHERE "+predicate(r, column{"x", k}),
+		"SELECT count(*) FILTER "+"(WHERE "+on("")+"), count(y) FROM t WHERE "+on(""),
+		"SELECT id FROM t WHERE "+on("")+pick(r, " UNION ALL ", " EXCEPT ")+"SELECT id FROM t WHERE "+on(""),
+		"WITH c AS "+pick(r, "", "MATERIALIZED ")+"(FROM t WHERE "+on("")+") SELECT id FROM c WHERE "+on("")+" UNION ALL SELECT -id FROM c WHERE "+on(""),
+		"SELECT a.id, b.id FROM t a"+join+"t b ON a.x = b.y WHERE "+on("a."),
+		"SELECT a.id, b.id FROM t a"+join+"v b ON a.id = b.id AND "+on("b.")+" WHERE "+on(pick(r, "a.", "b.")),
+		"SELECT id FROM t WHERE x "+pick(r, "", "NOT ")+"IN (SELECT y FROM t WHERE "+on("")+")",
+		"SELECT id FROM t a WHERE "+pick(r, "", "NOT ")+"EXISTS (FROM t b WHERE b.id = a.id + 1 AND "+on("b.")+") AND "+on("a."),
+		"SELECT id FROM t WHERE x "+pick(r, "", "NOT ")+"IN ("+repeated(pick(r, 6, 60), func() string { return k.literal(pick(r, k.values[:1+len(k.values)/2]...)) })+")",
+	), nil
+}
