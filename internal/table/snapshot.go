@@ -230,6 +230,9 @@ func (w *snapshotWriter) writeManifest(ctx context.Context, entries []*manifest.
 	if err != nil {
 		return m, fmt.Errorf("table %s: cannot encode a manifest: %w", w.Name, err)
 	}
+	if w.Metadata.FormatVersion == 1 { // Its entries have no numbers, and a merge may read them before it is listed.
+		m.Sequence = 0
+	}
 	m.Path = storage.Join(catalog.MetadataFolder(w.Metadata), fmt.Sprintf("%s-m%d.avro", w.attempt, number))
 	return m, w.Store.Write(ctx, m.Path, data)
 }
