@@ -179,12 +179,6 @@ func (l lake) expect(sql string, want ...string) {
 	expectRows(l.t, sql, l.run(sql), want)
 }
 
-// plain runs statements on ordinary DuckDB tables, which say what the right rows are.
-func (l lake) plain(sql string) []string {
-	l.t.Helper()
-	return l.run("USE memory;\n" + sql)
-}
-
 // metadataFile returns the table's current metadata file.
 func (l lake) metadataFile(table string) string {
 	l.t.Helper()

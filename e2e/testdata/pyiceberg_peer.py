@@ -10,7 +10,10 @@ from typing import Any
 import duckdb
 from pyiceberg.catalog import Catalog, load_catalog
 from pyiceberg.exceptions import CommitFailedException
+from pyiceberg.expressions import EqualTo, GreaterThan, IsNull, LessThan
+from pyiceberg.schema import Schema
 from pyiceberg.table import StaticTable
+from pyiceberg.types import FixedType, IntegerType, NestedField
 
 Rows = list[list[str | None]]
 
@@ -41,6 +44,15 @@ def scan(metadata: str, sql: str, snapshot: str = "", where: str = "true") -> Ro
     return [list(row) for row in engine.sql(sql).project("COLUMNS(*)::VARCHAR").fetchall()]
 
 
+def matching_ids(metadata: str, column: str, operator: str, value: str) -> Rows:
+    """Gives the ids of the rows that pass a comparison with a value written in SQL."""
+    table = StaticTable.from_metadata(metadata, s3_properties())
+    operand = engine.sql(f"SELECT {value}").to_arrow_table()[0][0].as_py()
+    comparisons = {"=": EqualTo, "<": LessThan, ">": GreaterThan}
+    condition = IsNull(column) if operator == "IS NULL" else comparisons[operator](column, operand)
+    return [[str(found)] for found in table.scan(row_filter=condition, selected_fields=("id",)).to_arrow()["id"].to_pylist()]
+
+
 def list_tables(lake: str) -> Rows:
     catalog = open_catalog(lake)
     return sorted([".".join(name)] for namespace in catalog.list_namespaces() for name in catalog.list_tables(namespace))
@@ -50,14 +62,19 @@ def locate(lake: str, table: str) -> Rows:
     return [[open_catalog(lake).load_table(table).metadata_location]]
 
 
-def create(lake: str, table: str, sql: str, partition_by: str = "", location: str | None = None) -> Rows:
+def create(lake: str, table: str, sql: str, partition_by: str = "") -> Rows:
     """Makes an empty table with the columns of sql."""
     catalog = open_catalog(lake)
     catalog.create_namespace_if_not_exists(Catalog.namespace_from(table))
-    created = catalog.create_table(table, engine.sql(sql).to_arrow_table().schema, location=location)
+    created = catalog.create_table(table, engine.sql(sql).to_arrow_table().schema)
     if partition_by:
         with created.update_spec() as spec:
             spec.add_identity(partition_by)
+    return []
+
+
+def create_with_fixed_column(lake: str, table: str) -> Rows:
+    open_catalog(lake).create_table(table, Schema(NestedField(1, "id", IntegerType()), NestedField(2, "code", FixedType(2))))
     return []
 
 
@@ -110,7 +127,8 @@ def partitions(metadata: str) -> Rows:
 
 
 CALLS: dict[str, Callable[..., Rows]] = {
-    call.__name__: call for call in (scan, list_tables, locate, create, append, totals, bounds, partitions)
+    call.__name__: call
+    for call in (scan, matching_ids, list_tables, locate, create, create_with_fixed_column, append, totals, bounds, partitions)
 }
 
 

@@ -1,0 +1,97 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+	"time"
+)
+
+func TestFetchesOnlyTheColumnsRead(t *testing.T) {
+	w := newWatchedLake(t, "CREATE TABLE lineitem AS FROM "+tpch(t, "lineitem")+" LIMIT 1000000")
+	const query = "SELECT sum(l_extendedprice * l_discount) FROM "
+	want := w.row(query + "(FROM " + tpch(t, "lineitem") + " LIMIT 1000000)")
+
+	var needed int64
+	for _, file := range w.files("lineitem") {
+		needed += w.withEmptyCache().number(fmt.Sprintf(`
+			SELECT sum(total_compressed_size) + (SELECT footer_size FROM parquet_file_metadata(%[1]s))
+			FROM parquet_metadata(%[1]s) WHERE path_in_schema IN ('l_extendedprice', 'l_discount')`, quote(file)))
+	}
+
+	w = w.cold(t)
+	w.expect(query+"lineitem", want)
+	_, bytes := w.fetched()
+	t.Logf("fetched %d bytes for %d of chunks and footers", bytes, needed)
+	if bytes < needed || bytes > needed*13/10 {
+		t.Errorf("fetched %d bytes, want 1 to 1.3 times %d", bytes, needed)
+	}
+
+	w.expect(query+"lineitem", want)
+	if _, bytes := w.fetched(); bytes != 0 {
+		t.Errorf("a second process fetched %d bytes of data", bytes)
+	}
+}
+
+func TestFetchesFewOfAThousandFiles(t *testing.T) {
+	w := newWatchedLake(t, "CREATE TABLE t PARTITIONED BY (part) AS SELECT range AS id, range // 20 AS part FROM range(20000)")
+	if files := w.files("t"); len(files) != 1000 {
+		t.Fatalf("the table has %d files", len(files))
+	}
+	for _, c := range []struct {
+		name, sql       string
+		rows, mostFiles int
+	}{
+		{"limit", "SELECT * FROM t LIMIT 10", 10, 2},
+		{"count", "SELECT 1 FROM (SELECT count(*) AS n FROM t) WHERE n = 20000", 1, 0},
+		{"partition values", "FROM t WHERE part IN (7, 900)", 40, 2},
+		{"column bounds", "FROM t WHERE id BETWEEN 110 AND 129", 20, 2},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			w := w.cold(t)
+			rows := w.run(c.sql)
+			if files, _ := w.fetched(); len(rows) != c.rows || files > c.mostFiles {
+				t.Errorf("%s\ngave %d rows from %d files, want %d from at most %d", c.sql, len(rows), files, c.rows, c.mostFiles)
+			}
+		})
+	}
+
+	t.Run("requests run in parallel", func(t *testing.T) {
+		w := w.cold(t)
+		w.proxy.SetLatency(100 * time.Millisecond)
+		w.expect("SELECT sum(id) FROM t WHERE part < 64", "818560")
+		if peak := w.proxy.Peak(); peak < 8 {
+			t.Errorf("at most %d requests were under way at once", peak)
+		}
+	})
+}
+
+func TestFetchesOnlyTheRowGroupsRead(t *testing.T) {
+	w := newWatchedLake(t, createHashes)
+	w.expect(selectHashChecksum, hashChecksum)
+	_, whole := w.fetched()
+
+	for _, filter := range []string{"id = 250000", "id BETWEEN 100000 AND 110000", "id IN (5, 479999)", "id > 470000 AND kind = 'a'"} {
+		t.Run(filter, func(t *testing.T) {
+			w := w.cold(t)
+			query := "SELECT count(*), min(x), max(y) FROM t WHERE " + filter
+			w.expect(query, w.row("WITH t AS ("+selectHashes+") "+query))
+			if _, bytes := w.fetched(); bytes > whole/5 {
+				t.Errorf("fetched %d of %d bytes", bytes, whole)
+			}
+		})
+	}
+
+	t.Run("holes left by one query are not read by the next", func(t *testing.T) {
+		w := w.cold(t)
+		w.expect("SELECT x = md5('250000') FROM t WHERE id = 250000", "true")
+		w.expect("SELECT count(DISTINCT a.y) FROM t a, t b WHERE a.id < 3 AND b.id = 400000 AND a.x <> b.x", "3")
+		w.expect(selectHashChecksum, hashChecksum)
+	})
+
+	// PIVOT first runs a query of its own for the column names, which no plan of the statement shows.
+	t.Run("pivot", func(t *testing.T) {
+		w.cold(t).expect("PIVOT (SELECT kind, id FROM t) ON kind USING count(id)", "160000|160000|160000")
+		w.cold(t).expect("PIVOT (SELECT kind, id FROM t WHERE id < 4) ON kind USING sum(id)", "3|1|2")
+		w.cold(t).expect("SELECT count(*), sum(a) FROM (PIVOT t ON kind USING count(*) GROUP BY id)", "480000|160000")
+	})
+}
