@@ -17,17 +17,28 @@ type projection struct {
 	mapping iceberg.NameMapping
 	files   []*part
 	depth   int // of lambdas
+	// int96Unit is the ticks a second that the columns projected so far want of INT96 timestamps; 0 if none does.
+	int96Unit int64
+}
+
+// readOptions are the options of read_parquet that the columns projected so far rely on.
+func (p *projection) readOptions() string {
+	if p.int96Unit == 1e9 { // By default DuckDB drops the last three digits.
+		return ", int96_as = 'timestamp_ns'"
+	}
+	return ""
 }
 
 // find returns the index of the column that holds the field, or -1.
 func (p *projection) find(f iceberg.Field, columns []*parquet.Column, mapping iceberg.NameMapping) (int, iceberg.NameMapping) {
-	for i, c := range columns {
-		mapped := mapping.Find(c.Name)
-		if c.ID == f.ID || !p.schema.HasIDs && mapped.ID != nil && *mapped.ID == f.ID {
-			return i, mapped.Fields
-		}
+	i := slices.IndexFunc(columns, func(c *parquet.Column) bool { return c.ID == f.ID })
+	if i < 0 {
+		i = slices.IndexFunc(columns, func(c *parquet.Column) bool {
+			mapped := mapping.Find(c.Name).ID
+			return c.ID == parquet.NoID && mapped != nil && *mapped == f.ID
+		})
 	}
-	return -1, nil
+	return i, mapping.Below(f.ID)
 }
 
 // leaf returns the column of the field at the end of a path, or nil.
@@ -96,8 +107,10 @@ func (p *projection) member(f iceberg.Field, columns []*parquet.Column, mapping 
 	switch {
 	case f.Type.Kind == iceberg.Unknown:
 		return "NULL", nil
-	case i >= 0 && (p.schema.HasIDs || constants < len(p.files)):
+	case i >= 0 && (columns[i].ID == f.ID || constants < len(p.files)): // A partition value outranks a mapped name.
 		return p.convert(f, columns[i], below, access(i))
+	case p.hasConstantBelow(f):
+		return p.partitionStruct(f)
 	case constants == 0 && f.Required && f.InitialDefault == nil:
 		return "", failure.Corrupt.Errorf("it lacks the required column %s", f.Name)
 	case constants == 0:
@@ -112,6 +125,24 @@ func (p *projection) member(f iceberg.Field, columns []*parquet.Column, mapping 
 	}), err
 }
 
+func (p *projection) hasConstantBelow(f iceberg.Field) bool {
+	return f.Type.Kind == iceberg.Struct && slices.ContainsFunc(p.files, func(file *part) bool { return holdsConstant(file, f) })
+}
+
+func holdsConstant(file *part, f iceberg.Field) bool {
+	return file.Constants[f.ID] != nil || slices.ContainsFunc(f.Type.Fields, func(member iceberg.Field) bool { return holdsConstant(file, member) })
+}
+
+// partitionStruct is a struct that the files lack, though a partition value gives one of its members.
+func (p *projection) partitionStruct(f iceberg.Field) (_ string, err error) {
+	members := make([]string, len(f.Type.Fields))
+	for i := 0; i < len(members) && err == nil; i++ {
+		members[i], err = p.member(f.Type.Fields[i], nil, nil, nil)
+	}
+	exists := p.perFile(iceberg.Type{Kind: iceberg.Boolean}, func(file *part) any { return holdsConstant(file, f) })
+	return "CASE WHEN " + exists + " THEN " + pack(f.Type, members) + " END", err
+}
+
 func (p *projection) convert(f iceberg.Field, c *parquet.Column, mapping iceberg.NameMapping, x string) (string, error) {
 	switch kind := f.Type.Kind; {
 	case c.Meaning == parquet.Null || kind == iceberg.Unknown:
@@ -120,6 +151,11 @@ func (p *projection) convert(f iceberg.Field, c *parquet.Column, mapping iceberg
 		return p.convertStruct(f.Type, c, mapping, x)
 	case kind == iceberg.List && c.Meaning == parquet.List, kind == iceberg.Map && c.Meaning == parquet.Map:
 		return p.convertEntries(f.Type, c, mapping, x)
+	case c.Physical == parquet.Int96 && f.Type.TicksPerSecond() > 0:
+		if p.int96Unit != 0 && p.int96Unit != f.Type.TicksPerSecond() {
+			return "", failure.Unsupported.Errorf("its INT96 columns, such as %s, cannot be read both as microseconds and as nanoseconds", c.Name)
+		}
+		p.int96Unit = f.Type.TicksPerSecond()
 	}
 	if converted := convertLeaf(f.Type, c, x); converted != "" {
 		return converted, nil
@@ -128,8 +164,11 @@ func (p *projection) convert(f iceberg.Field, c *parquet.Column, mapping iceberg
 }
 
 func (p *projection) convertStruct(t iceberg.Type, c *parquet.Column, mapping iceberg.NameMapping, x string) (string, error) {
-	if p.schema.HasIDs && len(c.Children) > 0 && !slices.ContainsFunc(c.Children, func(child *parquet.Column) bool { return child.ID != parquet.NoID }) {
+	if p.schema.HasIDs && len(mapping) == 0 && len(c.Children) > 0 && !slices.ContainsFunc(c.Children, func(child *parquet.Column) bool { return child.ID != parquet.NoID }) {
 		return "", failure.Unsupported.Errorf("the fields of its column %s have no ids, though other columns have", c.Name)
+	}
+	if c.Repeated && len(c.Children) == 1 { // DuckDB gives the member in the struct's place.
+		return p.wrapMember(t, c, mapping, x)
 	}
 	access := func(i int) string { return fmt.Sprintf("struct_extract_at(%s, %d)", x, i+1) }
 	members, names, unchanged := make([]string, len(t.Fields)), Names(t.Fields), len(t.Fields) == len(c.Children)
@@ -144,6 +183,14 @@ func (p *projection) convertStruct(t iceberg.Type, c *parquet.Column, mapping ic
 		return x, nil
 	}
 	return "CASE WHEN " + x + " IS NOT NULL THEN " + pack(t, members) + " END", nil
+}
+
+func (p *projection) wrapMember(t iceberg.Type, c *parquet.Column, mapping iceberg.NameMapping, x string) (_ string, err error) {
+	members := make([]string, len(t.Fields))
+	for i := 0; i < len(members) && err == nil; i++ {
+		members[i], err = p.member(t.Fields[i], c.Children, mapping, func(int) string { return x })
+	}
+	return pack(t, members), err
 }
 
 func (p *projection) convertEntries(t iceberg.Type, c *parquet.Column, mapping iceberg.NameMapping, x string) (string, error) {

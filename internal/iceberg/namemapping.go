@@ -43,6 +43,16 @@ func (m NameMapping) Find(name string) MappedField {
 	return MappedField{}
 }
 
+// Below returns the mapping of the members of the field with the id.
+func (m NameMapping) Below(id int) NameMapping {
+	for _, f := range m {
+		if f.ID != nil && *f.ID == id {
+			return f.Fields
+		}
+	}
+	return nil
+}
+
 // Extend returns the mapping with the fields' present names added. A name
 // that has passed to another field is taken from its former owner.
 func (m NameMapping) Extend(fields []Field) NameMapping {

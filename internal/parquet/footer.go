@@ -71,6 +71,13 @@ func ReadSchema(tail []byte) (*Footer, error) {
 	if meta.Encryption != nil {
 		return nil, errEncrypted
 	}
+	var rows int64 // DuckDB goes by the row groups, whatever the total says.
+	for _, g := range meta.Groups {
+		rows += g.Rows
+	}
+	if rows != meta.Rows {
+		return nil, failure.Corrupt.Errorf("its row groups hold %d rows, but its footer says %d", rows, meta.Rows)
+	}
 	schema, err := buildSchema(meta.Schema)
 	return &Footer{Schema: schema, Rows: meta.Rows}, err
 }
@@ -100,9 +107,6 @@ func ReadFooter(tail []byte, fileSize int64) (*Footer, error) {
 			return nil, failure.Corrupt.Errorf("its Parquet footer describes columns that the file does not hold")
 		}
 		footer.Groups, firstRow = append(footer.Groups, group), firstRow+g.Rows
-	}
-	if firstRow != footer.Rows {
-		return nil, failure.Corrupt.Errorf("its row groups hold %d rows, but its footer says %d", firstRow, footer.Rows)
 	}
 	return footer, nil
 }

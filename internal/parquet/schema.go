@@ -55,6 +55,7 @@ type Column struct {
 	ID       int
 	Meaning  Meaning
 	Children []*Column // a struct's members, a list's element, a map's key and value
+	Repeated bool      // it is the element of a list that has no group around its elements
 	// FirstLeaf and EndLeaf enclose the column's chunks in a row group.
 	FirstLeaf, EndLeaf int
 
@@ -145,7 +146,7 @@ func (s *Schema) column(n *node) *Column {
 }
 
 func (s *Schema) single(n *node) *Column {
-	c := &Column{Name: n.Name, ID: NoID, Meaning: Struct, FirstLeaf: len(s.Leaves)}
+	c := &Column{Name: n.Name, ID: NoID, Meaning: Struct, Repeated: n.Repetition == repeated, FirstLeaf: len(s.Leaves)}
 	if n.ID != nil {
 		c.ID = int(*n.ID)
 	}
@@ -232,7 +233,7 @@ func (n *node) describeTime(c *Column) {
 }
 
 func (c *Column) sign(b *strings.Builder) {
-	fmt.Fprintf(b, "%q %d %s(", c.Name, c.ID, c.TypeName())
+	fmt.Fprintf(b, "%q %d %t %s(", c.Name, c.ID, c.Repeated, c.TypeName())
 	for _, child := range c.Children {
 		child.sign(b)
 	}

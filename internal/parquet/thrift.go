@@ -12,7 +12,11 @@ type (
 	schemaOnly struct {
 		Schema     []schemaElement `thrift:"2"`
 		Rows       int64           `thrift:"3"`
+		Groups     []groupSize     `thrift:"4"`
 		Encryption *empty          `thrift:"8"`
+	}
+	groupSize struct {
+		Rows int64 `thrift:"3"`
 	}
 	groupsOnly struct {
 		Groups []rowGroup `thrift:"4"`

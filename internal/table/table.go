@@ -119,28 +119,64 @@ func (t *Table) Manifests(ctx context.Context, s *iceberg.Snapshot) ([]manifest.
 	}
 	manifests, err := manifest.ReadList(data)
 	if err == nil {
-		err = checkComplete(s, manifests)
+		err = t.checkComplete(ctx, s, manifests)
 	}
 	return manifests, t.damaged("manifest list", s.ManifestList, err)
 }
 
 // checkComplete notices a list that was cut between two Avro blocks, which leaves it well-formed.
-func checkComplete(s *iceberg.Snapshot, manifests []manifest.Manifest) error {
-	var listed int64
-	for _, m := range manifests {
-		if m.Files[manifest.Added] == manifest.Unknown || m.Files[manifest.Existing] == manifest.Unknown {
-			return nil
+// Only the snapshot's summary can tell, and some writers get its totals wrong.
+func (t *Table) checkComplete(ctx context.Context, s *iceberg.Snapshot, manifests []manifest.Manifest) error {
+	const manifestsInABlock = 20 // at least, as most writers fill their blocks
+	for content, kind := range []string{manifest.Data: "data", manifest.Deletes: "delete"} {
+		listed, known := liveFiles(manifests, manifest.Content(content))
+		totalKey := "total-" + kind + "-files"
+		total, added := s.Summary.Int(totalKey, 0), s.Summary.Int("added-"+kind+"-files", 0)
+		if !known || listed >= total {
+			continue
 		}
-		listed += m.Files[manifest.Added] + m.Files[manifest.Existing]
-	}
-	// Some writers get their totals wrong, so only a list that cannot be whole is refused:
-	// one with nothing in it, or one long enough to have had several blocks.
-	const manifestsInABlock = 20
-	total := s.Summary.Int("total-data-files", 0)
-	if listed < total && (len(manifests) == 0 || len(manifests) > manifestsInABlock) {
-		return failure.Corrupt.Errorf("it is cut short: it lists %d files, but its snapshot has %d", listed, total)
+		if listed < added || len(manifests) == 0 || len(manifests) > manifestsInABlock ||
+			onlyAdds(s, manifests) && t.parentTotalIsRight(ctx, s, manifest.Content(content), totalKey) {
+			return failure.Corrupt.Errorf("it is cut short: it lists %d %s files, but its snapshot has %d", listed, kind, total)
+		}
 	}
 	return nil
+}
+
+// onlyAdds reports whether a snapshot removes no file. It is in subtracting that writers' totals go wrong.
+func onlyAdds(s *iceberg.Snapshot, manifests []manifest.Manifest) bool {
+	count := func(key string) int64 { return s.Summary.Int(key, 0) }
+	return s.Operation() == iceberg.OpAppend || count("added-delete-files") > 0 && count("deleted-data-files")+count("removed-delete-files") == 0 &&
+		!slices.ContainsFunc(manifests, func(m manifest.Manifest) bool {
+			return m.SnapshotID == s.ID && m.Files[manifest.Deleted]+m.Files[manifest.Existing] != 0
+		})
+}
+
+func (t *Table) parentTotalIsRight(ctx context.Context, s *iceberg.Snapshot, content manifest.Content, totalKey string) bool {
+	if s.ParentID == nil {
+		return true
+	}
+	parent := t.Metadata.Snapshot(*s.ParentID)
+	if parent == nil || parent.ManifestList == "" {
+		return false
+	}
+	data, errRead := t.read(ctx, "manifest list", parent.ManifestList, manifest.MaxFileSize)
+	manifests, errList := manifest.ReadList(data)
+	listed, known := liveFiles(manifests, content)
+	return errRead == nil && errList == nil && known && listed == parent.Summary.Int(totalKey, -1)
+}
+
+func liveFiles(manifests []manifest.Manifest, content manifest.Content) (count int64, known bool) {
+	for _, m := range manifests {
+		if m.Content != content {
+			continue
+		}
+		if m.Files[manifest.Added] == manifest.Unknown || m.Files[manifest.Existing] == manifest.Unknown {
+			return 0, false
+		}
+		count += m.Files[manifest.Added] + m.Files[manifest.Existing]
+	}
+	return count, true
 }
 
 func (t *Table) describeManifests(ctx context.Context, s *iceberg.Snapshot) ([]manifest.Manifest, error) {

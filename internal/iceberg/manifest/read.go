@@ -41,12 +41,26 @@ func (r Reader) Read(data []byte, visit func(*Entry)) error {
 		visit(&e)
 		return nil
 	})
-	// A file cut between two blocks is still valid Avro.
-	m := r.Manifest
-	if listed := m.Files[Added] + m.Files[Existing] + m.Files[Deleted]; err == nil && seen < listed && int64(len(data)) < m.Length {
-		err = fmt.Errorf("it is cut short: it holds %d of its %d entries", seen, listed)
+	if err == nil {
+		err = r.Manifest.checkComplete(seen, int64(len(data)))
 	}
 	return asCorrupt(err)
+}
+
+// checkComplete notices a file cut between two blocks, which is still valid Avro.
+// Writers have got lengths wrong, and counts too, so either can vouch for the file.
+func (m *Manifest) checkComplete(entries, length int64) error {
+	listed := m.Files[Added] + m.Files[Existing] + m.Files[Deleted]
+	switch {
+	case length == m.Length:
+	case slices.Contains(m.Files[:], Unknown):
+		if length < m.Length {
+			return fmt.Errorf("it is cut short: it has %d of its %d bytes", length, m.Length)
+		}
+	case entries < listed:
+		return fmt.Errorf("it is cut short: it holds %d of its %d entries", entries, listed)
+	}
+	return nil
 }
 
 // Clone returns a copy that shares nothing with the reader.

@@ -1,0 +1,171 @@
+package foreign
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// tableOfEveryFile returns a table, and the path of one file of each kind.
+func tableOfEveryFile(t *testing.T) (*builder, map[string]string) {
+	b := newTable(t, 3, "1:id long")
+	first, second := b.data("FROM range(1000)"), b.data("FROM range(1000, 2000)")
+	b.commit(first, second)
+	positions, vector, keys := b.byPosition(first, 1, 2, 3), b.byVector(second, 1), byKeys(b.data("FROM range(100, 200)"), 1)
+	s := b.commit(positions, vector, keys)
+	metadata := b.folder + "/metadata/v1.metadata.json"
+	b.write(metadata, b.metadata())
+	return b, map[string]string{
+		"metadata": metadata, "list": s.ManifestList, "data manifest": b.manifests[0].Path, "delete manifest": b.manifests[1].Path,
+		"data": second.Path, "positions": positions.Path, "vector": vector.Path, "keys": keys.Path,
+	}
+}
+
+func TestDamagedFileIsNamed(t *testing.T) {
+	damages := map[string]func([]byte) []byte{
+		"missing": nil,
+		"empty":   func([]byte) []byte { return nil },
+		"cut":     func(data []byte) []byte { return data[:len(data)/16] },
+		"zeroed":  func(data []byte) []byte { return make([]byte, len(data)) },
+		"overwritten at the start": func(data []byte) []byte {
+			return slices.Concat(data[:4], bytes.Repeat([]byte{0xff}, 24), data[28:])
+		},
+	}
+	for name, damage := range damages {
+		for _, kind := range []string{"metadata", "list", "data manifest", "delete manifest", "data", "positions", "vector", "keys"} {
+			t.Run(kind+" "+name, func(t *testing.T) {
+				b, files := tableOfEveryFile(t)
+				path, want := files[kind], failure.Corrupt
+				if damage != nil {
+					b.write(path, damage(b.read(path)))
+				} else if check(t, os.Remove(path)); kind == "metadata" {
+					want = failure.NotFound
+				}
+				b.fails("SELECT sum(id) FROM iceberg_scan("+syntax.Quote(files["metadata"])+")", want, path)
+			})
+		}
+	}
+}
+
+func TestDamagedLastPage(t *testing.T) {
+	b := newTable(t, 2, "1:id long")
+	const rows, options = "SELECT range AS id FROM range(300000)", ", FIELD_IDS {id: 1}, ROW_GROUP_SIZE 20000"
+	sound, damaged := b.copy(rows, options), b.copy(rows, options)
+	b.commit(sound, damaged)
+	var offset int64
+	b.editFooter(damaged, func(f *format.FileMetaData) {
+		offset = f.RowGroups[len(f.RowGroups)-1].Columns[0].MetaData.DataPageOffset
+	})
+	data := b.read(damaged.Path)
+	copy(data[offset+40:], bytes.Repeat([]byte{0xff}, 200))
+	b.write(damaged.Path, data)
+	for _, query := range []string{"FROM {t}", "SELECT sum(id) FROM {t}", "FROM {t} LIMIT 599999"} {
+		b.fails(b.sql(query), failure.Corrupt, damaged.Path)
+	}
+}
+
+func TestDataFileOfAnotherLength(t *testing.T) {
+	b := newTable(t, 2, "1:id long")
+	file := b.data("FROM range(10)")
+	b.commit(file)
+	b.write(file.Path, b.read(b.data("FROM range(9)").Path))
+	b.refuses(failure.Corrupt, file.Path)
+}
+
+func TestFooterThatLostARowGroup(t *testing.T) {
+	b := newTable(t, 2, "1:id long")
+	file := b.copy("SELECT range AS id FROM range(5000)", ", FIELD_IDS {id: 1}, ROW_GROUP_SIZE 2048")
+	b.commit(b.editFooter(file, func(f *format.FileMetaData) { f.RowGroups = f.RowGroups[:1] }))
+	b.refuses(failure.Corrupt, file.Path)
+}
+
+func TestManifestCutBetweenBlocks(t *testing.T) {
+	b := newTable(t, 2, "1:id int")
+	b.commit(b.data("SELECT 1"), b.data("SELECT 2"), b.data("SELECT 3"))
+	path := b.manifests[0].Path
+	blocks := b.rewriteAvro(path)
+	b.holds("1; 2; 3")
+	whole := b.read(path)
+	for _, end := range blocks {
+		b.session = newSession(t)
+		b.write(path, whole[:end])
+		b.refuses(failure.Corrupt, path, "cut short")
+	}
+}
+
+func TestListCutBetweenBlocks(t *testing.T) {
+	for name, lastCommit := range map[string]func(*builder) *entry{
+		"after an append": func(b *builder) *entry { return b.data("SELECT 3") },
+		"after a delete":  func(b *builder) *entry { return byKeys(b.data("SELECT 2"), 1) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newTable(t, 2, "1:id int")
+			b.commit(b.data("SELECT 0"))
+			b.commit(b.data("VALUES (1), (2)"), byKeys(b.data("SELECT 0"), 1))
+			path := b.commit(lastCommit(b)).ManifestList
+			blocks := b.rewriteAvro(path)
+			whole := b.read(path)
+			for _, end := range blocks {
+				b.session = newSession(t)
+				b.write(path, whole[:end])
+				b.refuses(failure.Corrupt, path, "cut short")
+			}
+		})
+	}
+}
+
+func TestWrongTotalsAreNotTakenForACut(t *testing.T) {
+	b := newTable(t, 2, "1:id int")
+	b.commit(b.data("SELECT 0"))
+	b.manifests = nil
+	overwrite := b.commit(b.data("SELECT 1"))
+	overwrite.Summary["operation"], overwrite.Summary["total-data-files"] = "overwrite", "2"
+	b.holds("1")
+	b.commit(b.data("SELECT 2")).Summary["total-data-files"] = "3"
+	b.holds("1; 2")
+}
+
+func TestRefusalsByName(t *testing.T) {
+	for name, spoil := range map[string]func(*builder, *entry){
+		"ORC":            func(_ *builder, e *entry) { e.Format = "ORC" },
+		"AVRO":           func(_ *builder, e *entry) { e.Format = "avro" },
+		"is encrypted":   func(_ *builder, e *entry) { e.KeyMetadata = []byte("key") },
+		"encrypted Parq": func(b *builder, e *entry) { b.write(e.Path, append(b.read(e.Path)[:e.Size-1], 'E')) },
+		"version 4":      func(b *builder, _ *entry) { b.editJSON = func(m map[string]any) { m["format-version"] = 4 } },
+		"geography":      func(b *builder, _ *entry) { b.evolve("1:id int, 2:g geography") },
+		"interval":       func(b *builder, _ *entry) { b.meta.Schemas[0].Fields[0].Type.Kind = "interval" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newTable(t, 3, "1:id int")
+			file := b.data("SELECT 1")
+			spoil(b, file)
+			b.commit(file)
+			b.refuses(failure.Unsupported, name)
+		})
+	}
+	t.Run("snapshot key", func(t *testing.T) {
+		b := newTable(t, 3, "1:id int")
+		b.commit(b.data("SELECT 1")).KeyID = "k"
+		b.refuses(failure.Unsupported, "is encrypted")
+	})
+	t.Run("delete file format", func(t *testing.T) {
+		b := newTable(t, 2, "1:id int")
+		deletes := byKeys(b.data("SELECT 1"), 1)
+		deletes.Format = "ORC"
+		b.commit(b.data("SELECT 1"))
+		b.commit(deletes)
+		b.refuses(failure.Unsupported, "ORC file", deletes.Path)
+	})
+	t.Run("codec", func(t *testing.T) {
+		b := newTable(t, 2, "1:id int")
+		path := b.commit(b.data("SELECT 1")).ManifestList
+		b.write(path, renameCodec(b.read(path), "lzo"))
+		b.refuses(failure.Unsupported, `"lzo"`, path)
+	})
+}
