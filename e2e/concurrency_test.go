@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 )
@@ -56,4 +57,28 @@ func TestProcessesRaceToMakeTheLake(t *testing.T) {
 		p.succeed()
 	}
 	l.expect("SELECT list(writer ORDER BY writer) FROM t", "[0, 1, 2, 3, 4, 5]")
+}
+
+func TestTransactionLosesToAnotherProcess(t *testing.T) {
+	l := newLake(t)
+	l.run("CREATE TABLE t AS SELECT 0 AS n; CREATE TABLE log (n INTEGER)")
+
+	var lines lineCounter
+	p := l.prepare("")
+	p.Stdin, p.Stdout = nil, io.MultiWriter(p.Stdout, &lines)
+	stdin, err := p.StdinPipe()
+	check(t, err)
+	check(t, p.Start())
+	fmt.Fprintln(stdin, "BEGIN; UPDATE t SET n = n + 1; INSERT INTO log VALUES (1);")
+	await(t, "the transaction has written", func() bool { return lines.Load() == 3 })
+
+	l.expect("UPDATE t SET n = n + 10; FROM t", "10")
+	fmt.Fprintln(stdin, "FROM t; COMMIT;")
+	check(t, stdin.Close())
+	results := p.wait()
+	if len(results) != 5 || results[4].Code != "conflict" || p.ProcessState.ExitCode() != 1 {
+		t.Fatalf("want a conflict at COMMIT: %s", p)
+	}
+	expectRows(t, "the transaction's own view", results[3].lines(), []string{"1"})
+	l.expect("SELECT n, (SELECT count(*) FROM log) FROM t", "10|0")
 }

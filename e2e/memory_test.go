@@ -8,7 +8,7 @@ import (
 )
 
 // overheadMB is what a process may take beyond --memory-limit: the program itself, and the Go heap.
-const overheadMB = 400
+const overheadMB = 300
 
 // runWithin runs statements under a memory limit, and checks the peak resident size.
 func (l lake) runWithin(limitMB int64, sql string) {

@@ -54,9 +54,9 @@ func TestPeersReadEdgeCases(t *testing.T) {
 	})
 
 	t.Run("a filter on a promoted column meets no bloom filter", func(t *testing.T) {
-		l := newLake(t)
+		peer, l := newTrino(t), newLake(t)
 		l.run("CREATE TABLE t AS SELECT range AS id, (range % 10)::INTEGER AS c FROM range(5000); ALTER TABLE t ALTER c TYPE BIGINT")
-		expectPeers(l, python, "id", "c = 3 AND id < 20", "3", "13")
+		peer.expect("SELECT count(*) FROM "+peer.register(l.metadataFile("t"))+" WHERE c = 3", "500")
 	})
 
 	t.Run("a renamed struct field keeps its values", func(t *testing.T) {
@@ -88,6 +88,13 @@ func TestPeersReadEdgeCases(t *testing.T) {
 		l.run(`CREATE TABLE t AS SELECT range AS id FROM range(1, 4); DELETE FROM t WHERE id = 1;
 			ALTER TABLE t SET ('write.delete.mode' = 'copy-on-write'); DELETE FROM t WHERE id = 2`)
 		expectPeers(l, python, "id", "true", "3")
+	})
+
+	t.Run("a manifest's header describes the table", func(t *testing.T) {
+		l := newLake(t)
+		l.run("CREATE TABLE t PARTITIONED BY (bucket(1, id)) AS SELECT range AS id, 'x' AS name FROM range(3); DELETE FROM t WHERE id = 1")
+		headers := python.in(t).call("manifest_headers", arguments{"metadata": l.metadataFile("t")})
+		expectSameSet(t, "the headers", headers, []string{"2|data|id,name|0|bucket[1]", "2|deletes|id,name|0|bucket[1]"})
 	})
 
 	t.Run("a table is empty", func(t *testing.T) {

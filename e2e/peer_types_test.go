@@ -49,7 +49,11 @@ func TestPeersReadNestedAndWidenedTypes(t *testing.T) {
 	want, metadata := l.run("FROM ("+rows+") ORDER BY id"), l.metadataFile("t")
 	l.expect(selectAll, want...)
 
-	t.Run("pyiceberg", func(t *testing.T) { startPyiceberg(t).expect(metadata, selectAll, want...) })
+	t.Run("pyiceberg", func(t *testing.T) {
+		// pyiceberg turns a null list of structs into an empty one.
+		const query = "SELECT * REPLACE (structs[1] AS structs) FROM t ORDER BY id"
+		startPyiceberg(t).expect(metadata, query, l.in(t).run("WITH t AS ("+rows+") "+query)...)
+	})
 	t.Run("trino", func(t *testing.T) {
 		peer := newTrino(t)
 		table := peer.register(metadata)
@@ -84,6 +88,12 @@ func TestPeersReadFixedColumns(t *testing.T) {
 	})
 }
 
+// pyicebergMisprunes holds the columns that only Trino can judge under a transform.
+var pyicebergMisprunes = map[string][]string{
+	"identity": {"d", "u"}, // It reads Avro doubles as floats, and compares UUIDs with bytes.
+	"bucket":   {"d38"},    // It hashes the unscaled value -128 otherwise than Java does.
+}
+
 func TestPeersPruneByOurPartitions(t *testing.T) {
 	python := startPyiceberg(t)
 	for _, transform := range sampleTransforms {
@@ -97,7 +107,7 @@ func TestPeersPruneByOurPartitions(t *testing.T) {
 			l.expectFilters("t", s)
 
 			python.in(t).expect(metadata, selectAll, want...)
-			python.in(t).expectFilters(metadata, s)
+			python.in(t).expectFilters(metadata, s.without(pyicebergMisprunes[transform.name]...))
 			t.Run("trino", func(t *testing.T) {
 				peer := newTrino(t)
 				peer.expectFilters(peer.register(metadata), s)

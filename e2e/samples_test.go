@@ -53,6 +53,10 @@ func sampleFor(transform string) sample {
 	})
 }
 
+func (s sample) without(names ...string) sample {
+	return slices.DeleteFunc(slices.Clone(s), func(c sampleColumn) bool { return slices.Contains(names, c.name) })
+}
+
 func (s sample) list(item func(sampleColumn) string) string {
 	items := make([]string, len(s))
 	for i, c := range s {

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import duckdb
+from pyiceberg.avro.file import AvroFile
 from pyiceberg.catalog import Catalog, load_catalog
 from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.expressions import EqualTo, GreaterThan, IsNull, LessThan
@@ -120,6 +121,19 @@ def bounds(metadata: str, column: str) -> Rows:
     ]
 
 
+def manifest_headers(metadata: str) -> Rows:
+    """Gives each current manifest's format version, content, column names, spec id and transforms."""
+    table = StaticTable.from_metadata(metadata, s3_properties())
+    rows: Rows = []
+    for manifest in table.snapshots()[-1].manifests(table.io):
+        with AvroFile(table.io.new_input(manifest.manifest_path)) as file:
+            header = file.header.meta
+        columns = ",".join(Schema.model_validate_json(header["schema"]).column_names)
+        transforms = ",".join(field["transform"] for field in json.loads(header["partition-spec"]))
+        rows.append([header["format-version"], header["content"], columns, header["partition-spec-id"], transforms])
+    return rows
+
+
 def partitions(metadata: str) -> Rows:
     table = StaticTable.from_metadata(metadata, s3_properties())
     tuples = [task.file.partition for task in table.scan().plan_files()]
@@ -128,7 +142,7 @@ def partitions(metadata: str) -> Rows:
 
 CALLS: dict[str, Callable[..., Rows]] = {
     call.__name__: call
-    for call in (scan, matching_ids, list_tables, locate, create, create_with_fixed_column, append, totals, bounds, partitions)
+    for call in (scan, matching_ids, list_tables, locate, create, create_with_fixed_column, append, totals, bounds, manifest_headers, partitions)
 }
 
 
@@ -136,7 +150,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     try:
         return {"rows": CALLS[request["call"]](**request["arguments"])}
     except Exception:  # noqa: BLE001 - the calling test reports it
-        return {"error": traceback.format_exc()}
+        return {"error": traceback.format_exc(limit=-3)}
 
 
 if __name__ == "__main__":
