@@ -60,6 +60,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	brokenPipes := make(chan os.Signal, 1)
 	signal.Notify(brokenPipes, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipes)
+	signal.Ignore(syscall.SIGXFSZ) // So must a file that outgrows its limit.
 
 	root := newRootCommand(streams{stdin, stdout, stderr})
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.

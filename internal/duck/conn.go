@@ -259,7 +259,9 @@ func (s *Prepared) Run(ctx context.Context, stream bool) (*Rows, error) {
 		stop()
 	}
 	if err == nil {
-		r.describe()
+		if r.describe(); !capi.ResultIsStreaming(*r.result) {
+			r.ctx = context.WithoutCancel(ctx) // The work is done, and may have been committed.
+		}
 	}
 	for i := s.next; hasRest && i < s.rest.count && err == nil; i++ {
 		var part *Prepared

@@ -186,3 +186,19 @@ func Values(columns []string, rows [][]any) string {
 	return fmt.Sprintf("SELECT %s FROM (SELECT unnest(from_json_strict(%s, %s)) AS r)",
 		commaJoin(names), syntax.Quote(string(data)), syntax.Quote("[{"+commaJoin(types)+"}]"))
 }
+
+// Wire returns a value's text for FromWire; nil for NULL.
+func Wire(t iceberg.Type, v any) *string {
+	if v == nil {
+		return nil
+	}
+	return new(wireText(t, v))
+}
+
+// FromWire converts an expression that gives the text from Wire.
+func FromWire(t iceberg.Type, x string) string { return fromWire(t, x) }
+
+// Pack makes a struct from an expression for each field.
+func Pack(fields []iceberg.Field, members []string) string {
+	return pack(iceberg.Type{Kind: iceberg.Struct, Fields: fields}, members)
+}

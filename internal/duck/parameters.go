@@ -1,6 +1,7 @@
 package duck
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -80,26 +81,41 @@ func newValue(v reflect.Value) (capi.Value, error) {
 
 func newList(v reflect.Value) (capi.Value, error) {
 	elements := make([]capi.Value, v.Len())
-	elementType := capi.CreateLogicalType(capi.TypeSQLNull)
-	defer capi.DestroyLogicalType(&elementType)
-	chosen := elementType
+	untyped := capi.CreateLogicalType(capi.TypeSQLNull)
+	defer capi.DestroyLogicalType(&untyped)
+	chosen, chosenShape := untyped, ""
 	for i := range elements {
 		var err error
 		if elements[i], err = newValue(v.Index(i)); err != nil {
 			return capi.Value{}, err
 		}
 		defer capi.DestroyValue(&elements[i])
-		if capi.IsNullValue(elements[i]) {
-			continue
-		}
 		own := capi.GetValueType(elements[i])
-		if chosen != elementType && capi.GetTypeId(own) != capi.GetTypeId(chosen) {
-			return capi.Value{}, fmt.Errorf("the elements of the slice are not of one type")
+		switch shape := typeShape(own); {
+		case strings.HasPrefix(shape, chosenShape):
+			chosen, chosenShape = own, shape
+		case !strings.HasPrefix(chosenShape, shape):
+			return capi.Value{}, errMixedSlice
 		}
-		chosen = own
 	}
 	if list := capi.CreateListValue(chosen, elements); list.Ptr != nil {
 		return list, nil
 	}
-	return capi.Value{}, fmt.Errorf("the elements of the slice are not of one type")
+	return capi.Value{}, errMixedSlice
+}
+
+var errMixedSlice = errors.New("the elements of the slice are not of one type")
+
+// typeShape spells a type so that one which is less well known, as an empty list's is, gives a prefix.
+func typeShape(t capi.LogicalType) string {
+	switch id := capi.GetTypeId(t); id {
+	case capi.TypeSQLNull:
+		return ""
+	case capi.TypeList:
+		element := capi.ListTypeChildType(t)
+		defer capi.DestroyLogicalType(&element)
+		return "[" + typeShape(element)
+	default:
+		return fmt.Sprint(id, ";")
+	}
 }

@@ -268,16 +268,16 @@ func (s *Scope) union(q *Scan, groups []*projection, conditions map[*projection]
 			branches[i] += " WHERE " + strings.Join(all, " AND ")
 		}
 	}
-	return unionAll(branches), nil
+	return UnionAll(branches), nil
 }
 
-// unionAll nests its branches evenly, since DuckDB limits the depth of a query.
-func unionAll(branches []string) string {
+// UnionAll nests its branches evenly, since DuckDB limits the depth of a query.
+func UnionAll(branches []string) string {
 	if len(branches) <= 8 {
 		return strings.Join(branches, " UNION ALL ")
 	}
 	half := len(branches) / 2
-	return "(" + unionAll(branches[:half]) + ") UNION ALL (" + unionAll(branches[half:]) + ")"
+	return "(" + UnionAll(branches[:half]) + ") UNION ALL (" + UnionAll(branches[half:]) + ")"
 }
 
 var globCharacters = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
@@ -299,7 +299,7 @@ func readParquet(group *projection) string {
 	for i := range aliases {
 		aliases[i] = fmt.Sprint("p", i)
 	}
-	options := "hive_partitioning = false, binary_as_string = false"
+	options := "hive_partitioning = false, binary_as_string = false" + group.readOptions()
 	if slices.ContainsFunc(group.schema.Leaves, func(c *parquet.Column) bool { return c.Physical == parquet.Float || c.Physical == parquet.Double }) {
 		options += ", can_have_nan = true" // Or "x > 5" would skip row groups whose only match is NaN.
 	}

@@ -35,7 +35,7 @@ func TypeSQL(t iceberg.Type) string {
 		}
 		return "STRUCT(" + commaJoin(members) + ")"
 	case iceberg.Geometry:
-		if t.CRS != "" {
+		if t.CRS == "OGC:CRS84" || t.CRS == "OGC:CRS83" { // Without its spatial extension, DuckDB knows no others.
 			return "GEOMETRY(" + syntax.Quote(t.CRS) + ")"
 		}
 	}

@@ -53,6 +53,9 @@ func (w *Writer) Collect(ctx context.Context, rows *Rows) ([]scan.Written, error
 }
 
 func (w *Writer) describe(ctx context.Context, path string, reported func(id int, name string) int64) (scan.Written, error) {
+	if err := w.narrowFixed(ctx, path); err != nil {
+		return scan.Written{}, err
+	}
 	t, size, err := readTail(ctx, localFiles, path, 16<<10)
 	if err != nil {
 		return scan.Written{}, err
@@ -75,7 +78,7 @@ func (w *Writer) describe(ctx context.Context, path string, reported func(id int
 			return file, failure.Invalid.Errorf("column %s of table %s cannot hold %s: Iceberg has no such value", c.Path, w.Table, problem)
 		}
 	}
-	return file, w.narrowFixed(ctx, &file, reported)
+	return file, nil
 }
 
 func unstorable(c scan.ColumnStats) string {

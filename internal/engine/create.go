@@ -143,7 +143,7 @@ func (st *statement) defineColumns(d *table.Definition, s *syntax.CreateTable) (
 			return "", err
 		}
 	}
-	if s.Query != nil {
+	if st.loading = true; s.Query != nil {
 		if query, err = st.sql(s.Query); err == nil {
 			d.Columns, err = st.withQueryColumns(d.Columns, s, query)
 		}
@@ -222,6 +222,11 @@ func takeReserved(p iceberg.Properties) (formatVersion int, location string, err
 				return 0, "", failure.Invalid.Errorf("format-version must be 1, 2 or 3, not '%s'", text)
 			}
 			delete(p, key)
+		}
+	}
+	for _, key := range []string{"write.target-file-size-bytes", "write.parquet.row-group-size-bytes"} {
+		if size, err := ParseSize(p[key]); err == nil { // Other engines take only a plain number.
+			p[key] = strconv.FormatInt(size, 10)
 		}
 	}
 	for _, key := range []string{"write.data.path", "write.metadata.path"} {

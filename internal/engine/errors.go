@@ -58,6 +58,12 @@ func (st *statement) plain(message string) string {
 	for _, spool := range st.pipes {
 		message = strings.ReplaceAll(message, spool.file, spool.pipe)
 	}
+	if strings.Contains(message, "CSV Error") { // The reader's options that follow are ours as much as the user's.
+		if cause, options, found := strings.Cut(message, "\n  file = "); found {
+			file, _, _ := strings.Cut(options, "\n")
+			message = file + ": " + cause
+		}
+	}
 	lines := strings.Split(message, "\n")
 	for i, line := range lines {
 		if label, list, isList := strings.Cut(line, ": "); isList && strings.HasPrefix(label, "Candidate") {

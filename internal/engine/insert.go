@@ -19,6 +19,7 @@ func (st *statement) insert(o *object, s *syntax.Insert) (*Result, error) {
 	if s.ByName && s.Columns != nil {
 		return nil, failure.Syntax.Errorf("INSERT BY NAME takes no list of columns")
 	}
+	st.loading = true
 	query, given, err := st.newRows(t, s)
 	switch {
 	case err != nil:

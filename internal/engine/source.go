@@ -102,7 +102,7 @@ func (st *statement) newSource(arguments []*string) (*source, error) {
 	case "information":
 		return fixed(st.information(texts[1]))
 	case "files":
-		return fixed(st.localFiles(texts[1]))
+		return fixed(st.filesAnswer(texts[1], texts[2]))
 	default:
 		if f, known := tableFunctions[kind]; known {
 			return st.functionSource(kind, f, named(1))

@@ -32,7 +32,9 @@ type statement struct {
 
 	explain     *syntax.Explain
 	readsTables bool
-	began       bool // DuckDB is in a transaction for this statement alone
+	loading     bool   // the rows go into a table, so text files are read with more care
+	links       string // the folder of links to remote files
+	began       bool   // DuckDB is in a transaction for this statement alone
 	wrote       bool
 	incomplete  bool // it failed for want of bytes that were not fetched
 	scratch     []string

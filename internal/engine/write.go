@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -22,7 +23,8 @@ type target struct {
 	branch  string
 	columns []iceberg.Field
 	// carried are stored beside the columns: the lineage of rows that move to new files.
-	carried []iceberg.Field
+	carried  []iceberg.Field
+	fileSize int64 // instead of the table's target, unless 0
 }
 
 func (st *statement) target(o *object) (*target, error) {
@@ -56,7 +58,7 @@ func (st *statement) writeRows(t *target, query string) ([]scan.Written, error) 
 	if err != nil {
 		return nil, err
 	}
-	layout.Columns = slices.Concat(layout.Columns, t.carried)
+	layout.Columns, layout.FileSize = slices.Concat(layout.Columns, t.carried), cmp.Or(t.fileSize, layout.FileSize)
 	writer := duck.Writer{Layout: layout}
 	if writer.Folder, err = st.stagingFolder(t.Table); err != nil {
 		return nil, err
@@ -81,7 +83,10 @@ func (st *statement) stage(t *target, change table.Change) error {
 		return nil
 	}
 	change.Branch = t.branch
-	change.Summary = iceberg.Properties{"engine-name": "eider", "engine-version": Version}
+	if change.Summary == nil {
+		change.Summary = iceberg.Properties{}
+	}
+	change.Summary["engine-name"], change.Summary["engine-version"] = "eider", Version
 	if message := st.setting(messageSetting); message != "" {
 		change.Summary[messageSetting] = message
 	}

@@ -248,7 +248,7 @@ func (p *parser) options() (options []Option) {
 func Arguments(inside Tokens) []Option {
 	var arguments []Option
 	for _, item := range inside.Split(",") {
-		if item.At(0).IsName() && item.At(1).Is("=", "=>", ":=") {
+		if kind := item.At(0).Kind; (kind == Word || kind == QuotedName) && item.At(1).Is("=", "=>", ":=") {
 			arguments = append(arguments, Option{strings.ToLower(item[0].Value), item[2:]})
 		} else {
 			arguments = append(arguments, Option{Value: item})

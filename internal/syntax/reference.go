@@ -75,7 +75,7 @@ func (f *finder) step(i int) int {
 		top.recursive = true
 	case t.Is("FROM") && !top.special && !ts.isDistinctFrom(i), t.Is("JOIN"):
 		top.inFrom, f.expectTable = true, true
-	case startsQuery && t.Is("TABLE", "SUMMARIZE", "DESCRIBE", "DESC", "SHOW", "PIVOT", "UNPIVOT") && ts.At(i+1).Kind != Symbol && !previous.Is(")"):
+	case t.Is("TABLE") && previous.Is(")", "NAME", "DISTINCT") && ts.At(i+1).IsName(), startsQuery && t.Is("TABLE", "SUMMARIZE", "DESCRIBE", "DESC", "SHOW", "PIVOT", "UNPIVOT") && ts.At(i+1).Kind != Symbol && !previous.Is(")"):
 		top.inFrom, f.expectTable, f.bare = false, true, !t.Is("PIVOT", "UNPIVOT")
 	case t.Is("SELECT", "WHERE", "GROUP", "HAVING", "QUALIFY", "WINDOW", "ORDER", "LIMIT", "OFFSET", "UNION", "EXCEPT", "INTERSECT", "RETURNING", "SET"),
 		t.Is("VALUES") && ts.At(i+1).Is("("), t.Is("WITH") && expected:

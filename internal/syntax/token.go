@@ -125,7 +125,9 @@ func (ts Tokens) Index(texts ...string) int {
 }
 
 // isLabel reports whether the word at i is a column's name, whatever it spells.
-func (ts Tokens) isLabel(i int) bool { return ts.At(i - 1).Is(".") }
+func (ts Tokens) isLabel(i int) bool {
+	return ts.At(i-1).Is(".") || ts.At(i-1).Is("AS") && (i+1 == len(ts) || ts.At(i+1).Is(",", ")") || ts.At(i+1).Is("FROM") && !ts[i].Is("SELECT"))
+}
 
 func (ts Tokens) isDistinctFrom(i int) bool {
 	return ts[i].Is("FROM") && ts.At(i-1).Is("DISTINCT") && ts.At(i-2).Is("IS", "NOT")

@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+func registerTable(st *statement, arguments options) ([]any, error) {
+	name := syntax.ParseName(arguments.text("table"))
+	p, exists, err := st.locate(name.Qualifier(), st.place)
+	switch err = cmp.Or(err, checkName("table", name.Last())); {
+	case err != nil:
+		return nil, err
+	case p.lake == nil || !exists:
+		return nil, failure.NotFound.Errorf("%s is in no schema of an Iceberg catalog", name)
+	}
+	tx, err := st.writeTo(p.lake)
+	if err != nil {
+		return nil, err
+	}
+	file := absolute(arguments.text("metadata_file"))
+	if storage.Redact(file) != file {
+		return nil, failure.Invalid.Errorf("an address with a password or a query cannot be stored in the catalog")
+	}
+	t, err := table.Open(st.ctx, st.engine.store, st.engine.cache, table.Locator{Path: file, Guess: st.switchedOn(guessingSetting)})
+	if err != nil {
+		return nil, err
+	}
+	if t.Moved != nil {
+		return nil, failure.Unsupported.Errorf("%s records the relative location %s, which no catalog can rely on; copy its rows with CREATE TABLE … AS", file, t.Metadata.Location)
+	}
+	row := []any{nil, nil, nil}
+	if s := t.Current().Snapshot; s != nil {
+		if _, err := t.Manifests(st.ctx, s); err != nil {
+			return nil, err
+		}
+		row = []any{s.ID, nullIfUnknown(s.Summary.Int("total-records", -1)), nullIfUnknown(s.Summary.Int("total-data-files", -1))}
+	}
+	return row, tx.Register(st.ctx, catalog.Ident{Namespace: p.namespace, Name: name.Last()}, t)
+}
+
+func addFiles(st *statement, arguments options) ([]any, error) {
+	t, err := st.targetNamed(arguments.text("table"))
+	if err != nil {
+		return nil, err
+	}
+	paths, err := st.filesToAdd(arguments)
+	if err != nil {
+		return nil, err
+	}
+	var change table.Change
+	if !arguments.has("check_duplicate_files") || isTrue(arguments.text("check_duplicate_files")) {
+		if change.Read, err = st.checkNotAdded(t, paths); err != nil {
+			return nil, err
+		}
+	}
+	adoption := duck.Adoption{Store: t.Store, Folders: st.folderValues}
+	if adoption.Layout, err = t.Layout(); err != nil {
+		return nil, err
+	}
+	if adoption.Mapping, err = t.Metadata.NameMapping(); err != nil {
+		return nil, err
+	}
+	if change.Adopted, err = adoption.Describe(st.ctx, paths); err != nil {
+		return nil, err
+	}
+	mapping, err := json.Marshal(adoption.Mapping)
+	if err == nil && adoption.Mapping != nil {
+		err = st.tx.of(t.object.lake).Alter(st.ctx, t.object.Ident, iceberg.SetProperties{Properties: iceberg.Properties{iceberg.NameMappingProperty: string(mapping)}})
+	}
+	if err != nil {
+		return nil, err
+	}
+	partitions := map[string]bool{}
+	for _, f := range change.Adopted {
+		partitions[f.Partition.Key(0)] = true
+	}
+	return []any{len(change.Adopted), len(partitions)}, st.stage(t, change)
+}
+
+// filesToAdd lists what a pattern matches, or a folder holds.
+func (st *statement) filesToAdd(arguments options) ([]string, error) {
+	source := arguments.text("source_table")
+	if quoted, isSparks := strings.CutPrefix(source, "`parquet`."); isSparks {
+		source = strings.Trim(quoted, "`")
+	}
+	var filter iceberg.Properties
+	if arguments.has("partition_filter") && json.Unmarshal([]byte(arguments.text("partition_filter")), &filter) != nil {
+		return nil, failure.Invalid.Errorf("partition_filter is given as {'column': 'value'}")
+	}
+	pattern := absolute(source)
+	root := pattern[:strings.LastIndexByte(pattern[:strings.IndexAny(pattern+"*", "*?[")], '/')+1]
+	paths, err := st.glob(pattern)
+	if len(paths) == 0 && (err == nil || failure.Is(err, failure.NotFound)) {
+		paths, err = st.glob(storage.Join(pattern, "**"))
+	}
+	paths = slices.DeleteFunc(paths, func(file string) bool {
+		values := duck.FolderValues(file)
+		for key, wanted := range filter {
+			if value := values[strings.ToLower(key)]; value == nil || *value != wanted {
+				return true
+			}
+		}
+		// Hive and Spark leave markers and unfinished files under such names.
+		return slices.ContainsFunc(strings.Split(strings.TrimPrefix(file, root), "/"), func(step string) bool {
+			return (strings.HasPrefix(step, "_") || strings.HasPrefix(step, ".")) && !strings.Contains(step, "=") && step != path.Base(pattern)
+		})
+	})
+	if len(paths) == 0 && err == nil {
+		err = failure.NotFound.Errorf("no file matches %s", storage.Redact(source))
+	}
+	return paths, err
+}
+
+func (st *statement) glob(pattern string) (paths []string, err error) {
+	if storage.IsRemote(pattern) {
+		files, err := storage.Glob(st.ctx, st.engine.store, pattern)
+		for _, f := range files {
+			paths = append(paths, f.Path)
+		}
+		return paths, err
+	}
+	rows, err := st.engine.db.Table(st.ctx, "FROM glob("+syntax.Quote(pattern)+") ORDER BY 1")
+	for _, row := range rows {
+		paths = append(paths, row[0].(string))
+	}
+	return paths, err
+}
+
+// folderValues converts the text of a Hive-style folder to a column's type, as a cast would.
+func (st *statement) folderValues(t iceberg.Type, text string) (any, error) {
+	if v, err := iceberg.ParseValue(t, text); err == nil && t.Kind != iceberg.Binary && t.Kind != iceberg.Fixed {
+		return v, nil
+	}
+	rows, err := st.engine.db.Table(st.ctx, "SELECT CAST("+duck.ToWire(t, duck.Cast(syntax.Quote(text), t))+" AS VARCHAR)")
+	if err != nil || rows[0][0] == nil {
+		return nil, failure.Invalid.Errorf("'%s' is not a value of type %s", text, duck.TypeSQL(t))
+	}
+	return duck.ParseWire(t, rows[0][0].(string))
+}
+
+// checkNotAdded returns the scan on which its answer rests.
+func (st *statement) checkNotAdded(t *target, paths []string) ([]*scan.Plan, error) {
+	plan, err := t.Plan(st.ctx, t.version(), iceberg.Expr{})
+	if err != nil {
+		return nil, err
+	}
+	has := map[string]bool{}
+	for _, f := range plan.Files {
+		has[t.Store.Identity(f.Path)] = true
+	}
+	for _, file := range paths {
+		if has[t.Store.Identity(file)] {
+			return nil, failure.Exists.Errorf("table %s already has the file %s", t.Name, file)
+		}
+	}
+	return []*scan.Plan{plan}, nil
+}

@@ -1,0 +1,211 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/textfile"
+)
+
+// csvColumn is how one column of a file is read.
+type csvColumn struct {
+	name    string
+	field   int    // in the table, or -1
+	readAs  string // the type that DuckDB's reader gives it; "" to detect one
+	value   string // the expression for its value
+	padding bool   // it has no name and no values: lines end in a delimiter
+}
+
+func (l *textLoad) has(options ...string) bool {
+	return len(without(l.options, options...)) < len(l.options)
+}
+
+func (l *textLoad) hints() textfile.Hints {
+	hints := textfile.Hints{}
+	if l.fields != nil {
+		hints.Names = duck.Names(l.fields)
+	}
+	for _, name := range []string{"delimiter", "delim", "sep"} {
+		if text, given := optionText(l.options, name); given && text != "" {
+			hints.Delimiter = []rune(strings.Replace(text, `\t`, "\t", 1))[0]
+		}
+	}
+	if text, given := optionText(l.options, "skip"); given {
+		skip, _ := strconv.Atoi(text) // DuckDB refuses what is not a number.
+		hints.Skip = new(max(skip, 0))
+	}
+	if text, given := optionText(l.options, "header"); given {
+		hints.Header = new(isTrue(text))
+	}
+	return hints
+}
+
+func (l *textLoad) csv() (string, error) {
+	keepEmpty, _ := optionText(l.options, "keep_empty_rows")
+	l.options = without(l.options, "keep_empty_rows")
+	layout := textfile.FindLayout(string(l.sample), len(l.sample) == textfile.SampleSize, l.hints())
+	if !l.has("quote", "escape", "new_line") && layout.Untidy(l.sample[:bytes.LastIndexByte(l.sample, '\n')+1]) {
+		if err := l.convert(layout.Tidy); err != nil {
+			return "", err
+		}
+		layout = textfile.FindLayout(string(l.sample), len(l.sample) == textfile.SampleSize, l.hints())
+	}
+	if layout.Header == nil && len(layout.Rows) == 0 && l.fields != nil {
+		return l.filled(nil, "range(0)")
+	} else if layout.Header == nil && len(layout.Rows) == 0 {
+		return "", failure.Invalid.Errorf("it is empty, so it gives no columns")
+	}
+	columns, err := l.csvColumns(layout)
+	if err != nil {
+		return "", err
+	}
+	var names, types, selected, empty []string
+	items := map[int]string{}
+	for _, c := range columns {
+		names, empty = append(names, syntax.Quote(c.name)), append(empty, syntax.ForceQuote(c.name)+" IS NULL")
+		if c.readAs != "" {
+			types = append(types, syntax.Quote(c.name)+": "+syntax.Quote(c.readAs))
+		}
+		if !c.padding {
+			items[c.field], selected = c.value, append(selected, c.value+" AS "+syntax.ForceQuote(c.name))
+		}
+	}
+	own := map[string]string{"skip": strconv.Itoa(layout.Skip), "header": strconv.FormatBool(layout.Header != nil), "quote": `'"'`, "escape": `'"'`, "comment": "''"}
+	if !l.has("sep") {
+		own["delim"] = syntax.Quote(string(layout.Delimiter))
+	}
+	if l.fields != nil {
+		own["columns"], own["auto_detect"] = "{"+strings.Join(types, ", ")+"}", "false"
+	} else if own["names"] = "[" + strings.Join(names, ", ") + "]"; types != nil {
+		own["types"] = "{" + strings.Join(types, ", ") + "}"
+	}
+	from := l.reader("read_csv", own) + l.rowFilter(columns, empty, isTrue(keepEmpty))
+	if l.fields != nil {
+		return l.filled(items, from)
+	}
+	return "SELECT " + strings.Join(selected, ", ") + " FROM " + from, nil
+}
+
+// rowFilter drops empty rows, and refuses a value in a column that was taken for padding.
+func (l *textLoad) rowFilter(columns []csvColumn, empty []string, keepEmpty bool) string {
+	filter := " WHERE true"
+	if len(columns) > 1 && !keepEmpty {
+		filter = " WHERE NOT (" + strings.Join(empty, " AND ") + ")"
+	}
+	for i, c := range columns {
+		if c.padding {
+			message := syntax.Quote(fmt.Sprintf("%s: column %d has no name, but holds the value ", l.name, i+1)) + " || " + syntax.ForceQuote(c.name)
+			filter += " AND CASE WHEN " + empty[i] + " THEN true ELSE " + duck.Raise(failure.Invalid, message) + " END"
+		}
+	}
+	return filter
+}
+
+func (l *textLoad) csvColumns(layout textfile.Layout) ([]csvColumn, error) {
+	columns, named := make([]csvColumn, max(layout.Width, len(layout.Header))), make([]iceberg.Field, max(layout.Width, len(layout.Header)))
+	for i := range columns {
+		if i < len(layout.Header) {
+			named[i].Name = strings.TrimSpace(layout.Header[i])
+		}
+		beyondTable := layout.Header != nil || l.fields != nil && i >= len(l.fields)
+		columns[i].padding = named[i].Name == "" && len(layout.Column(i)) == 0 && beyondTable
+		named[i].Name = cmp.Or(named[i].Name, fmt.Sprint("column", i))
+	}
+	for i, name := range duck.Names(named) {
+		columns[i].name, columns[i].value, columns[i].field = name, syntax.ForceQuote(name), -1
+	}
+	if l.fields != nil {
+		if err := l.assign(columns, layout); err != nil {
+			return nil, err
+		}
+	}
+	decimalComma := layout.DecimalComma()
+	for i := range columns {
+		if err := l.spell(&columns[i], layout.Column(i), decimalComma); err != nil {
+			return nil, err
+		}
+	}
+	return columns, nil
+}
+
+// assign matches a file's columns with the table's: by name if all its names are the table's, and otherwise by position.
+func (l *textLoad) assign(columns []csvColumn, layout textfile.Layout) error {
+	var filled []*csvColumn
+	var names []string
+	byName, taken := layout.Header != nil, map[int]bool{}
+	for i := range columns {
+		c := &columns[i]
+		if c.readAs = "VARCHAR"; !c.padding {
+			c.field = l.fieldNamed(c.name)
+			byName, taken[c.field] = byName && c.field >= 0 && !taken[c.field], true
+			filled, names = append(filled, c), append(names, c.name)
+		}
+	}
+	if delete(taken, -1); l.listed && layout.Header != nil && len(taken) == len(l.fields) { // The statement picks these, and leaves the rest.
+		byName, filled = true, slices.DeleteFunc(filled, func(c *csvColumn) bool { return c.field < 0 })
+	}
+	for position, c := range filled {
+		if !byName && (len(filled) != len(l.fields) || layout.Header != nil && c.field >= 0 && c.field != position) {
+			if layout.Header == nil {
+				return &textfile.Doubt{Line: layout.Skip + 1, Option: "delimiter", Values: "or SKIP if the file is read wrongly, or list the table's columns to fill",
+					Cause: fmt.Sprintf("it has %d columns parted by %q, but %d are to be filled", len(filled), layout.Delimiter, len(l.fields))}
+			}
+			return failure.Invalid.Errorf("line %d: its columns (%s) match the table's (%s) neither by name nor by position; list those to load, as in COPY t (a, b) FROM …",
+				layout.Skip+1, strings.Join(names, ", "), strings.Join(duck.Names(l.fields), ", "))
+		} else if !byName {
+			c.field = position
+		}
+		c.readAs = duck.TypeSQL(l.fields[c.field].Type)
+	}
+	return nil
+}
+
+// spell makes a column of numbers or dates in a local spelling be read as text, and converted.
+func (l *textLoad) spell(c *csvColumn, cells []textfile.Cell, decimalComma bool) error {
+	var t iceberg.Type
+	if c.field >= 0 && l.fields != nil {
+		t = l.fields[c.field].Type
+	}
+	text := "trim(" + c.value + ")"
+	isNumber := t.Floating() || slices.Contains([]iceberg.Kind{iceberg.Int, iceberg.Long, iceberg.Decimal}, t.Kind)
+	if (isNumber || l.fields == nil) && !l.has("decimal_separator", "thousands") {
+		spelling, err := textfile.Numbers(cells, decimalComma)
+		if spelling == nil && err != nil {
+			return err
+		} else if spelling != nil {
+			c.readAs, c.value = "VARCHAR", l.plainNumber(c.name, text, spelling)
+			return nil
+		}
+	}
+	if (t.Kind == iceberg.Date || t.TicksPerSecond() > 0 || l.fields == nil) && !l.has("dateformat", "date_format", "timestampformat", "timestamp_format") {
+		spelling, err := textfile.Dates(cells)
+		if spelling == nil {
+			return err
+		}
+		if c.readAs, c.value = "VARCHAR", "strptime("+text+", "+syntax.Quote(spelling.Format)+")"; !spelling.HasTime {
+			c.value = "CAST(" + c.value + " AS DATE)"
+		}
+	}
+	return nil
+}
+
+// plainNumber converts a number's text. One that is spelled otherwise than those of the sample is refused, not misread.
+func (l *textLoad) plainNumber(column, text string, spelling *textfile.NumberSpelling) string {
+	plain := "translate(" + text + ", " + syntax.Quote(spelling.Point+strings.Join(spelling.Grouping, "")) + ", '.')"
+	if l.fields == nil && spelling.Fractions {
+		plain = "CAST(" + plain + " AS DOUBLE)"
+	} else if l.fields == nil {
+		plain = "CAST(" + plain + " AS BIGINT)"
+	}
+	pattern := spelling.Pattern(spelling.Fractions || l.fields != nil)
+	message := syntax.Quote(l.name+": column "+column+" holds ") + " || " + text + " || ', which is not spelled like its other numbers'"
+	return fmt.Sprintf("CASE WHEN NOT regexp_full_match(%s, %s) THEN %s ELSE %s END", text, syntax.Quote(pattern), duck.Raise(failure.Invalid, message), plain)
+}

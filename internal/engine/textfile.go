@@ -1,0 +1,220 @@
+package engine
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/textfile"
+)
+
+// textLoad reads CSV or JSON files into a table.
+type textLoad struct {
+	*statement
+	options []syntax.Option
+	fields  []iceberg.Field // of the table, if it exists
+	// listed says that the statement names the columns to fill.
+	listed bool
+	name   string // of the file at hand, as the user knows it
+	path   string // where it can be read as UTF-8
+	sample []byte
+}
+
+// textFileSQL returns a query for the rows of the files that a pattern matches.
+func (st *statement) textFileSQL(pattern, format string, load textLoad) (string, error) {
+	load.statement = st
+	patterns, err := st.localFiles(pattern)
+	var branches []string
+	for i := 0; i < len(patterns) && err == nil; i++ {
+		var paths []string
+		paths, err = st.glob(patterns[i])
+		for j := 0; j < len(paths) && err == nil; j++ {
+			var branch string
+			branch, err = load.file(paths[j], format)
+			branches = append(branches, "("+branch+")")
+		}
+	}
+	if err == nil && len(branches) == 0 {
+		err = failure.NotFound.Errorf("no file matches %s", storage.Redact(pattern))
+	}
+	if load.fields == nil && len(branches) > 1 { // DuckDB finds the types that fit them all.
+		return strings.Join(branches, " UNION ALL BY NAME "), err
+	}
+	return duck.UnionAll(branches), err
+}
+
+func (l textLoad) file(path, format string) (query string, err error) {
+	l.path, l.name = path, l.plain(path)
+	if err = l.decode(format); err == nil && format == "csv" {
+		query, err = l.csv()
+	} else if err == nil {
+		query, err = l.json()
+	}
+	if doubt, ok := errors.AsType[*textfile.Doubt](err); ok {
+		advice := "add the option " + strings.ToUpper(doubt.Option) + " " + doubt.Values
+		if l.fields == nil {
+			advice = "read it with read_" + format + " and " + doubt.Option + " = " + doubt.Values
+		}
+		if l.fields == nil && doubt.Option == "encoding" {
+			advice = "save it as UTF-8, or make the table first and use COPY with ENCODING " + doubt.Values
+		}
+		return "", failure.Invalid.Errorf("%s, line %d: %s; %s", l.name, doubt.Line, doubt.Cause, advice)
+	}
+	if _, fromDuckDB := errors.AsType[*duck.Error](err); err != nil && !fromDuckDB {
+		err = fmt.Errorf("%s: %w", l.name, err)
+	}
+	return query, err
+}
+
+// read calls use with the file's content, decompressed.
+func (l *textLoad) read(use func(io.Reader) error) error {
+	file, err := os.Open(l.path)
+	if err != nil {
+		return failure.IO.Errorf("%w", errors.Unwrap(err))
+	}
+	defer file.Close()
+	switch compression, _ := optionText(l.options, "compression"); {
+	case compression == "gzip" || strings.HasSuffix(l.path, ".gz"):
+		r, err := gzip.NewReader(file)
+		if err != nil {
+			return err
+		}
+		return use(r)
+	case compression == "zstd" || strings.HasSuffix(l.path, ".zst"):
+		r, err := zstd.NewReader(file)
+		if err != nil {
+			return err
+		}
+		defer r.Close()
+		return use(r)
+	}
+	return use(file)
+}
+
+func (l *textLoad) takeSample() error {
+	return l.read(func(r io.Reader) (err error) {
+		l.sample, err = io.ReadAll(io.LimitReader(r, textfile.SampleSize))
+		return err
+	})
+}
+
+// decode makes a copy in UTF-8 of a file that is not in it.
+func (l *textLoad) decode(format string) error {
+	if err := l.takeSample(); err != nil {
+		return err
+	}
+	named, _ := optionText(l.options, "encoding")
+	from, err := textfile.Encoding(l.sample, named)
+	if from == nil && format != "csv" && bytes.HasPrefix(l.sample, []byte("\ufeff")) {
+		from = unicode.UTF8BOM
+	}
+	if l.options = without(l.options, "encoding"); from == nil || err != nil {
+		return err
+	}
+	return l.convert(func(out io.Writer, in io.Reader) error {
+		_, err := io.Copy(out, from.NewDecoder().Reader(in))
+		return err
+	})
+}
+
+// convert has the file read from a changed copy.
+func (l *textLoad) convert(change func(io.Writer, io.Reader) error) error {
+	folder, err := l.scratchFolder()
+	if err != nil {
+		return err
+	}
+	out, err := os.Create(filepath.Join(folder, "converted"))
+	if err == nil {
+		err = errors.Join(l.read(func(in io.Reader) error { return change(out, in) }), out.Close())
+	}
+	if err != nil {
+		return failure.IO.Errorf("cannot make a converted copy: %w", err)
+	}
+	l.alias(out.Name(), l.name)
+	l.path, l.options = out.Name(), without(l.options, "compression")
+	return l.takeSample()
+}
+
+// reader calls one of DuckDB's, with the user's options after our own.
+func (l *textLoad) reader(function string, own map[string]string) string {
+	call := function + "(" + syntax.Quote(duck.LiteralPath(l.path))
+	given := asArguments(l.options)
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		if !strings.Contains(given.String(), syntax.ForceQuote(name)) {
+			call += ", " + name + " = " + own[name]
+		}
+	}
+	return call + " " + given.String() + ")"
+}
+
+// fieldNamed returns the index of the table's column that a file names, or -1.
+func (l *textLoad) fieldNamed(name string) int {
+	names := duck.Names(l.fields)
+	if i := slices.IndexFunc(names, func(column string) bool { return strings.EqualFold(column, strings.TrimSpace(name)) }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(names, func(column string) bool { return textfile.SameName(column, name) })
+}
+
+// filled completes a query whose items are by the index of a table's column.
+func (l *textLoad) filled(items map[int]string, from string) (string, error) {
+	names := quotedNames(l.fields)
+	for i, f := range l.fields {
+		item, given := items[i]
+		if !given {
+			var err error
+			if item, err = duck.Default(f, duck.WriteDefault); err != nil {
+				return "", err
+			}
+		}
+		names[i] = duck.Cast(item, f.Type) + " AS " + names[i]
+	}
+	return "SELECT " + strings.Join(names, ", ") + " FROM " + from, nil
+}
+
+// json reads every record for its keys first: one that only a late record has must not be lost.
+func (l *textLoad) json() (string, error) {
+	if array, given := optionText(l.options, "array"); given {
+		l.options = append(without(l.options, "array"), syntax.Option{Name: "format", Value: words(map[bool]string{true: "'array'", false: "'newline_delimited'"}[isTrue(array)])})
+	}
+	whole := l.reader("read_json", map[string]string{"sample_size": "-1", "map_inference_threshold": "-1", "field_appearance_threshold": "0"})
+	if l.fields == nil {
+		return "FROM " + l.reader("read_json", map[string]string{"sample_size": "-1"}), nil
+	}
+	if len(bytes.Trim(l.sample, " \t\r\n[]")) == 0 {
+		return l.filled(nil, "range(0)")
+	}
+	keys, err := l.columnNames("FROM " + whole)
+	if err != nil {
+		return "", err
+	}
+	items, columns := map[int]string{}, []string(nil)
+	for _, key := range keys {
+		i := l.fieldNamed(key)
+		if _, twice := items[i]; twice || i < 0 && !l.listed {
+			return "", failure.Invalid.Errorf("its key %q matches no further column of the table; list the columns to load, as in COPY t (a, b) FROM …", key)
+		}
+		if i >= 0 {
+			items[i], columns = syntax.ForceQuote(key), append(columns, syntax.Quote(key)+": "+syntax.Quote(duck.TypeSQL(l.fields[i].Type)))
+		}
+	}
+	if columns == nil {
+		return "", failure.Invalid.Errorf("none of its keys (%s) is a column of the table", strings.Join(keys, ", "))
+	}
+	return l.filled(items, l.reader("read_json", map[string]string{"columns": "{" + strings.Join(columns, ", ") + "}", "records": "true"}))
+}

@@ -1,0 +1,185 @@
+package textfile
+
+import (
+	"encoding/csv"
+	"slices"
+	"strings"
+)
+
+// Layout is where a CSV file's cells are.
+type Layout struct {
+	Delimiter rune
+	Skip      int      // the lines before the header, or before the first row
+	Header    []string // nil if there is none
+	Width     int
+	Rows      []Row // a sample, without empty ones
+}
+
+// Row is one record of a sample.
+type Row struct {
+	Line  int
+	Cells []string
+}
+
+func (r Row) filled() (n int) {
+	for _, cell := range r.Cells {
+		if strings.TrimSpace(cell) != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// Hints are what is known of a file beforehand.
+type Hints struct {
+	Delimiter rune  // 0 if not known
+	Skip      *int  // lines
+	Header    *bool // whether there is one
+	// Names are the columns of the table that the file is loaded into, if it exists.
+	Names []string
+}
+
+// FindLayout examines the start of a file in UTF-8. cut says that the file goes on.
+func FindLayout(sample string, cut bool, hints Hints) Layout {
+	sample = strings.ReplaceAll(strings.ReplaceAll(strings.TrimPrefix(sample, "\ufeff"), "\r\n", "\n"), "\r", "\n")
+	delimiters, skip := []rune{',', ';', '\t', '|'}, 0
+	if first, _, _ := strings.Cut(sample, "\n"); len(first) == len("sep=;") && strings.EqualFold(first[:4], "sep=") { // Excel's hint
+		delimiters, skip = []rune{rune(first[4])}, 1
+	}
+	if hints.Delimiter != 0 {
+		delimiters = []rune{hints.Delimiter}
+	}
+	if hints.Skip != nil {
+		skip = *hints.Skip
+	}
+	var best Layout
+	bestScore := -1
+	for _, delimiter := range delimiters {
+		l := Layout{Delimiter: delimiter, Skip: skip, Rows: readRows(sample, delimiter, skip, cut)}
+		if score := l.measure(hints.Names); score > bestScore {
+			best, bestScore = l, score
+		}
+	}
+	best.findHeader(hints)
+	return best
+}
+
+func readRows(sample string, delimiter rune, skip int, cut bool) (rows []Row) {
+	lines := strings.SplitAfterN(sample, "\n", skip+1)
+	if len(lines) <= skip {
+		return nil
+	}
+	r := csv.NewReader(strings.NewReader(lines[skip]))
+	r.Comma, r.FieldsPerRecord, r.LazyQuotes = delimiter, -1, true
+	for cells, err := r.Read(); err == nil; cells, err = r.Read() {
+		if line, _ := r.FieldPos(0); (Row{Cells: cells}).filled() > 0 {
+			rows = append(rows, Row{skip + line, cells})
+		}
+	}
+	if cut && len(rows) > 1 {
+		rows = rows[:len(rows)-1]
+	}
+	return rows
+}
+
+// measure sets the width, and says how well the delimiter fits: by how many rows share a width, and then by that width.
+func (l *Layout) measure(names []string) (score int) {
+	counts := map[int]int{}
+	for _, row := range l.Rows {
+		counts[len(row.Cells)]++
+		if width := len(row.Cells); l.Width <= 1 && counts[width]*2 > min(len(l.Rows), 2) || width > 1 && counts[width] >= counts[l.Width] {
+			l.Width = width
+		}
+	}
+	if l.Width = max(l.Width, 1); l.Width > 1 && len(names) != 1 && counts[l.Width]*4 >= len(l.Rows) {
+		return counts[l.Width]*1000 + min(l.Width, 999)
+	}
+	if counts[1] == len(l.Rows) || len(names) == 1 && counts[1] > 0 {
+		l.Width = 1
+		return 1
+	}
+	return 0
+}
+
+// findHeader skips title rows only on the way to a header, so that no row of data is taken for one.
+func (l *Layout) findHeader(hints Hints) {
+	if len(l.Rows) == 0 {
+		return
+	}
+	at := 0
+	for hints.Skip == nil && l.Width > 1 && at+1 < len(l.Rows) && (len(l.Rows[at].Cells) < l.Width || l.Rows[at].filled() == 1) && !namesColumns(l.Rows[at], hints.Names) {
+		at++
+	}
+	isHeader := func(row Row) bool {
+		if hints.Names != nil {
+			return namesColumns(row, hints.Names)
+		}
+		return !slices.ContainsFunc(row.Cells, startsLikeNumber)
+	}
+	if !isHeader(l.Rows[at]) {
+		at = 0
+	}
+	first := l.Rows[at]
+	has := isHeader(first) || l.typedBelow(at)
+	if hints.Header != nil {
+		has = *hints.Header
+	}
+	if l.Skip, l.Rows = first.Line-1, l.Rows[at:]; has {
+		l.Header, l.Rows = first.Cells, l.Rows[1:]
+	}
+}
+
+// namesColumns reports whether most of a row's cells are names of the table's columns.
+func namesColumns(row Row, names []string) bool {
+	matches := 0
+	for _, cell := range row.Cells {
+		if slices.ContainsFunc(names, func(name string) bool { return SameName(name, cell) }) {
+			matches++
+		}
+	}
+	return matches*2 > row.filled() && (matches > 1 || len(names) == 1 || len(row.Cells) == 1 && len(names) < 2)
+}
+
+// SameName reports whether a header names a column, whatever its case and however its words are parted.
+func SameName(column, header string) bool {
+	plain := strings.NewReplacer(" ", "", "_", "", "-", "", "\u00a0", "")
+	return strings.EqualFold(plain.Replace(column), plain.Replace(header))
+}
+
+// typedBelow reports whether the row has words in every column where the rows below it have numbers or dates.
+func (l *Layout) typedBelow(at int) bool {
+	typed := false
+	for i, cell := range l.Rows[at].Cells {
+		values := column(l.Rows[at+1:], i)
+		if len(values) == 0 || slices.ContainsFunc(values, func(v Cell) bool { return !startsLikeNumber(v.Text) }) {
+			continue
+		}
+		if typed = true; startsLikeNumber(cell) || strings.TrimSpace(cell) == "" && i > 0 || slices.Contains([]string{"nan", "inf", "-inf", "null"}, strings.ToLower(cell)) {
+			return false
+		}
+	}
+	return typed
+}
+
+func startsLikeNumber(cell string) bool {
+	digits := strings.TrimLeft(cell, " +-.")
+	return digits != "" && digits[0] >= '0' && digits[0] <= '9' && strings.Trim(digits, "0123456789 +-.,:/'eETZ") == ""
+}
+
+// Cell is a value of a sample that is not empty.
+type Cell struct {
+	Line int
+	Text string
+}
+
+// Column returns the sample's values in one column.
+func (l Layout) Column(i int) []Cell { return column(l.Rows, i) }
+
+func column(rows []Row, i int) (cells []Cell) {
+	for _, row := range rows {
+		if i < len(row.Cells) && strings.TrimSpace(row.Cells[i]) != "" {
+			cells = append(cells, Cell{row.Line, strings.TrimSpace(row.Cells[i])})
+		}
+	}
+	return cells
+}
