@@ -2,6 +2,7 @@ package duck
 
 import (
 	"math"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,27 +118,8 @@ func (p filterParser) operand(ts syntax.Tokens) *operand {
 		}
 		return nil
 	}
-	name, end := ts.NameAt(0)
-	if name == nil || end != len(ts) {
-		return nil
-	}
-	digits, isColumn := strings.CutPrefix(name[0], probeColumn)
-	id, _ := strconv.Atoi(digits)
-	i := slices.IndexFunc(p.columns, func(f iceberg.Field) bool { return f.ID == id })
-	if !isColumn || i < 0 || id > iceberg.MaxFieldID {
-		return nil
-	}
-	f := p.columns[i]
-	for _, member := range name[1:] {
-		// A plan may print a member's name without quotes, so odd names could be mistaken.
-		names := Names(f.Type.Fields)
-		i := slices.Index(names, member)
-		if f.Type.Kind != iceberg.Struct || i < 0 || slices.ContainsFunc(names, func(name string) bool { return strings.ContainsAny(name, ".() '\"\n") }) {
-			return nil
-		}
-		f = f.Type.Fields[i]
-	}
-	if !f.Type.Ordered() {
+	f, found := p.field(ts)
+	if !found || !f.Type.Ordered() {
 		return nil
 	}
 	if f.Type.Kind == iceberg.Int {
@@ -146,17 +128,59 @@ func (p filterParser) operand(ts syntax.Tokens) *operand {
 	return &operand{f, f.Type}
 }
 
+// field finds a column, or a member of a struct at any depth.
+func (p filterParser) field(ts syntax.Tokens) (f iceberg.Field, found bool) {
+	if ts = ts.Unwrap(); ts.HasPrefix("struct_extract", "(") && ts.Closing(1) == len(ts)-1 {
+		arguments := ts[2 : len(ts)-1].Split(",")
+		if len(arguments) != 2 || len(arguments[1]) != 1 || arguments[1][0].Kind != syntax.String {
+			return f, false
+		}
+		f, _ = p.field(arguments[0])
+		return member(f, arguments[1][0].Value)
+	}
+	name, end := ts.NameAt(0)
+	if name == nil || end != len(ts) {
+		return f, false
+	}
+	digits, isColumn := strings.CutPrefix(name[0], probeColumn)
+	id, _ := strconv.Atoi(digits)
+	i := slices.IndexFunc(p.columns, func(f iceberg.Field) bool { return f.ID == id })
+	if !isColumn || i < 0 || id > iceberg.MaxFieldID {
+		return f, false
+	}
+	f, found = p.columns[i], true
+	for _, step := range name[1:] {
+		f, found = member(f, step)
+	}
+	return f, found
+}
+
+func member(parent iceberg.Field, name string) (f iceberg.Field, found bool) {
+	// A plan may print a member's name without quotes, so odd names could be mistaken.
+	names := Names(parent.Type.Fields)
+	i := slices.Index(names, name)
+	if parent.Type.Kind != iceberg.Struct || i < 0 || slices.ContainsFunc(names, func(name string) bool { return strings.ContainsAny(name, ".() '\"\n") }) {
+		return f, false
+	}
+	return parent.Type.Fields[i], true
+}
+
 func (o *operand) cast(to syntax.Tokens) *operand {
 	if o == nil {
 		return nil
 	}
 	switch name, kind := to.String(), o.compared.Kind; {
 	case kind == iceberg.Long && (name == "BIGINT" || name == "HUGEINT"):
-	case kind == iceberg.Decimal && o.compared.Scale == scaleOf(to):
-	case kind == iceberg.Float && name == "DOUBLE":
+	case (kind == iceberg.Long || kind == iceberg.Decimal) && scaleOf(to) >= o.compared.Scale:
+		o.compared = iceberg.Type{Kind: iceberg.Decimal, Scale: scaleOf(to)}
+	case (kind == iceberg.Float || kind == iceberg.Long) && name == "DOUBLE":
 		o.compared = iceberg.Type{Kind: iceberg.Double}
+	case kind != o.field.Type.Kind:
+		return nil
 	case o.compared.TicksPerSecond() > 0 && name == "DATE":
 		o.compared = iceberg.Type{Kind: iceberg.Date}
+	case (kind == iceberg.Date || kind == iceberg.Timestamp) && name == sqlNames[iceberg.TimestampTZ]:
+		o.compared = iceberg.Type{Kind: iceberg.TimestampTZ}
 	default:
 		return nil
 	}
@@ -212,15 +236,94 @@ func (o *operand) compare(op iceberg.Op, constants ...syntax.Tokens) iceberg.Exp
 		return iceberg.Expr{}
 	case o.compared.Kind == iceberg.Date && o.field.Type.Kind != iceberg.Date:
 		return o.compareDates(op, values)
+	case o.compared.Zoned() && !o.field.Type.Zoned():
+		return o.compareInstants(op, values)
+	case o.compared.Kind == iceberg.Decimal:
+		return o.compareDecimals(op, values)
+	case o.compared.Floating() && !o.field.Type.Floating():
+		return o.compareDoubles(op, values)
 	}
 	return iceberg.Predicate(op, o.field.ID, values...)
+}
+
+// compareDoubles compares an integer column with doubles, as long as these can tell one integer from the next.
+func (o *operand) compareDoubles(op iceberg.Op, doubles []any) iceberg.Expr {
+	tenths := make([]any, len(doubles))
+	for i, double := range doubles {
+		x := double.(float64)
+		if math.IsNaN(x) || math.Abs(x) >= 1<<53 {
+			return iceberg.Expr{}
+		}
+		n := int64(math.Floor(x)) * 10
+		if x != math.Floor(x) { // Any fraction compares with integers as a half does.
+			n += 5
+		}
+		tenths[i] = big.NewInt(n)
+	}
+	return (&operand{o.field, iceberg.Type{Kind: iceberg.Decimal, Scale: 1}}).compareDecimals(op, tenths)
+}
+
+// compareDecimals rounds constants that have more decimal places than the column.
+func (o *operand) compareDecimals(op iceberg.Op, decimals []any) iceberg.Expr {
+	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(o.compared.Scale-o.field.Type.Scale)), nil)
+	var values []any
+	for _, decimal := range decimals {
+		floor, rest := new(big.Int).DivMod(decimal.(*big.Int), unit, new(big.Int))
+		switch {
+		case rest.Sign() == 0:
+		case op == iceberg.In || op == iceberg.NotIn:
+			continue
+		case op == iceberg.Less:
+			op = iceberg.LessOrEqual
+		case op == iceberg.GreaterOrEqual:
+			op = iceberg.Greater
+		}
+		switch {
+		case o.field.Type.Kind == iceberg.Decimal:
+			values = append(values, floor)
+		case floor.IsInt64():
+			values = append(values, floor.Int64())
+		default:
+			return iceberg.Expr{}
+		}
+	}
+	if len(values) == 0 {
+		return iceberg.Expr{}
+	}
+	return iceberg.Predicate(op, o.field.ID, values...)
+}
+
+// No zone has been further from UTC.
+const furthestZoneHours = 16
+
+// compareInstants turns a comparison of a local date or time with instants into one with local values, for any time zone.
+func (o *operand) compareInstants(op iceberg.Op, instants []any) iceberg.Expr {
+	const slack = microsecondsPerDay / 24 * furthestZoneHours
+	local := func(microseconds int64) any {
+		if o.field.Type.Kind == iceberg.Date {
+			return iceberg.Transform{Name: iceberg.Day}.Apply(o.compared, microseconds)
+		}
+		return microseconds
+	}
+	alternatives := make([]iceberg.Expr, len(instants))
+	for i, instant := range instants {
+		at := instant.(int64)
+		if abs(at) >= math.MaxInt64-slack {
+			return iceberg.Expr{}
+		}
+		from, until := iceberg.Predicate(iceberg.GreaterOrEqual, o.field.ID, local(at-slack)), iceberg.Predicate(iceberg.LessOrEqual, o.field.ID, local(at+slack))
+		alternatives[i] = map[iceberg.Op]iceberg.Expr{
+			iceberg.In: iceberg.And(from, until), iceberg.Less: until, iceberg.LessOrEqual: until, iceberg.Greater: from, iceberg.GreaterOrEqual: from,
+		}[op]
+	}
+	return iceberg.Or(alternatives...)
 }
 
 // compareDates turns a comparison of a timestamp's date into one of the timestamp, for any time zone.
 func (o *operand) compareDates(op iceberg.Op, dates []any) iceberg.Expr {
 	perDay, slack := o.field.Type.TicksPerSecond()*secondsPerDay, int64(0)
 	if o.field.Type.Zoned() {
-		slack = perDay / 24 * 16 // No zone has been further from UTC.
+		slack = perDay / 24 * furthestZoneHours
 	}
 	alternatives := make([]iceberg.Expr, len(dates))
 	for i, date := range dates {

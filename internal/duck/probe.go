@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -24,6 +25,9 @@ type Usage struct {
 type StandIn struct {
 	name    string
 	columns []iceberg.Field
+	names   []string
+	// respelled holds the names that Select gives in the other case, to trace them through a plan.
+	respelled map[string]bool
 }
 
 // probeColumn starts the name of each stand-in's column. Users' aliases show in
@@ -36,35 +40,62 @@ func (c *Conn) NewStandIn(ctx context.Context, name string, q *Scan) (*StandIn, 
 	for i, f := range q.Columns {
 		columns[i] = fmt.Sprint(probeColumn, f.ID, " ", TypeSQL(f.Type))
 	}
-	return &StandIn{name, q.Columns}, c.Exec(ctx, "CREATE OR REPLACE TEMP TABLE "+name+" ("+commaJoin(columns)+")")
+	return &StandIn{name: name, columns: q.Columns, names: q.Names}, c.Exec(ctx, "CREATE OR REPLACE TEMP TABLE "+name+" ("+commaJoin(columns)+")")
 }
 
 // Select is the query that stands for the scan in a probe.
 func (s *StandIn) Select(q *Scan) string {
-	return q.selectList(func(f iceberg.Field) string { return fmt.Sprint(probeColumn, f.ID) }) + " FROM temp.main." + s.name
+	items := make([]string, len(q.Columns))
+	for i, name := range q.Names {
+		if s.respelled[name] {
+			name = otherCase(name)
+		}
+		items[i] = fmt.Sprint(probeColumn, q.Columns[i].ID, " AS ", syntax.ForceQuote(name))
+	}
+	return "SELECT " + commaJoin(items) + " FROM temp.main." + s.name
 }
 
-// These would use the stand-ins' emptiness, or hide their scans.
-const unsafeOptimizers = "statistics_propagation,empty_result_pullup,compressed_materialization,late_materialization,common_subplan"
+// These would use the stand-ins' emptiness, hide their scans, or hide a long IN list in a join.
+const unsafeOptimizers = "statistics_propagation,empty_result_pullup,compressed_materialization,late_materialization,common_subplan,in_clause"
 
 // Probe asks DuckDB how it would run a statement that reads the stand-ins.
-// Those that the plan does not scan are left out of the result.
+// Those of which the plan tells nothing are left out of the result.
 func (c *Conn) Probe(ctx context.Context, sql string, parameters Parameters, standIns []*StandIn) (map[*StandIn]Usage, error) {
 	explained, err := c.explainPlainly(ctx, sql, parameters)
 	if err != nil {
 		return nil, err
 	}
+	plan := planOf(explained, "physical_plan")
+	scans := plan.scans(nil, standIns)
+	if err := c.traceNames(ctx, sql, parameters, standIns, scans); err != nil {
+		return nil, err
+	}
 	usages := map[*StandIn]Usage{}
-	for _, row := range explained {
-		var roots []*operator
-		if text, _ := row[1].(string); row[0] != "physical_plan" || json.Unmarshal([]byte(text), &roots) != nil {
-			continue
+	for _, scan := range scans {
+		usage := scan.usage()
+		if other, scannedBefore := usages[scan.standIn]; scannedBefore {
+			usage.Filter, usage.Limited = iceberg.Or(usage.Filter, other.Filter), usage.Limited && other.Limited
+			maps.Copy(usage.Columns, other.Columns)
 		}
-		for _, root := range roots {
-			root.findScans(nil, standIns, usages)
+		usages[scan.standIn] = usage
+	}
+	for _, s := range standIns { // DuckDB removes a scan whose filter cannot hold.
+		if _, scanned := usages[s]; !scanned && plan.has("EMPTY_RESULT") {
+			usages[s] = Usage{Filter: iceberg.Expr{Op: iceberg.False}}
 		}
 	}
 	return usages, nil
+}
+
+// planOf returns an operator above one of the plans in the result of an EXPLAIN.
+func planOf(explained [][]any, key string) *operator {
+	for _, row := range explained {
+		var roots []*operator
+		if text, _ := row[1].(string); row[0] == key && json.Unmarshal([]byte(text), &roots) == nil {
+			return &operator{Children: roots}
+		}
+	}
+	return &operator{}
 }
 
 func (c *Conn) explainPlainly(ctx context.Context, sql string, parameters Parameters) ([][]any, error) {
@@ -110,26 +141,30 @@ func (t *text) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func (o *operator) findScans(above []*operator, standIns []*StandIn, usages map[*StandIn]Usage) {
-	for _, child := range o.Children {
-		child.findScans(append(slices.Clip(above), o), standIns, usages)
-	}
-	table := syntax.ParseName(string(o.Info["Table"]))
-	i := slices.IndexFunc(standIns, func(s *StandIn) bool { return s.name == table.Last() })
-	if i < 0 || len(o.Children) > 0 {
-		return
-	}
-	usage := standIns[i].usage(o, above)
-	if other, scannedBefore := usages[standIns[i]]; scannedBefore {
-		usage.Filter, usage.Limited = iceberg.Or(usage.Filter, other.Filter), usage.Limited && other.Limited
-		for id := range other.Columns {
-			usage.Columns[id] = true
-		}
-	}
-	usages[standIns[i]] = usage
+func (o *operator) has(names ...string) bool {
+	return slices.Contains(names, o.Name) || slices.ContainsFunc(o.Children, func(child *operator) bool { return child.has(names...) })
 }
 
-func (s *StandIn) usage(scan *operator, above []*operator) Usage {
+// plannedScan is one scan of a stand-in.
+type plannedScan struct {
+	*operator
+	standIn *StandIn
+	above   []*operator // from the root down
+}
+
+func (o *operator) scans(above []*operator, standIns []*StandIn) (scans []plannedScan) {
+	for _, child := range o.Children {
+		scans = append(scans, child.scans(append(slices.Clip(above), o), standIns)...)
+	}
+	table := syntax.ParseName(string(o.Info["Table"]))
+	if i := slices.IndexFunc(standIns, func(s *StandIn) bool { return s.name == table.Last() }); i >= 0 && len(o.Children) == 0 {
+		return []plannedScan{{o, standIns[i], above}}
+	}
+	return scans
+}
+
+func (scan plannedScan) usage() Usage {
+	s, above := scan.standIn, scan.above
 	usage := Usage{Columns: map[int]bool{}}
 	for _, value := range scan.Info { // A column that is only filtered is not among the projections.
 		for _, rest := range strings.Split(string(value), probeColumn)[1:] {
