@@ -32,7 +32,7 @@ func (l lake) refusal(sql string, secrets []string, phrases ...string) result {
 			l.t.Errorf("%s\nthe message %q does not say %q", sql, message, phrase)
 		}
 	}
-	for _, unwanted := range append([]string{"goroutine", "eider_", "read_parquet", "FIELD_IDS"}, secrets...) {
+	for _, unwanted := range append([]string{"goroutine", "exception_type", "eider_", "read_parquet", "FIELD_IDS"}, secrets...) {
 		if strings.Contains(p.stdout.String()+p.stderr.String(), unwanted) {
 			l.t.Errorf("the output shows %q: %s", unwanted, p)
 		}

@@ -12,6 +12,7 @@ from pyiceberg.avro.file import AvroFile
 from pyiceberg.catalog import Catalog, load_catalog
 from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.expressions import EqualTo, GreaterThan, IsNull, LessThan
+from pyiceberg.manifest import FileFormat
 from pyiceberg.schema import Schema
 from pyiceberg.table import StaticTable
 from pyiceberg.types import FixedType, IntegerType, NestedField
@@ -105,8 +106,10 @@ def totals(metadata: str) -> Rows:
             "total-equality-deletes": records[2],
             "total-data-files": sum(file.content == 0 for file in files),
             "total-delete-files": sum(file.content != 0 for file in files),
-            "total-files-size": sum(file.file_size_in_bytes for file in files),
         }
+        # A deletion vector counts with the size of its blob, which pyiceberg does not read.
+        if all(file.file_format != FileFormat.PUFFIN for file in files):
+            counted["total-files-size"] = sum(file.file_size_in_bytes for file in files)
         rows += [[key, snapshot.summary[key] if snapshot.summary else None, str(count)] for key, count in counted.items()]
     return rows
 
