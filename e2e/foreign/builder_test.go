@@ -3,6 +3,8 @@ package foreign
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,6 +30,7 @@ type builder struct {
 	columns   string // of the current schema
 	manifests []manifest.Manifest
 	files     int
+	servers   int
 	// editJSON, if set, changes each metadata file before it is written.
 	editJSON func(members map[string]any)
 }
@@ -141,10 +144,12 @@ func byKeys(e *entry, ids ...int) *entry {
 	return e
 }
 
+const positionColumns = "2147483546:file_path string, 2147483545:pos long"
+
 func (b *builder) byPosition(data *entry, positions ...int) *entry {
 	b.Helper()
 	list, _ := json.Marshal(positions)
-	e := b.file("2147483546:file_path string, 2147483545:pos long", fmt.Sprintf("SELECT %s, unnest(%s)", syntax.Quote(data.Path), list), data.Partition...)
+	e := b.file(positionColumns, fmt.Sprintf("SELECT %s, unnest(%s)", syntax.Quote(data.Path), list), data.Partition...)
 	e.Content, e.SpecID = manifest.PositionDeletes, data.SpecID
 	return e
 }
@@ -259,9 +264,23 @@ func (b *builder) sql(query string) string {
 	return strings.NewReplacer("{t}", "iceberg_scan("+syntax.Quote(path)+")", "{file}", syntax.Quote(path)).Replace(query)
 }
 
+// want checks a query on the local files, and again on the same files from a web server:
+// remote ones are fetched only in part, and a LIMIT streams them.
 func (b *builder) want(query, rows string) {
 	b.Helper()
 	b.gives(b.sql(query), rows)
+	if !strings.Contains(query, "{t}") {
+		return
+	}
+	b.servers++
+	prefix := fmt.Sprint("/", b.servers) // A new address, so that nothing is cached.
+	server := httptest.NewServer(http.StripPrefix(prefix, http.FileServer(http.Dir(b.folder))))
+	defer server.Close()
+	remote := strings.Replace(b.sql("iceberg_scan({file}, allow_moved_paths = true)"), b.folder, server.URL+prefix, 1)
+	if !strings.Contains(query, "LIMIT") {
+		b.gives(strings.ReplaceAll(query, "{t}", remote)+" LIMIT 1000", rows)
+	}
+	b.gives(strings.ReplaceAll(query, "{t}", remote), rows)
 }
 
 // holds checks all the table's rows, in ascending order.

@@ -155,3 +155,14 @@ func BenchmarkEqualityDeletes(bench *testing.B) {
 		})
 	}
 }
+
+func TestDeletesIgnoreTheSessionsCollation(t *testing.T) {
+	b := newTable(t, 2, "1:name string")
+	lower, upper := b.move(b.data("VALUES ('a'), ('b'), ('c')"), "data/xe.parquet"), b.move(b.data("VALUES ('A'), ('B'), ('C')"), "data/xé.parquet")
+	b.commit(lower, upper)
+	positions := b.file(positionColumns, fmt.Sprintf("VALUES ('%s', 1), ('%s', 2)", lower.Path, upper.Path))
+	positions.Content = manifest.PositionDeletes
+	b.commit(byKeys(b.data("SELECT 'a'"), 1), positions)
+	b.run("SET default_collation = 'nocase.noaccent'")
+	b.want("FROM {t} ORDER BY encode(name)", "A; B; c")
+}

@@ -66,3 +66,15 @@ func TestFileWithNoRows(t *testing.T) {
 	b.commit(byKeys(b.data("SELECT 2 WHERE false"), 1))
 	b.holds("2")
 }
+
+func TestSkippingUnderACollation(t *testing.T) {
+	b := newTable(t, 2, "1:name string")
+	b.partitionBy("identity 1")
+	b.commit(b.data("SELECT 'a'", "a"), b.data("SELECT 'A'", "A"), b.data("SELECT 'b'", "b"))
+	b.want("SELECT count(*) FROM {t} WHERE name COLLATE nocase = 'A'", "2")
+	b.run("SET default_collation = 'nocase'")
+	b.want("SELECT count(*) FROM {t} WHERE name = 'A'", "2")
+	plain, err := b.query("SELECT count(*) FROM (VALUES ('a'), ('A'), ('b')) AS v(name) WHERE name LIKE 'A%'")
+	check(t, err)
+	b.want("SELECT count(*) FROM {t} WHERE name LIKE 'A%'", render(plain))
+}

@@ -1,7 +1,9 @@
 package foreign
 
 import (
+	"fmt"
 	"math/big"
+	"strings"
 	"testing"
 
 	"github.com/parquet-go/parquet-go"
@@ -125,4 +127,27 @@ func TestColumnOfAnotherTypeIsRefused(t *testing.T) {
 		b.commit(file)
 		b.refuses(failure.Corrupt, file.Path, "column c")
 	}
+}
+
+func TestGeoParquetMetadata(t *testing.T) {
+	for _, version := range []string{"V1", "V2", "BOTH", "NONE"} {
+		b := newTable(t, 3, "1:g geometry")
+		b.commit(b.copy("SELECT 'POINT (1 2)'::GEOMETRY AS g", ", FIELD_IDS {g: 1}, GEOPARQUET_VERSION '"+version+"'"))
+		b.want("FROM {t}", "POINT (1 2)")
+		b.evolve("1:g binary")
+		b.want("SELECT hex(g) FROM {t}", "0101000000000000000000F03F0000000000000040")
+	}
+}
+
+func TestDeepNesting(t *testing.T) {
+	before, after, value := "int", "long", "1"
+	const depth = 24
+	for id := range depth {
+		before, after = fmt.Sprintf("struct<%d:old %s>", id+2, before), fmt.Sprintf("struct<%d:x %s>", id+2, after)
+		value = "{old: " + value + "}"
+	}
+	b := newTable(t, 2, "1:s "+before)
+	b.commit(b.data("SELECT " + value))
+	b.evolve("1:s " + after)
+	b.want("SELECT s"+strings.Repeat(".x", depth)+" FROM {t}", "1")
 }

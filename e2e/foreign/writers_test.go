@@ -102,7 +102,7 @@ func TestOddCharactersInPaths(t *testing.T) {
 		files, want = append(files, file, b.byPosition(file, 0)), append(want, fmt.Sprint(i))
 	}
 	b.commit(files...)
-	b.holds(strings.Join(want, "; "))
+	b.gives(b.sql("FROM {t} ORDER BY id"), strings.Join(want, "; "))
 }
 
 func TestMovedTable(t *testing.T) {

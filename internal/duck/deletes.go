@@ -125,7 +125,7 @@ func (s *Scope) ReadPositions(ctx context.Context, store storage.Store, table st
 	if err != nil {
 		return nil, err
 	}
-	err = s.eachPositionList(ctx, "SELECT list(c1), file, c0 FROM ("+query+") GROUP BY file, c0, c1 >> 20", func(r *Rows, positions []uint64) error {
+	err = s.eachPositionList(ctx, "SELECT list(c1), file, encode(c0) FROM ("+query+") GROUP BY file, encode(c0), c1 >> 20", func(r *Rows, positions []uint64) error {
 		file := unread[r.vectors[1].integer(r.row)]
 		if !r.vectors[2].valid(r.row) || positions == nil {
 			return file.explain(failure.Corrupt.Errorf("it holds a delete with no path or no position"))
@@ -250,7 +250,11 @@ func (s *Scope) runKeyJoin(ctx context.Context, q *Scan, j *keyJoin) error {
 		columns, items := make([]iceberg.Field, len(j.keys)), []string{"file", "position"}
 		for i, key := range j.keys {
 			columns[i] = onlyAlong(key)
-			items = append(items, strings.Repeat("struct_extract_at(", len(key)-1)+fmt.Sprint("c", i)+strings.Repeat(", 1)", len(key)-1)+fmt.Sprint(" AS k", i))
+			value := strings.Repeat("struct_extract_at(", len(key)-1) + fmt.Sprint("c", i) + strings.Repeat(", 1)", len(key)-1)
+			if key.Leaf().Type.Kind == iceberg.String { // As text, keys would be compared by the user's default_collation.
+				value = "encode(" + value + ")"
+			}
+			items = append(items, fmt.Sprint(value, " AS k", i))
 		}
 		sequences, scopes := make([]any, len(parts)), make([]any, len(parts))
 		for i, p := range parts {

@@ -246,8 +246,10 @@ func convertLeaf(t iceberg.Type, c *parquet.Column, x string) string {
 		return "decode(" + x + ")"
 	case kind == iceberg.Binary && c.Meaning == parquet.String:
 		return "encode(" + x + ")"
-	case kind == iceberg.Geometry && raw:
-		return "st_geomfromwkb(" + x + ")"
+	case kind == iceberg.Binary && c.Meaning == parquet.Geometry:
+		return "st_aswkb(" + x + ")"
+	case kind == iceberg.Geometry && raw: // With GeoParquet's metadata in the file, DuckDB has made it a geometry already.
+		return "st_geomfromwkb(CAST(" + x + " AS BLOB))"
 	case kind == iceberg.Variant && isBareVariant(c):
 		return fmt.Sprintf("variant_bytes_to_variant(struct_extract(%s, 'metadata') || struct_extract(%s, 'value'))", x, x)
 	}
