@@ -3,7 +3,9 @@ package table
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"time"
 
@@ -19,8 +21,7 @@ func (tx *Transaction) Commit(ctx context.Context, actor string) (err error) {
 		if err != nil && !failure.Is(err, failure.OutcomeUnknown) {
 			tx.Rollback(ctx)
 		}
-		tx.dataFiles.forget()
-		tx.metadataFiles.forget()
+		tx.forgetFiles()
 	}()
 	if !tx.Changed() {
 		tx.Rollback(ctx) // A table may have been made and dropped again.
@@ -52,6 +53,11 @@ func (tx *Transaction) Commit(ctx context.Context, actor string) (err error) {
 func (tx *Transaction) Rollback(ctx context.Context) {
 	tx.metadataFiles.delete(ctx)
 	tx.dataFiles.delete(ctx)
+}
+
+func (tx *Transaction) forgetFiles() {
+	tx.dataFiles.forget()
+	tx.metadataFiles.forget()
 }
 
 func (tx *Transaction) commit(actor string) catalog.Commit {
@@ -109,7 +115,36 @@ func (tx *Transaction) landed(ctx context.Context) (bool, error) {
 			}
 		}
 	}
-	return false, nil
+	return tx.inEffect(ctx)
+}
+
+// inEffect reports whether the tables are defined and named as the transaction wants them. Changes of
+// that kind leave no sign of their maker, and are as good as made if another commit has made the same.
+func (tx *Transaction) inEffect(ctx context.Context) (bool, error) {
+	if len(tx.changes) > 0 || len(tx.viewChanges()) > 0 {
+		return false, nil
+	}
+	for _, p := range tx.tables {
+		if !p.changed() {
+			continue
+		}
+		if p.dropped || p.isNew {
+			return false, nil
+		}
+		now, err := tx.catalog.Load(ctx, p.id)
+		if failure.Is(err, failure.NotFound) {
+			return false, nil
+		} else if err != nil || !sameDefinition(now.Metadata, p.current.Metadata) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func sameDefinition(a, b *iceberg.Metadata) bool {
+	return a.UUID == b.UUID && a.FormatVersion == b.FormatVersion && a.Location == b.Location &&
+		a.CurrentSchema().SameColumns(b.CurrentSchema()) && a.DefaultSpec().SameFields(b.DefaultSpec()) &&
+		a.DefaultSortOrder().SameFields(b.DefaultSortOrder()) && maps.Equal(a.Properties, b.Properties) && reflect.DeepEqual(a.Refs, b.Refs)
 }
 
 // rebase replays the operations on the tables as they are now, and reports whether any had moved.
@@ -120,6 +155,7 @@ func (tx *Transaction) rebase(ctx context.Context) (moved bool, err error) {
 		}
 		now, err := tx.loadStored(ctx, p.storedAs)
 		if failure.Is(err, failure.NotFound) || err == nil && now.Metadata.UUID != p.base.Metadata.UUID {
+			tx.forgetFiles() // The table may have taken this very commit with it.
 			return false, p.base.conflict("it was dropped or renamed")
 		} else if err != nil {
 			return false, err

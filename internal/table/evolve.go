@@ -15,11 +15,13 @@ type SchemaEdit struct {
 	table  *Table
 	fields []iceberg.Field
 	lastID int
+	// needsNoRows is set by a change that only a table with no snapshot allows.
+	needsNoRows bool
 }
 
 // EditSchema starts from the current schema.
 func (t *Table) EditSchema() *SchemaEdit {
-	return &SchemaEdit{t, cloneFields(t.Metadata.CurrentSchema().Fields), t.Metadata.LastColumnID}
+	return &SchemaEdit{table: t, fields: cloneFields(t.Metadata.CurrentSchema().Fields), lastID: t.Metadata.LastColumnID}
 }
 
 func cloneFields(fields []iceberg.Field) []iceberg.Field {
@@ -36,6 +38,9 @@ func (e *SchemaEdit) Updates() ([]iceberg.Update, error) {
 	old := m.CurrentSchema()
 	updates := []iceberg.Update{
 		iceberg.AddSchema{Schema: &iceberg.Schema{Fields: e.fields, IdentifierIDs: old.IdentifierIDs}}, iceberg.SetCurrentSchema{ID: iceberg.LastAdded},
+	}
+	if e.needsNoRows { // It changes nothing, but makes the commit require that there is still no such branch.
+		updates = append(updates, iceberg.RemoveRef{Name: iceberg.MainBranch})
 	}
 	set, unset := iceberg.Properties{}, []string(nil)
 	for path := range iceberg.Walk(old.Fields) {
@@ -153,6 +158,7 @@ func (e *SchemaEdit) Add(names []string, f iceberg.Field) error {
 	if err := e.checkFree(parent, f.Name, -1); err != nil {
 		return err
 	}
+	e.needsNoRows = e.needsNoRows || f.Required && f.InitialDefault == nil
 	*parent.fields = append(*parent.fields, iceberg.AssignIDs([]iceberg.Field{f}, nil, &e.lastID)...)
 	return checkNames(f.Type.Fields)
 }

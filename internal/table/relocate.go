@@ -1,10 +1,12 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/google/uuid"
 
@@ -32,6 +34,7 @@ func (tx *Transaction) Relocate(ctx context.Context, id catalog.Ident, actor str
 	var written writtenFiles
 	target := &Table{Table: catalog.Table{Metadata: old.relocatedMetadata(), Store: written.record(old.Store)}, Name: old.Name}
 	r := &relocation{old: old, target: target, positions: positions, manifests: map[string]manifest.Manifest{}, deletes: map[fileID][]manifest.File{}}
+	r.growth = map[string]map[string]int64{}
 	for i := 0; i < len(target.Metadata.Snapshots) && err == nil; i++ {
 		target.Metadata.Snapshots[i], err = r.snapshot(ctx, old.Metadata.Snapshots[i])
 	}
@@ -39,14 +42,29 @@ func (tx *Transaction) Relocate(ctx context.Context, id catalog.Ident, actor str
 		change := catalog.Change{Table: id, Rewrite: target.Metadata, Replaces: old.File}
 		err = tx.catalog.Commit(ctx, catalog.Commit{Actor: actor, Tables: []catalog.Change{change}})
 	}
-	if err != nil && !failure.Is(err, failure.OutcomeUnknown) {
+	switch unknown := failure.Is(err, failure.OutcomeUnknown); {
+	case unknown || failure.Is(err, failure.Conflict):
+		// Another process may have done it, or this one if a reply was lost.
+		now, failed := tx.loadStored(ctx, id)
+		if failed != nil || unknown && now.Moved != nil {
+			return cmp.Or(failed, err)
+		}
+		if !unknown && !sharesManifestList(now.Metadata, target.Metadata) {
+			written.delete(ctx)
+		}
+	case err != nil:
 		written.delete(ctx)
-	}
-	if err != nil && !failure.Is(err, failure.Conflict) { // After a conflict, another process has done it.
 		return err
 	}
 	tx.tables = slices.DeleteFunc(tx.tables, func(p *pending) bool { return p.storedAs == id && !p.changed() })
 	return nil
+}
+
+func sharesManifestList(a, b *iceberg.Metadata) bool {
+	return slices.ContainsFunc(a.Snapshots, func(s *iceberg.Snapshot) bool {
+		other := b.Snapshot(s.ID)
+		return other != nil && other.ManifestList == s.ManifestList
+	})
 }
 
 func (t *Table) relocatedMetadata() *iceberg.Metadata {
@@ -80,6 +98,7 @@ type relocation struct {
 	positions   PositionFiles
 	manifests   map[string]manifest.Manifest
 	deletes     map[fileID][]manifest.File
+	growth      map[string]map[string]int64 // of a summary's totals, by each manifest whose delete files were written anew
 }
 
 func (r *relocation) snapshot(ctx context.Context, s *iceberg.Snapshot) (*iceberg.Snapshot, error) {
@@ -89,6 +108,7 @@ func (r *relocation) snapshot(ctx context.Context, s *iceberg.Snapshot) (*iceber
 	}
 	w := &snapshotWriter{Table: r.target, attempt: uuid.New()}
 	var list []manifest.Manifest
+	growth := map[string]int64{}
 	for i, m := range manifests {
 		rewritten, done := r.manifests[m.Path]
 		if !done {
@@ -97,13 +117,18 @@ func (r *relocation) snapshot(ctx context.Context, s *iceberg.Snapshot) (*iceber
 			}
 			r.manifests[m.Path] = rewritten
 		}
-		if rewritten.Path != "" {
+		if add(growth, r.growth[m.Path]); rewritten.Path != "" {
 			rewritten.Sequence, rewritten.MinSequence, rewritten.FirstRowID = m.Sequence, m.MinSequence, m.FirstRowID
 			list = append(list, rewritten)
 		}
 	}
 	moved := &iceberg.Snapshot{SnapshotFields: s.SnapshotFields}
-	moved.Manifests = nil
+	moved.Manifests, moved.Summary = nil, maps.Clone(s.Summary)
+	for key, n := range growth {
+		if total := s.Summary.Int("total-"+key, -1); total >= 0 {
+			moved.Summary["total-"+key] = strconv.FormatInt(total+n, 10)
+		}
+	}
 	return moved, w.writeList(ctx, moved, list)
 }
 
@@ -125,12 +150,27 @@ func (r *relocation) manifest(ctx context.Context, w *snapshotWriter, m *manifes
 			moved.File, moved.SpecID, moved.Partition = f, e.SpecID, e.Partition
 			entries = append(entries, &moved)
 		}
+		if e.Content == manifest.PositionDeletes && e.Status != manifest.Deleted {
+			r.countGrowth(m, &e.File, files)
+		}
 	}
 	if len(entries) == 0 {
 		return manifest.Manifest{}, nil
 	}
 	w.snapshotID = m.SnapshotID
 	return w.writeManifest(ctx, entries, number)
+}
+
+func (r *relocation) countGrowth(m *manifest.Manifest, old *manifest.File, files []manifest.File) {
+	if r.growth[m.Path] == nil {
+		r.growth[m.Path] = map[string]int64{}
+	}
+	for key, n := range measure(old) {
+		r.growth[m.Path][key] -= n
+	}
+	for i := range files {
+		add(r.growth[m.Path], measure(&files[i]))
+	}
 }
 
 // file returns what takes a file's place. Position deletes are written anew, since they hold paths.

@@ -181,8 +181,21 @@ func (tx *Transaction) Alter(ctx context.Context, id catalog.Ident, updates ...i
 		if err := iceberg.Check(now.Metadata, requirements); err != nil {
 			return nil, fmt.Errorf("conflict on table %s: %w", now.Name, err)
 		}
+		// The transaction's own snapshots keep their ids when they are replayed on top of another's.
+		for _, r := range requirements {
+			if ref, ok := r.(iceberg.AssertRef); ok && !slices.Equal(t.ancestorIDs(ref.Ref), now.ancestorIDs(ref.Ref)) {
+				return nil, now.conflict("its rows were changed")
+			}
+		}
 		return updates, nil
 	})
+}
+
+func (t *Table) ancestorIDs(ref string) (ids []int64) {
+	for s := range t.Metadata.Ancestry(t.Metadata.Head(ref)) {
+		ids = append(ids, s.ID)
+	}
+	return ids
 }
 
 // Drop removes a table from the catalog. Its files stay.
