@@ -66,7 +66,11 @@ func (h *history) create(mode string) {
 	h.head.replaces = true
 }
 
-func (h *history) replace() { h.create(h.randomMode()) }
+func (h *history) replace() {
+	if h.version > 1 || len(h.partitioned) == 0 { // Version 1 cannot let go of a partition field's column.
+		h.create(h.randomMode())
+	}
+}
 
 func (h *history) upgrade() {
 	if h.version < 3 {

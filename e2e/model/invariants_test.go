@@ -60,8 +60,8 @@ func (s storedTable) checkManifests(snapshot *iceberg.Snapshot) (live []*manifes
 		if e.Sequence < m.MinSequence || e.Sequence > snapshot.Sequence {
 			t.Errorf("%s has sequence number %d, outside %d to %d", e.Path, e.Sequence, m.MinSequence, snapshot.Sequence)
 		}
-		for i, field := range s.Metadata.PartitionType(s.Metadata.Spec(m.SpecID)) {
-			if r := m.Partitions[i].Range(field.Type); !encloses(r, e.Partition[i]) {
+		for i, summary := range m.Partitions {
+			if r := summary.Range(s.Metadata.PartitionType(s.Metadata.Spec(m.SpecID))[i].Type); !encloses(r, e.Partition[i]) {
 				t.Errorf("%s: the summary %+v leaves out the partition value %v", m.Path, r, e.Partition[i])
 			}
 		}

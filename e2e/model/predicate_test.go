@@ -80,10 +80,10 @@ func typedPredicate(r random, c column) string {
 	case dates:
 		return pick(r, comparison(r, c.name, timestamps), comparison(r, c.name, instants), "year("+c.name+")"+operator(r)+pick(r, "1969", "2024"))
 	case timestamps, instants:
-		return pick(r, cast(dates), cast(dates), comparison(r, c.name, dates), comparison(r, c.name, instants), comparison(r, c.name, timestamps),
+		return pick(r, cast(dates), cast(dates), comparison(r, c.name, dates), comparison(r, c.name, instants), comparison(r, c.name+"::TIMESTAMPTZ::DATE", dates), comparison(r, c.name, timestamps),
 			comparison(r, "date_trunc('day', "+c.name+")", dates), c.name+operator(r)+"now() - INTERVAL 1 DAY", "year("+c.name+")"+operator(r)+pick(r, "1969", "2024"))
 	case nanoTimestamps:
-		return pick(r, cast(dates), cast(timestamps))
+		return pick(r, cast(dates), cast(timestamps), comparison(r, c.name, timestamps))
 	case booleans:
 		return pick(r, c.name, "NOT "+c.name)
 	}

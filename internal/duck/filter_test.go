@@ -41,6 +41,8 @@ func TestParseFilters(t *testing.T) {
 		"(CAST(#1 AS DECIMAL(11,1)) >= -0.5)":       is(iceberg.Greater, n, -1),
 		"(CAST(#2 AS DECIMAL(10,3)) < 0.095)":       is(iceberg.LessOrEqual, price, big.NewInt(9)),
 		"(CAST(#2 AS DECIMAL(10,1)) = 0.1)":         unknown,
+		"(CAST(#1 AS DOUBLE) < -0.25)":              is(iceberg.LessOrEqual, n, -1),
+		"(CAST(#1 AS DOUBLE) = 9007199254740992.0)": unknown,
 		"(CAST(#1 AS VARCHAR) < '5')":               unknown,
 		"(CAST(#4 AS DATE) > '1970-01-01'::DATE)":   is(iceberg.GreaterOrEqual, stamp, microsecondsPerDay),
 		"(#3 = 'a'' OR ''b')":                       is(iceberg.In, text, "a' OR 'b"),
