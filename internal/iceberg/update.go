@@ -240,3 +240,10 @@ func (u RemoveProperties) apply(b *builder) error {
 	}
 	return nil
 }
+
+// Only other packages make updates, so nothing else here shows that each is one.
+var _ = []Update{
+	AssignUUID{}, UpgradeFormatVersion{}, SetLocation{}, AddSchema{}, AddSpec{}, AddSortOrder{},
+	SetCurrentSchema{}, SetDefaultSpec{}, SetDefaultSortOrder{}, AddSnapshot{}, SetRef{}, RemoveRef{},
+	SetProperties{}, RemoveProperties{},
+}

@@ -78,6 +78,8 @@ func (t *Table) Locate(path string) string {
 }
 
 // read returns a file that the table's metadata names.
+//
+//nolint:unparam // Each kind of file has its own limit, though they happen to be equal.
 func (t *Table) read(ctx context.Context, what, path string, limit int64) ([]byte, error) {
 	data, err := t.cache.ReadFile(ctx, t.Store, t.Locate(path), limit)
 	if failure.Is(err, failure.NotFound) {

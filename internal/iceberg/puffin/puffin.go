@@ -99,7 +99,7 @@ func readBitmaps(data []byte) (*roaring64.Bitmap, bool) {
 			return nil, false
 		}
 		key := int64(int32(binary.LittleEndian.Uint32(rest.Next(4))))
-		if _, err := part.ReadFrom(rest); err != nil || key <= previous || !wellFormed(part) {
+		if _, err := part.ReadFrom(rest); err != nil || key <= previous || part.Validate() != nil {
 			return nil, false
 		}
 		if previous = key; !part.IsEmpty() {
@@ -109,10 +109,4 @@ func readBitmaps(data []byte) (*roaring64.Bitmap, bool) {
 	binary.LittleEndian.PutUint64(valid, kept)
 	positions := roaring64.New()
 	return positions, rest.Len() == 0 && positions.UnmarshalBinary(valid) == nil
-}
-
-// wellFormed accepts a bitmap whose only flaw is that another container would be smaller.
-func wellFormed(b *roaring.Bitmap) bool {
-	err := b.Validate()
-	return err == nil || err == roaring.ErrRunIntervalSize //nolint:errorlint // The library returns it bare.
 }
