@@ -141,12 +141,11 @@ func (f *Files) DropUnlogged(ctx context.Context, before, after *iceberg.Metadat
 	if before == nil || !after.Properties.Bool("write.metadata.delete-after-commit.enabled", false) {
 		return
 	}
-	own := f.Store.Identity(MetadataFolder(after))
 	for _, entry := range before.MetadataLog {
 		if slices.Contains(after.MetadataLog, entry) {
 			return
 		}
-		if path.Dir(f.Store.Identity(entry.File)) == strings.TrimSuffix(own, "/") {
+		if own := storage.Join(MetadataFolder(after), path.Base(entry.File)); f.Store.Identity(entry.File) == f.Store.Identity(own) {
 			_ = f.Store.Delete(ctx, entry.File) // One that stays is only an orphan.
 		}
 	}

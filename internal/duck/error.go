@@ -58,6 +58,9 @@ func newError(ctx context.Context, text, sql string) error {
 			fields.Type, fields.Message = "", text
 		}
 	}
+	if inner := strings.Index(fields.Message, `{"exception_type"`); inner > 0 { // A background write wraps its error in another.
+		return newError(ctx, fields.Message[inner:], sql)
+	}
 	if rest, isOurs := strings.CutPrefix(fields.Message, raised); isOurs {
 		kind, message, _ := strings.Cut(rest, ":")
 		return failure.Kind(kind).Errorf("%s", message)

@@ -13,15 +13,27 @@ import (
 	capi "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // Parameters holds the values of $1, $name and so on, by number or by name in lower case.
 type Parameters map[string]any
 
+const positionPrefix = "position_"
+
+// NameParameters gives numbered parameters names, for a statement that is run in parts: DuckDB takes no gaps in the numbers.
+func NameParameters(tokens syntax.Tokens) {
+	for i, t := range tokens {
+		if t.Kind == syntax.Parameter && strings.Trim(t.Value, "0123456789") == "" {
+			tokens[i].Text = "$" + positionPrefix + t.Value
+		}
+	}
+}
+
 // bind sets the parameters that the statement has, which may be only some.
 func (p Parameters) bind(statement capi.PreparedStatement) error {
 	for i := capi.IdxT(1); i <= capi.NParams(statement); i++ {
-		name := capi.ParameterName(statement, i)
+		name := strings.TrimPrefix(capi.ParameterName(statement, i), positionPrefix)
 		given, found := p[strings.ToLower(name)]
 		if !found {
 			return failure.Invalid.Errorf("no value was given for the parameter $%s", name)

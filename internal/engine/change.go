@@ -68,11 +68,6 @@ type application struct {
 }
 
 func (a *application) run() (*Result, error) {
-	for _, r := range a.reads {
-		if r.source.table != nil && r.source.table.Metadata == a.target.Metadata && r.source.version == a.source.version {
-			a.change.Read = append(a.change.Read, r.plan)
-		}
-	}
 	count, newRows, err := a.findChanged()
 	if err != nil {
 		return nil, err

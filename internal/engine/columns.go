@@ -18,8 +18,8 @@ func typeSQL(tokens syntax.Tokens) string {
 	var b strings.Builder
 	for i := 0; i < len(tokens); i++ {
 		t, arguments, end := tokens[i], "", i
-		if tokens.At(i+1).Is("(", "<") {
-			end = closingOfType(tokens, i+1)
+		if tokens.At(i + 1).Is("(") {
+			end = tokens.Closing(i + 1)
 			arguments = typeSQL(tokens[i+2 : end])
 		}
 		isMemberName := t.IsName() && (tokens.At(i+1).IsName() && !t.Is("DOUBLE", "CHARACTER", "BIT", "TIME", "INTERVAL") || tokens.At(i+1).Is(":", "ARRAY"))
@@ -51,21 +51,6 @@ func typeSQL(tokens syntax.Tokens) string {
 		i = end
 	}
 	return b.String()
-}
-
-// closingOfType is Closing, for Spark's angle brackets too.
-func closingOfType(tokens syntax.Tokens, open int) int {
-	depth := 0
-	for i := open; i < len(tokens); i++ {
-		if tokens[i].Is("(", "<") {
-			depth++
-		} else if tokens[i].Is(")", ">") {
-			if depth--; depth == 0 {
-				return i
-			}
-		}
-	}
-	return len(tokens)
 }
 
 // columnType returns the Iceberg type that stores a column's declared one.

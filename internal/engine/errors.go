@@ -63,6 +63,9 @@ func (st *statement) plain(message string) string {
 			file, _, _ := strings.Cut(options, "\n")
 			message = file + ": " + cause
 		}
+		if cause, _, found := strings.Cut(message, "\n\nColumn "); found && st.tokens.HasPrefix("COPY") {
+			message = cause + "\nCorrect the value; or name it with the option NULL, or its spelling with DATEFORMAT, DECIMAL_SEPARATOR or THOUSANDS."
+		}
 	}
 	lines := strings.Split(message, "\n")
 	for i, line := range lines {

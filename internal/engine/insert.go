@@ -113,9 +113,9 @@ func (st *statement) newRows(t *target, s *syntax.Insert) (query string, given [
 
 func countMismatch(t *target, listed bool, columns, values int) error {
 	if listed {
-		return failure.Invalid.Errorf("%d columns of table %s are named, but %d values are given", columns, t.Name, values)
+		return failure.Invalid.Errorf("the list of columns for table %s has %d, but each row has %d", t.Name, columns, values)
 	}
-	return failure.Invalid.Errorf("table %s has %d columns, but %d values are given", t.Name, columns, values)
+	return failure.Invalid.Errorf("table %s has %d columns, but each new row has %d", t.Name, columns, values)
 }
 
 func (st *statement) columnNames(query string) ([]string, error) {

@@ -14,16 +14,15 @@ import (
 
 // purgeAfterCommit arranges for a table's files to be deleted once its drop is certain.
 func (st *statement) purgeAfterCommit(o *object) error {
-	t, err := st.loadTable(o)
+	files := table.FileSet{}
+	t, err := st.purgeable(o, files)
+	if err == nil && t.Moved != nil { // The first write to a moved lake gives the table more files.
+		if _, err = st.writeTo(o.lake); err == nil {
+			t, err = st.purgeable(o, files)
+		}
+	}
 	if err != nil {
 		return err
-	}
-	if !t.Metadata.Properties.Bool("gc.enabled", true) {
-		return failure.Denied.Errorf("table %s has gc.enabled = false, so its files cannot be purged", t.Name)
-	}
-	files := table.FileSet{}
-	if err := t.Reachable(st.ctx, files); err != nil {
-		return fmt.Errorf("%w; a table that cannot be read whole can be dropped, but not purged", err)
 	}
 	st.tx.afterCommit = append(st.tx.afterCommit, func(ctx context.Context) error {
 		inUse, err := st.engine.filesInUse(ctx)
@@ -42,6 +41,21 @@ func (st *statement) purgeAfterCommit(o *object) error {
 		return nil
 	})
 	return nil
+}
+
+// purgeable adds a table's files to the set.
+func (st *statement) purgeable(o *object, files table.FileSet) (*table.Table, error) {
+	t, err := st.loadTable(o)
+	if err != nil {
+		return nil, err
+	}
+	if !t.Metadata.Properties.Bool("gc.enabled", true) {
+		return nil, failure.Denied.Errorf("table %s has gc.enabled = false, so its files cannot be purged", t.Name)
+	}
+	if err := t.Reachable(st.ctx, files); err != nil {
+		return nil, fmt.Errorf("%w; a table that cannot be read whole can be dropped, but not purged", err)
+	}
+	return t, nil
 }
 
 // filesInUse returns what the tables of every attached catalog need now: a file may be registered or added twice.

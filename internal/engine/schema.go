@@ -122,16 +122,16 @@ func (st *statement) drop(o *object, s *syntax.DropTable) error {
 	case st.explain != nil:
 		return errNoPlan
 	}
-	tx, err := st.writeTo(o.lake)
-	switch {
-	case err != nil:
-		return err
-	case o.View:
-		return tx.DropView(st.ctx, o.Ident)
-	case s.Purge:
+	if s.Purge && !o.View {
 		if err := st.purgeAfterCommit(o); err != nil {
 			return err
 		}
+	}
+	tx, err := st.writeTo(o.lake)
+	if err != nil {
+		return err
+	} else if o.View {
+		return tx.DropView(st.ctx, o.Ident)
 	}
 	return tx.Drop(st.ctx, o.Ident)
 }

@@ -137,6 +137,9 @@ const scratchPrefix = "eider_scratch_"
 
 func (st *statement) run() (*Result, error) {
 	parsed, parseErr := syntax.Parse(st.tokens)
+	if parsed != nil {
+		duck.NameParameters(st.tokens)
+	}
 	switch parsed.(type) {
 	case *syntax.Commit, *syntax.Rollback:
 	default:

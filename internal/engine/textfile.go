@@ -200,6 +200,9 @@ func (l *textLoad) json() (string, error) {
 		return l.filled(nil, "range(0)")
 	}
 	keys, err := l.columnNames("FROM " + whole)
+	if err == nil && hasWideDecimal(l.fields) { // DuckDB reads a number as a double first.
+		err = l.convert(textfile.QuoteLongNumbers)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -217,4 +220,10 @@ func (l *textLoad) json() (string, error) {
 		return "", failure.Invalid.Errorf("none of its keys (%s) is a column of the table", strings.Join(keys, ", "))
 	}
 	return l.filled(items, l.reader("read_json", map[string]string{"columns": "{" + strings.Join(columns, ", ") + "}", "records": "true"}))
+}
+
+func hasWideDecimal(fields []iceberg.Field) bool {
+	return slices.ContainsFunc(fields, func(f iceberg.Field) bool {
+		return f.Type.Precision > textfile.ExactDigits || hasWideDecimal(f.Type.Fields)
+	})
 }

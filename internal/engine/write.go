@@ -83,6 +83,11 @@ func (st *statement) stage(t *target, change table.Change) error {
 		return nil
 	}
 	change.Branch = t.branch
+	for _, r := range st.reads { // Whatever the statement read of the table itself must still hold at the commit.
+		if r.source.table.Metadata == t.Metadata && r.source.version == t.version() {
+			change.Read = append(change.Read, r.plan)
+		}
+	}
 	if change.Summary == nil {
 		change.Summary = iceberg.Properties{}
 	}

@@ -88,7 +88,7 @@ func (p *parser) alter() Statement {
 	}
 	s := &AlterTable{IfExists: p.accept("IF", "EXISTS")}
 	s.Table = p.name()
-	for _, action := range p.span("what to change").Split(",") {
+	for _, action := range withoutAngles(p.span("what to change")).Split(",") {
 		p.within(action, func(p *parser) { s.Actions = append(s.Actions, p.alterAction()...) })
 	}
 	return s

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -76,7 +77,7 @@ func (p *parser) createTable(replace, iceberg bool) *CreateTable {
 func (p *parser) tableClause(s *CreateTable) {
 	switch {
 	case p.peek("(") && s.Columns == nil:
-		p.each(func(p *parser) { p.tableElement(s) })
+		p.within(withoutAngles(p.take(p.rest.Closing(0)+1)), func(p *parser) { p.each(func(p *parser) { p.tableElement(s) }) })
 	case p.accept("LIKE"):
 		s.Like = p.name()
 	case p.accept("PARTITIONED", "BY"), p.accept("PARTITION", "BY"):
@@ -221,4 +222,17 @@ func (p *parser) term() Term {
 		p.fail(failure.Syntax.Errorf("%s(…) needs a column", term.Transform))
 	}
 	return term
+}
+
+// withoutAngles spells Spark's map<string, int> with parentheses, so that its comma parts no list.
+func withoutAngles(tokens Tokens) Tokens {
+	tokens, depth := slices.Clone(tokens), 0
+	for i, t := range tokens {
+		if t.Is("<") && tokens.At(i-1).Is("ARRAY", "MAP", "STRUCT") {
+			tokens[i].Text, depth = "(", depth+1
+		} else if t.Is(">") && depth > 0 {
+			tokens[i].Text, depth = ")", depth-1
+		}
+	}
+	return tokens
 }

@@ -171,10 +171,10 @@ func (ts Tokens) Apply(edits []Edit) Tokens {
 		}
 		edited = append(edited, ts[done:e.Start]...)
 		first := len(edited)
-		if edited = append(edited, e.With...); len(e.With) > 0 {
-			edited[first].Space = ts.At(e.Start).Space + " "
+		if edited = append(edited, e.With...); len(e.With) == 0 {
+			edited = append(edited, Token{Kind: Generated}) // It keeps its neighbours apart.
 		}
-		done = e.End
+		edited[first].Space, done = ts.At(e.Start).Space+" ", e.End
 	}
 	return append(edited, ts[done:]...)
 }

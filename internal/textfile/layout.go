@@ -91,7 +91,7 @@ func (l *Layout) measure(names []string) (score int) {
 			l.Width = width
 		}
 	}
-	if l.Width = max(l.Width, 1); l.Width > 1 && len(names) != 1 && counts[l.Width]*4 >= len(l.Rows) {
+	if l.Width = max(l.Width, 1); l.Width > 1 && (len(names) != 1 || namesColumns(l.Rows[0], names)) && counts[l.Width]*4 >= len(l.Rows) {
 		return counts[l.Width]*1000 + min(l.Width, 999)
 	}
 	if counts[1] == len(l.Rows) || len(names) == 1 && counts[1] > 0 {
@@ -129,7 +129,7 @@ func (l *Layout) findHeader(hints Hints) {
 	}
 }
 
-// namesColumns reports whether most of a row's cells are names of the table's columns.
+// namesColumns reports whether a row names all of the table's columns, or mostly holds their names.
 func namesColumns(row Row, names []string) bool {
 	matches := 0
 	for _, cell := range row.Cells {
@@ -137,7 +137,7 @@ func namesColumns(row Row, names []string) bool {
 			matches++
 		}
 	}
-	return matches*2 > row.filled() && (matches > 1 || len(names) == 1 || len(row.Cells) == 1 && len(names) < 2)
+	return matches > 0 && matches == len(names) || matches > 1 && matches*2 > row.filled()
 }
 
 // SameName reports whether a header names a column, whatever its case and however its words are parted.

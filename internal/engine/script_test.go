@@ -1,0 +1,157 @@
+package engine_test
+
+import (
+	"errors"
+	"flag"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/syntax"
+	_ "github.com/eider-lake/eider/internal/testenv" // Keeps the user's AWS settings out.
+)
+
+var update = flag.Bool("update", false, "rewrite the expected results in testdata")
+
+// A script is SQL in which each statement is followed by its result, in lines
+// that start with the marker. The line "-- restart" starts a new engine on the lake.
+const (
+	marker  = "--> "
+	restart = "-- restart"
+)
+
+func TestScripts(t *testing.T) {
+	scripts, err := filepath.Glob("testdata/*.sql")
+	if err != nil || len(scripts) == 0 {
+		t.Fatalf("no scripts: %v", err)
+	}
+	for _, script := range scripts {
+		t.Run(strings.TrimSuffix(filepath.Base(script), ".sql"), func(t *testing.T) {
+			file, _ := filepath.Abs(script)
+			want, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := newLake(t).runScript(string(want))
+			if *update {
+				if err := os.WriteFile(file, []byte(got), 0o666); err != nil {
+					t.Fatal(err)
+				}
+				return
+			}
+			gotLines, wantLines := strings.Split(got, "\n"), strings.Split(string(want), "\n")
+			for i := range max(len(gotLines), len(wantLines)) {
+				if i >= len(gotLines) || i >= len(wantLines) || gotLines[i] != wantLines[i] {
+					t.Fatalf("%s:%d:\n got: %q\nwant: %q", script, i+1, gotLines[i:min(i+3, len(gotLines))], wantLines[i:min(i+3, len(wantLines))])
+				}
+			}
+		})
+	}
+}
+
+// lake is an engine in a working folder of its own.
+type lake struct {
+	t       *testing.T
+	folder  string
+	engine  *engine.Engine
+	session *engine.Session
+}
+
+func newLake(t *testing.T) *lake {
+	folder, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(folder)
+	l := &lake{t: t, folder: folder}
+	l.open()
+	t.Cleanup(l.close)
+	return l
+}
+
+func (l *lake) open() {
+	var err error
+	if l.engine, err = engine.Open(engine.Options{CacheDir: filepath.Join(l.folder, "cache")}); err != nil {
+		l.t.Fatal(err)
+	}
+	if l.session, err = l.engine.Session(l.t.Context()); err != nil {
+		l.t.Fatal(err)
+	}
+	l.run("SET TimeZone = 'UTC'")
+}
+
+func (l *lake) close() {
+	if err := errors.Join(l.session.Close(), l.engine.Close()); err != nil {
+		l.t.Error(err)
+	}
+}
+
+// runScript returns the script with the results that its statements give now.
+func (l *lake) runScript(script string) string {
+	var out, statement strings.Builder
+	for line := range strings.Lines(script) {
+		if strings.HasPrefix(line, strings.TrimSpace(marker)) {
+			continue
+		}
+		out.WriteString(line)
+		if strings.TrimSpace(line) == restart {
+			l.close()
+			l.open()
+		}
+		if statement.Len() > 0 || strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "--") {
+			statement.WriteString(line)
+		}
+		if syntax.Complete(statement.String()) {
+			for result := range strings.Lines(l.run(statement.String())) {
+				out.WriteString(strings.TrimRight(marker+result, " \n") + "\n")
+			}
+			statement.Reset()
+		}
+	}
+	return out.String()
+}
+
+var (
+	uuids       = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	snapshotIDs = regexp.MustCompile(`snapshot \d{12,}`)
+	instants    = regexp.MustCompile(`starts at [-\d :.]+`)
+)
+
+// run returns a statement's rows, one to a line, or its error; without what differs from run to run.
+func (l *lake) run(statement string, args ...engine.Arg) string {
+	text, err := l.rows(statement, args)
+	if err != nil {
+		text = "error " + string(failure.KindOf(err)) + ": " + err.Error()
+		text = instants.ReplaceAllString(snapshotIDs.ReplaceAllString(uuids.ReplaceAllString(text, "UUID"), "snapshot N"), "starts at T ")
+	}
+	return strings.ReplaceAll(text, l.folder, ".")
+}
+
+func (l *lake) rows(statement string, args []engine.Arg) (string, error) {
+	result, err := l.session.Run(l.t.Context(), statement, args...)
+	if err != nil {
+		return "", err
+	}
+	defer result.Close()
+	var lines []string
+	for {
+		row, err := result.NextText()
+		if errors.Is(err, io.EOF) {
+			return strings.Join(lines, "\n"), nil
+		} else if err != nil {
+			return "", err
+		}
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			if cells[i] = "NULL"; cell != nil {
+				cells[i] = *cell
+			}
+		}
+		lines = append(lines, strings.Join(cells, " | "))
+	}
+}
