@@ -67,7 +67,7 @@ func (c *classified) Error() string { return c.cause.Error() }
 
 // Is stands in for Unwrap, which would let overruled kinds show through.
 func (c *classified) Is(target error) bool {
-	if kind, ok := target.(Kind); ok { //nolint:errorlint // The target is compared, not unwrapped.
+	if kind, ok := target.(Kind); ok {
 		return kind == c.kind
 	}
 	return errors.Is(c.cause, target)
