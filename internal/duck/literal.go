@@ -32,6 +32,14 @@ func wireText(t iceberg.Type, v any) string {
 	return iceberg.FormatValue(t, v)
 }
 
+// Wire returns a value's text for FromWire; nil for NULL.
+func Wire(t iceberg.Type, v any) *string {
+	if v == nil {
+		return nil
+	}
+	return new(wireText(t, v))
+}
+
 // ParseWire reads the text that an expression from ToWire gives.
 func ParseWire(t iceberg.Type, text string) (any, error) {
 	switch {
@@ -60,8 +68,8 @@ func ToWire(t iceberg.Type, x string) string {
 	return x
 }
 
-// fromWire converts an expression that gives wire text, or the integer of a date or time.
-func fromWire(t iceberg.Type, x string) string {
+// FromWire converts an expression that gives wire text, or the integer of a date or time.
+func FromWire(t iceberg.Type, x string) string {
 	integer := "CAST(" + x + " AS BIGINT)"
 	switch t.Kind {
 	case iceberg.Date:
@@ -87,7 +95,7 @@ func Literal(t iceberg.Type, v any) string {
 	if v == nil {
 		return Null(t)
 	}
-	return fromWire(t, syntax.Quote(wireText(t, v)))
+	return FromWire(t, syntax.Quote(wireText(t, v)))
 }
 
 // Default is a constant expression for the default that choose picks from a field.
@@ -129,15 +137,15 @@ func nestedLiteral(t iceberg.Type, v any, choose func(iceberg.Field) json.RawMes
 				members[i], err = Default(t.Fields[i], choose)
 			}
 		}
-		return pack(t, members), err
+		return Pack(t.Fields, members), err
 	}
 	return Literal(t, v), nil
 }
 
-// pack makes a struct of the type from an expression for each member.
-func pack(t iceberg.Type, members []string) string {
+// Pack makes a struct from an expression for each field.
+func Pack(fields []iceberg.Field, members []string) string {
 	named := make([]string, len(members))
-	for i, name := range Names(t.Fields) {
+	for i, name := range Names(fields) {
 		named[i] = syntax.ForceQuote(name) + " := " + members[i]
 	}
 	return "struct_pack(" + commaJoin(named) + ")"
@@ -153,16 +161,14 @@ func textList(texts []*string) string {
 func byIndex(t iceberg.Type, values []any, index string) string {
 	texts := make([]*string, len(values))
 	for i, v := range values {
-		if v != nil {
-			texts[i] = new(wireText(t, v))
-		}
+		texts[i] = Wire(t, v)
 	}
 	if !slices.ContainsFunc(texts, func(text *string) bool {
 		return (text == nil) != (texts[0] == nil) || text != nil && *text != *texts[0]
 	}) {
 		return Literal(t, values[0])
 	}
-	return fmt.Sprintf("list_transform(%s, lambda x: %s)[CAST(%s AS BIGINT) + 1]", textList(texts), fromWire(t, "x"), index)
+	return fmt.Sprintf("list_transform(%s, lambda x: %s)[CAST(%s AS BIGINT) + 1]", textList(texts), FromWire(t, "x"), index)
 }
 
 // Values is a query that gives the rows, of which short ones end in NULLs. columns holds "name TYPE" for each.
@@ -187,18 +193,3 @@ func Values(columns []string, rows [][]any) string {
 		commaJoin(names), syntax.Quote(string(data)), syntax.Quote("[{"+commaJoin(types)+"}]"))
 }
 
-// Wire returns a value's text for FromWire; nil for NULL.
-func Wire(t iceberg.Type, v any) *string {
-	if v == nil {
-		return nil
-	}
-	return new(wireText(t, v))
-}
-
-// FromWire converts an expression that gives the text from Wire.
-func FromWire(t iceberg.Type, x string) string { return fromWire(t, x) }
-
-// Pack makes a struct from an expression for each field.
-func Pack(fields []iceberg.Field, members []string) string {
-	return pack(iceberg.Type{Kind: iceberg.Struct, Fields: fields}, members)
-}

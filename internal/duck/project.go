@@ -140,7 +140,7 @@ func (p *projection) partitionStruct(f iceberg.Field) (_ string, err error) {
 		members[i], err = p.member(f.Type.Fields[i], nil, nil, nil)
 	}
 	exists := p.perFile(iceberg.Type{Kind: iceberg.Boolean}, func(file *part) any { return holdsConstant(file, f) })
-	return "CASE WHEN " + exists + " THEN " + pack(f.Type, members) + " END", err
+	return "CASE WHEN " + exists + " THEN " + Pack(f.Type.Fields, members) + " END", err
 }
 
 func (p *projection) convert(f iceberg.Field, c *parquet.Column, mapping iceberg.NameMapping, x string) (string, error) {
@@ -182,7 +182,7 @@ func (p *projection) convertStruct(t iceberg.Type, c *parquet.Column, mapping ic
 	if unchanged {
 		return x, nil
 	}
-	return "CASE WHEN " + x + " IS NOT NULL THEN " + pack(t, members) + " END", nil
+	return "CASE WHEN " + x + " IS NOT NULL THEN " + Pack(t.Fields, members) + " END", nil
 }
 
 func (p *projection) wrapMember(t iceberg.Type, c *parquet.Column, mapping iceberg.NameMapping, x string) (_ string, err error) {
@@ -190,7 +190,7 @@ func (p *projection) wrapMember(t iceberg.Type, c *parquet.Column, mapping icebe
 	for i := 0; i < len(members) && err == nil; i++ {
 		members[i], err = p.member(t.Fields[i], c.Children, mapping, func(int) string { return x })
 	}
-	return pack(t, members), err
+	return Pack(t.Fields, members), err
 }
 
 func (p *projection) convertEntries(t iceberg.Type, c *parquet.Column, mapping iceberg.NameMapping, x string) (string, error) {
@@ -214,7 +214,7 @@ func (p *projection) convertEntries(t iceberg.Type, c *parquet.Column, mapping i
 	case t.Kind == iceberg.List:
 		return fmt.Sprintf("list_transform(%s, lambda %s: %s)", x, entry, outputs[0]), nil
 	}
-	return fmt.Sprintf("map_from_entries(list_transform(map_entries(%s), lambda %s: %s))", x, entry, pack(t, outputs)), nil
+	return fmt.Sprintf("map_from_entries(list_transform(map_entries(%s), lambda %s: %s))", x, entry, Pack(t.Fields, outputs)), nil
 }
 
 // convertLeaf returns "" if the column cannot hold values of the type.
@@ -237,11 +237,11 @@ func convertLeaf(t iceberg.Type, c *parquet.Column, x string) string {
 		kind == iceberg.Geometry && c.Meaning == parquet.Geometry:
 		return x
 	case t.TicksPerSecond() == 1e9 && c.Meaning == parquet.Timestamp: // A cast would apply the session's time zone.
-		return fromWire(t, "epoch_ns("+x+")")
+		return FromWire(t, "epoch_ns("+x+")")
 	case t.TicksPerSecond() > 0 && c.Meaning == parquet.Timestamp:
-		return fromWire(t, "epoch_us("+x+")")
+		return FromWire(t, "epoch_us("+x+")")
 	case isTemporal(t) && integer && (c.Physical == parquet.Int32) == (kind == iceberg.Date):
-		return fromWire(t, x)
+		return FromWire(t, x)
 	case kind == iceberg.String && raw:
 		return "decode(" + x + ")"
 	case kind == iceberg.Binary && c.Meaning == parquet.String:

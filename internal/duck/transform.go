@@ -19,7 +19,7 @@ func TransformSQL(transform iceberg.Transform, source iceberg.Type, x string) st
 	days, date := ToWire(source, x), x
 	if source.TicksPerSecond() > 0 {
 		days = inUnits(secondsPerDay)
-		date = fromWire(iceberg.Type{Kind: iceberg.Date}, days)
+		date = FromWire(iceberg.Type{Kind: iceberg.Date}, days)
 	}
 	switch name, width := transform.Name, transform.Width; {
 	case name == iceberg.Void:
