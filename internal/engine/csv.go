@@ -48,20 +48,27 @@ func (l *textLoad) hints() textfile.Hints {
 	return hints
 }
 
+func (l *textLoad) layout() (textfile.Layout, error) {
+	layout, err := textfile.FindLayout(string(l.sample), len(l.sample) == textfile.SampleSize, l.hints())
+	if err == nil && !l.has("quote", "escape", "new_line") && layout.Untidy(l.sample[:bytes.LastIndexByte(l.sample, '\n')+1]) {
+		if err = l.convert(layout.Tidy); err == nil {
+			layout, err = textfile.FindLayout(string(l.sample), len(l.sample) == textfile.SampleSize, l.hints())
+		}
+	}
+	if err == nil && l.fields == nil { // DuckDB names the line only when it is given the columns.
+		err = layout.Ragged()
+	}
+	return layout, err
+}
+
 func (l *textLoad) csv() (string, error) {
 	keepEmpty, _ := optionText(l.options, "keep_empty_rows")
 	l.options = without(l.options, "keep_empty_rows")
-	layout := textfile.FindLayout(string(l.sample), len(l.sample) == textfile.SampleSize, l.hints())
-	if !l.has("quote", "escape", "new_line") && layout.Untidy(l.sample[:bytes.LastIndexByte(l.sample, '\n')+1]) {
-		if err := l.convert(layout.Tidy); err != nil {
-			return "", err
-		}
-		layout = textfile.FindLayout(string(l.sample), len(l.sample) == textfile.SampleSize, l.hints())
-	}
-	if layout.Header == nil && len(layout.Rows) == 0 && l.fields != nil {
-		return l.filled(nil, "range(0)")
+	layout, err := l.layout()
+	if err != nil {
+		return "", err
 	} else if layout.Header == nil && len(layout.Rows) == 0 {
-		return "", failure.Invalid.Errorf("it is empty, so it gives no columns")
+		return l.noRows()
 	}
 	columns, err := l.csvColumns(layout)
 	if err != nil {
@@ -81,6 +88,12 @@ func (l *textLoad) csv() (string, error) {
 	own := map[string]string{"skip": strconv.Itoa(layout.Skip), "header": strconv.FormatBool(layout.Header != nil), "quote": `'"'`, "escape": `'"'`, "comment": "''"}
 	if !l.has("sep") {
 		own["delim"] = syntax.Quote(string(layout.Delimiter))
+	}
+	if l.fields == nil {
+		own["sample_size"] = "-1" // A type that fits only the first rows would round or cut later values.
+	}
+	if l.fields == nil && layout.Header != nil && len(layout.Header) < len(columns) { // DuckDB's detection refuses a short header.
+		own["skip"], own["header"] = strconv.Itoa(layout.Skip+1), "false"
 	}
 	if l.fields != nil {
 		own["columns"], own["auto_detect"] = "{"+strings.Join(types, ", ")+"}", "false"
@@ -119,7 +132,11 @@ func (l *textLoad) csvColumns(layout textfile.Layout) ([]csvColumn, error) {
 		columns[i].padding = named[i].Name == "" && len(layout.Column(i)) == 0 && beyondTable
 		named[i].Name = cmp.Or(named[i].Name, fmt.Sprint("column", i))
 	}
-	for i, name := range duck.Names(named) {
+	names, err := l.agreeWithFirst(duck.Names(named), layout)
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range names {
 		columns[i].name, columns[i].value, columns[i].field = name, syntax.ForceQuote(name), -1
 	}
 	if l.fields != nil {
@@ -134,6 +151,24 @@ func (l *textLoad) csvColumns(layout textfile.Layout) ([]csvColumn, error) {
 		}
 	}
 	return columns, nil
+}
+
+// agreeWithFirst names the columns of a later file of a glob, so that its first row does not become columns of a new table.
+func (l *textLoad) agreeWithFirst(names []string, layout textfile.Layout) ([]string, error) {
+	known := func(name string) bool {
+		return slices.ContainsFunc(l.first.columns, func(column string) bool { return textfile.SameName(column, name) })
+	}
+	switch {
+	case l.fields != nil:
+	case l.first.columns == nil:
+		*l.first = firstFile{l.name, names}
+	case layout.Header == nil && len(names) == len(l.first.columns):
+		return l.first.columns, nil
+	case !slices.ContainsFunc(names, known):
+		return nil, failure.Invalid.Errorf("line %d: it has none of the columns of %s (%s), so one of them may lack a header; make the table first and use COPY, or read them with read_csv and union_by_name = true",
+			layout.Skip+1, l.first.name, strings.Join(l.first.columns, ", "))
+	}
+	return names, nil
 }
 
 // assign matches a file's columns with the table's: by name if all its names are the table's, and otherwise by position.
@@ -175,6 +210,10 @@ func (l *textLoad) spell(c *csvColumn, cells []textfile.Cell, decimalComma bool)
 		t = l.fields[c.field].Type
 	}
 	text := "trim(" + c.value + ")"
+	if scale, long := textfile.LongNumbers(cells); long && l.fields == nil {
+		c.readAs, c.value = "VARCHAR", l.longNumber(c.name, text, scale)
+		return nil
+	}
 	isNumber := t.Floating() || slices.Contains([]iceberg.Kind{iceberg.Int, iceberg.Long, iceberg.Decimal}, t.Kind)
 	if (isNumber || l.fields == nil) && !l.has("decimal_separator", "thousands") {
 		spelling, err := textfile.Numbers(cells, decimalComma)
@@ -206,6 +245,6 @@ func (l *textLoad) plainNumber(column, text string, spelling *textfile.NumberSpe
 		plain = "CAST(" + plain + " AS BIGINT)"
 	}
 	pattern := spelling.Pattern(spelling.Fractions || l.fields != nil)
-	message := syntax.Quote(l.name+": column "+column+" holds ") + " || " + text + " || ', which is not spelled like its other numbers'"
+	message := syntax.Quote(l.name+": column "+column+" holds ") + " || " + text + " || ', which is not spelled like its other numbers; correct it, or load it into a VARCHAR column'"
 	return fmt.Sprintf("CASE WHEN NOT regexp_full_match(%s, %s) THEN %s ELSE %s END", text, syntax.Quote(pattern), duck.Raise(failure.Invalid, message), plain)
 }

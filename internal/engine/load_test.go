@@ -102,3 +102,92 @@ func TestNothingInAFileIsLost(t *testing.T) {
 	l.must("CREATE TABLE exact (n DECIMAL(20, 2))", "COPY exact FROM 'digits.json'")
 	l.expect("FROM exact", "12345678901234567.89")
 }
+
+func TestHeadersAndTitles(t *testing.T) {
+	const create, names = "CREATE OR REPLACE TABLE t AS FROM 'f.csv'", "name VARCHAR, city VARCHAR"
+	cases := []struct{ columns, content, option, want string }{ // Without columns, the file makes the table.
+		{"", "name,\nAnn,x\nBob,y\n", "", `error invalid: f.csv, line 1: "name," may be a title, or part of the table; read it with read_csv and skip = 1`},
+		{"", "name\nLee, Bob\nKim, Ann\n", "", `error invalid: f.csv, line 1: "name" may be a title`},
+		{"", "name,city\nAnn,Rome,x\nBob,Oslo,y\n", "", `error invalid: f.csv, line 1: "name,city" may be a title`},
+		{"", "name,city\nAnn,Rome,\nBob,Oslo,\n", "", "Ann | Rome\nBob | Oslo"},
+		{"", "Report\nname,city\nAnn,Rome\n", "", "Ann | Rome"},
+		{"", "Report,\n,\nname,city\nAnn,Rome\n", "", "Ann | Rome"},
+		{"", "Report,\nname,n\nAnn,1\n", "", "Ann | 1"},
+		{"", "country,2023,2024\nDE,1,2\nFR,3,4\n", "", "DE | 1 | 2\nFR | 3 | 4"},
+		{"", "Sales\ncountry,2024-01,2024-02\nDE,1,2\n", "", "DE | 1 | 2"},
+		{"", "Ann,2023,2024\nBob,1999,2001\n", "", "Ann | 2023 | 2024\nBob | 1999 | 2001"},
+		{"", "country,2010,2020\nDE,1,2\n", "", `error invalid: f.csv, line 1: "country,2010,2020" may be a header, or a row of data`},
+		{"", "id,name,amt\n1,a,2\n2,b\n3,c,4\n", "", "error invalid: f.csv, line 3: it has 2 cells, but the header has 3; read it with read_csv and null_padding"},
+		{"", "id,name\n1,a,2\n2,b,3\n", "", "error invalid: f.csv, line 2: it has 3 cells, but the header has 2"},
+		{"", "amt\n1,5\n3,25\n", "", "error invalid: f.csv, line 2: it has 2 cells, but the header has 1; read it with read_csv and delim"},
+		{"amt DOUBLE", "amt\n1,5\n3,25\n", "", "1.5\n3.25"},
+		{"name VARCHAR", "name\nLee, Bob\n", "", "Lee, Bob"},
+		{"name VARCHAR", "Report\nname\nAnn\n", "", `error invalid: f.csv, line 1: "Report" may be a title`},
+		{"name VARCHAR", "Report\nname\nAnn\n", "(SKIP 1)", "Ann"},
+		{names, "name,\nAnn,x\n", "", "Ann | x"},
+		{names, "Ann,\nBob,Oslo\n", "", "Ann | NULL\nBob | Oslo"},
+		{names, "Report,Q1\nname,city\nAnn,Rome\n", "", "Ann | Rome"},
+		{"id INT, city VARCHAR", "1,Oslo\nid,city\n2,Rome\n", "", `error invalid: f.csv, line 1: "1,Oslo" may be a title, or part of the table; add the option SKIP 1`},
+		{"country VARCHAR, a INT, b INT", "country,2023,2024\nDE,1,2\n", "", "DE | 1 | 2"},
+		{"country VARCHAR, a INT, b INT", "country,2010,2020\nDE,1,2\n", "(HEADER)", "DE | 1 | 2"},
+	}
+	l := newLake(t)
+	for _, c := range cases {
+		l.save("f.csv", c.content)
+		load := create
+		if c.columns != "" {
+			l.must("CREATE OR REPLACE TABLE t (" + c.columns + ")")
+			load = "COPY t FROM 'f.csv' " + c.option
+		}
+		if !strings.HasPrefix(c.want, "error") {
+			l.must(load)
+			load = "FROM t ORDER BY 1"
+		}
+		l.expect(load+" -- "+changed(c.content, "\n", "/"), c.want)
+	}
+}
+
+func TestNewTableFromAGlob(t *testing.T) {
+	l := newLake(t)
+	l.save("a0.csv", "")
+	l.expect("CREATE TABLE t AS FROM 'a*.csv'", "error invalid: a0.csv: it is empty")
+	l.save("a1.csv", "name,n\nAnn,1\n")
+	l.save("a2.csv", "Bob,2\nCy,3\n")
+	l.must("CREATE TABLE t AS FROM 'a*.csv'")
+	l.expect("SELECT name, n FROM t ORDER BY n", "Ann | 1\nBob | 2\nCy | 3")
+	l.save("b0.csv", "name,city\nAnn,Rome\n")
+	l.save("b1.csv", "Bob,Oslo\nCy,Bern\n")
+	l.expect("CREATE TABLE u AS FROM 'b*.csv'", "error invalid: b1.csv: line 1: it has none of the columns of b0.csv (name, city)")
+}
+
+func TestJSONKeysInSeveralCases(t *testing.T) {
+	l := newLake(t)
+	l.save("f.json", `[{"ID":1,"Name":"\"id\": {"},{"id" :2,"amt":3}]`)
+	l.must("CREATE TABLE t (id INT, name VARCHAR, amt INT)", "COPY t FROM 'f.json'", "CREATE TABLE u AS FROM 'f.json'")
+	for _, table := range []string{"t", "u"} {
+		l.expect("FROM "+table+" ORDER BY id", `1 | "id": { | NULL`+"\n2 | NULL | 3")
+	}
+	l.save("both.json", `{"ID":1,"id":2}`)
+	l.expect("COPY t FROM 'both.json'", "error invalid: both.json: a record has two keys that differ only in case")
+	l.must("CREATE TABLE both_keys AS FROM 'both.json'")
+	l.expect("FROM both_keys", "1 | 2")
+}
+
+func TestNewTableRoundsNothing(t *testing.T) {
+	cases := []struct{ name, content, want string }{
+		{"late.csv", "id,zip,amt,d,n\n" + strings.Repeat("0,12345,1,2024-01-01,1\n", 60000) + "1,01234,2.5,2024-01-01 10:00:00,N/A\n", "1 | 01234 | 2.5 | 2024-01-01 10:00:00 | N/A"},
+		{"long.csv", "id,n,f\n0,1.5,1\n1,12345678901234567.89,0.30000000000000004\n", "1 | 12345678901234567.89 | 0.30000000000000004"},
+		{"long.jsonl", `{"id":0,"n":5,"f":1.5}` + "\n" + `{"id":1,"n":12345678901234567890123,"f":0.30000000000000004}`, "1 | 12345678901234567890123 | 0.30000000000000004"},
+		{"long.json", `[{"id":1,"n":12345678901234567.89}]`, "1 | 12345678901234567.89"},
+	}
+	l := newLake(t)
+	for _, c := range cases {
+		l.save(c.name, c.content)
+		l.must("CREATE OR REPLACE TABLE t AS FROM '" + c.name + "'")
+		l.expect("FROM t WHERE id = 1 -- "+c.name, c.want)
+	}
+	l.must("CREATE TABLE wide (id INT, n DECIMAL(38, 0), f DOUBLE)", "COPY wide FROM 'long.jsonl'")
+	l.expect("SELECT max(n) FROM wide", "12345678901234567890123")
+	l.save("places.csv", "n\n"+strings.Repeat("12345678901234567.89\n", 60000)+"1.234\n")
+	l.expect("CREATE TABLE u AS FROM 'places.csv'", "error invalid: places.csv: column n holds 1.234, which does not fit the DECIMAL(38,2)")
+}

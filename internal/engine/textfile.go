@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -33,24 +34,37 @@ type textLoad struct {
 	name   string // of the file at hand, as the user knows it
 	path   string // where it can be read as UTF-8
 	sample []byte
+	first  *firstFile
 }
+
+// firstFile gives a new table its columns. The other files of a glob must agree with it.
+type firstFile struct {
+	name    string
+	columns []string
+}
+
+var errEmptyFile = failure.Invalid.Errorf("it is empty, so it gives no columns")
 
 // textFileSQL returns a query for the rows of the files that a pattern matches.
 func (st *statement) textFileSQL(pattern, format string, load textLoad) (string, error) {
-	load.statement = st
+	load.statement, load.first = st, &firstFile{}
 	patterns, err := st.localFiles(pattern)
 	var branches []string
+	var empty error
 	for i := 0; i < len(patterns) && err == nil; i++ {
 		var paths []string
 		paths, err = st.glob(patterns[i])
 		for j := 0; j < len(paths) && err == nil; j++ {
 			var branch string
-			branch, err = load.file(paths[j], format)
-			branches = append(branches, "("+branch+")")
+			if branch, err = load.file(paths[j], format); errors.Is(err, errEmptyFile) {
+				empty, err = err, nil
+			} else {
+				branches = append(branches, "("+branch+")")
+			}
 		}
 	}
 	if err == nil && len(branches) == 0 {
-		err = failure.NotFound.Errorf("no file matches %s", storage.Redact(pattern))
+		err = cmp.Or(empty, failure.NotFound.Errorf("no file matches %s", storage.Redact(pattern)))
 	}
 	if load.fields == nil && len(branches) > 1 { // DuckDB finds the types that fit them all.
 		return strings.Join(branches, " UNION ALL BY NAME "), err
@@ -192,14 +206,13 @@ func (l *textLoad) json() (string, error) {
 	if array, given := optionText(l.options, "array"); given {
 		l.options = append(without(l.options, "array"), syntax.Option{Name: "format", Value: words(map[bool]string{true: "'array'", false: "'newline_delimited'"}[isTrue(array)])})
 	}
-	whole := l.reader("read_json", map[string]string{"sample_size": "-1", "map_inference_threshold": "-1", "field_appearance_threshold": "0"})
-	if l.fields == nil {
-		return "FROM " + l.reader("read_json", map[string]string{"sample_size": "-1"}), nil
-	}
 	if len(bytes.Trim(l.sample, " \t\r\n[]")) == 0 {
-		return l.filled(nil, "range(0)")
+		return l.noRows()
 	}
-	keys, err := l.columnNames("FROM " + whole)
+	if l.fields == nil {
+		return l.jsonForNewTable()
+	}
+	keys, err := l.jsonKeys(map[string]string{"sample_size": "-1", "map_inference_threshold": "-1", "field_appearance_threshold": "0"})
 	if err == nil && hasWideDecimal(l.fields) { // DuckDB reads a number as a double first.
 		err = l.convert(textfile.QuoteLongNumbers)
 	}
@@ -220,6 +233,65 @@ func (l *textLoad) json() (string, error) {
 		return "", failure.Invalid.Errorf("none of its keys (%s) is a column of the table", strings.Join(keys, ", "))
 	}
 	return l.filled(items, l.reader("read_json", map[string]string{"columns": "{" + strings.Join(columns, ", ") + "}", "records": "true"}))
+}
+
+// jsonForNewTable leaves the types to DuckDB, but for numbers that it would round.
+func (l *textLoad) jsonForNewTable() (string, error) {
+	own := map[string]string{"sample_size": "-1"}
+	keys, err := l.jsonKeys(own)
+	if err != nil {
+		return "", err
+	}
+	numbers, items := textfile.JSONNumbers(l.sample), []string(nil)
+	for _, key := range keys {
+		if scale, long := textfile.LongNumbers(numbers[key]); long {
+			text := "trim(CAST(" + syntax.ForceQuote(key) + ` AS VARCHAR), '"')` // A mix of strings and numbers is read as JSON.
+			items = append(items, l.longNumber(key, text, scale)+" AS "+syntax.ForceQuote(key))
+		}
+	}
+	if items == nil {
+		return "FROM " + l.reader("read_json", own), nil
+	}
+	err = l.convert(textfile.QuoteInexactNumbers)
+	return "SELECT * REPLACE (" + strings.Join(items, ", ") + ") FROM " + l.reader("read_json", own), err
+}
+
+// longNumber makes a DECIMAL of text, unless scale is -1. A value with more places than those of the sample is refused, not rounded.
+func (l *textLoad) longNumber(column, text string, scale int) string {
+	if scale < 0 {
+		return text
+	}
+	message := syntax.Quote(l.name+": column "+column+" holds ") + " || " + text + " || " +
+		syntax.Quote(fmt.Sprintf(", which does not fit the DECIMAL(38,%d) of its first rows; make the table first and use COPY", scale))
+	return fmt.Sprintf(`CASE WHEN NOT regexp_full_match(%[1]s, '-?\d+(\.\d{0,%[2]d}0*)?') THEN %[3]s ELSE CAST(%[1]s AS DECIMAL(38, %[2]d)) END`, text, scale, duck.Raise(failure.Invalid, message))
+}
+
+// jsonKeys returns the keys of the records, with those that records spell in different cases made one.
+func (l *textLoad) jsonKeys(own map[string]string) ([]string, error) {
+	keys, err := l.columnNames("FROM " + l.reader("read_json", own))
+	renamed := func(key string) bool { // DuckDB calls the second of ID and id "id_1".
+		stem, cut := strings.CutSuffix(key, "_1")
+		return cut && slices.ContainsFunc(keys, func(other string) bool { return other != stem && strings.EqualFold(other, stem) })
+	}
+	if err != nil || !slices.ContainsFunc(keys, renamed) {
+		return keys, err
+	}
+	if err = l.convert(textfile.UnifyKeys); errors.Is(err, textfile.ErrKeysDiffer) {
+		if l.fields == nil {
+			return keys, nil
+		}
+		return nil, failure.Invalid.Errorf("%w; use INSERT … SELECT with read_json", textfile.ErrKeysDiffer)
+	} else if err != nil {
+		return nil, err
+	}
+	return l.columnNames("FROM " + l.reader("read_json", own))
+}
+
+func (l *textLoad) noRows() (string, error) {
+	if l.fields == nil {
+		return "", errEmptyFile
+	}
+	return l.filled(nil, "range(0)")
 }
 
 func hasWideDecimal(fields []iceberg.Field) bool {

@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"encoding/csv"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -40,7 +41,7 @@ type Hints struct {
 }
 
 // FindLayout examines the start of a file in UTF-8. cut says that the file goes on.
-func FindLayout(sample string, cut bool, hints Hints) Layout {
+func FindLayout(sample string, cut bool, hints Hints) (Layout, error) {
 	sample = strings.ReplaceAll(strings.ReplaceAll(strings.TrimPrefix(sample, "\ufeff"), "\r\n", "\n"), "\r", "\n")
 	delimiters, skip := []rune{',', ';', '\t', '|'}, 0
 	if first, _, _ := strings.Cut(sample, "\n"); len(first) == len("sep=;") && strings.EqualFold(first[:4], "sep=") { // Excel's hint
@@ -60,8 +61,8 @@ func FindLayout(sample string, cut bool, hints Hints) Layout {
 			best, bestScore = l, score
 		}
 	}
-	best.findHeader(hints)
-	return best
+	err := best.findHeader(hints)
+	return best, err
 }
 
 func readRows(sample string, delimiter rune, skip int, cut bool) (rows []Row) {
@@ -91,42 +92,35 @@ func (l *Layout) measure(names []string) (score int) {
 			l.Width = width
 		}
 	}
-	if l.Width = max(l.Width, 1); l.Width > 1 && (len(names) != 1 || namesColumns(l.Rows[0], names)) && counts[l.Width]*4 >= len(l.Rows) {
+	if l.Width = max(l.Width, 1); l.Width > 1 && (len(names) != 1 || len(l.Rows[0].Cells) > 1 && namesColumns(l.Rows[0], names)) && counts[l.Width]*4 >= len(l.Rows) {
 		return counts[l.Width]*1000 + min(l.Width, 999)
 	}
 	if counts[1] == len(l.Rows) || len(names) == 1 && counts[1] > 0 {
 		l.Width = 1
-		return 1
+		return 1 + counts[1]/max(len(l.Rows), 1) // In a single column, a comma is part of the value.
 	}
 	return 0
 }
 
-// findHeader skips title rows only on the way to a header, so that no row of data is taken for one.
-func (l *Layout) findHeader(hints Hints) {
-	if len(l.Rows) == 0 {
-		return
+// Ragged returns a Doubt for the first row whose cells do not fit the header, or the other rows.
+func (l Layout) Ragged() error {
+	width, model := l.Width, "other rows have"
+	if l.Header != nil {
+		width, model = len(l.Header), "the header has"
 	}
-	at := 0
-	for hints.Skip == nil && l.Width > 1 && at+1 < len(l.Rows) && (len(l.Rows[at].Cells) < l.Width || l.Rows[at].filled() == 1) && !namesColumns(l.Rows[at], hints.Names) {
-		at++
-	}
-	isHeader := func(row Row) bool {
-		if hints.Names != nil {
-			return namesColumns(row, hints.Names)
+	for _, row := range l.Rows {
+		cause := fmt.Sprintf("it has %d cells, but %s %d", len(row.Cells), model, width)
+		switch {
+		case len(row.Cells) < width:
+			return &Doubt{row.Line, cause, "null_padding", "true"}
+		case Row{Cells: row.Cells[width:]}.filled() == 0:
+		case width == 1:
+			return &Doubt{row.Line, cause, "delim", "';' if it is one column (with decimal_separator = ',' for numbers), or skip = 1 if it has a title"}
+		default:
+			return &Doubt{row.Line, cause, "null_padding", "true, or quote the values that hold a delimiter"}
 		}
-		return !slices.ContainsFunc(row.Cells, startsLikeNumber)
 	}
-	if !isHeader(l.Rows[at]) {
-		at = 0
-	}
-	first := l.Rows[at]
-	has := isHeader(first) || l.typedBelow(at)
-	if hints.Header != nil {
-		has = *hints.Header
-	}
-	if l.Skip, l.Rows = first.Line-1, l.Rows[at:]; has {
-		l.Header, l.Rows = first.Cells, l.Rows[1:]
-	}
+	return nil
 }
 
 // namesColumns reports whether a row names all of the table's columns, or mostly holds their names.

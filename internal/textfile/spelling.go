@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -56,6 +57,41 @@ func Numbers(cells []Cell, decimalComma bool) (*NumberSpelling, error) {
 		return &NumberSpelling{".", append([]string{","}, otherGroupings...), holding(".") >= 0}, nil
 	}
 	return nil, nil
+}
+
+// maxDigits is the precision of the widest DECIMAL.
+const maxDigits = 38
+
+var fixedNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`)
+
+// Inexact reports whether text is a number that would lose digits as a BIGINT or a DOUBLE.
+func Inexact(text string) bool {
+	if len(text) <= ExactDigits || !fixedNumber.MatchString(text) {
+		return false
+	}
+	_, fraction, hasPoint := strings.Cut(text, ".")
+	if !hasPoint {
+		_, err := strconv.ParseInt(text, 10, 64)
+		return err != nil
+	}
+	f, _ := strconv.ParseFloat(text, 64) // Too large a number gives infinity, which differs.
+	return strconv.FormatFloat(f, 'f', len(fraction), 64) != text && strconv.FormatFloat(f, 'f', -1, 64) != strings.TrimRight(strings.TrimRight(text, "0"), ".")
+}
+
+// LongNumbers reports whether a cell is Inexact. scale is that of a DECIMAL(38) that holds all the cells, or -1.
+func LongNumbers(cells []Cell) (scale int, long bool) {
+	if !slices.ContainsFunc(cells, func(c Cell) bool { return Inexact(c.Text) }) {
+		return -1, false
+	}
+	digits := 0
+	for _, c := range cells {
+		whole, fraction, _ := strings.Cut(strings.TrimPrefix(c.Text, "-"), ".")
+		digits, scale = max(digits, len(whole)), max(scale, len(fraction))
+	}
+	if digits+scale > maxDigits || !all(cells, fixedNumber.MatchString) {
+		return -1, true
+	}
+	return scale, true
 }
 
 // DateSpelling is a way to write dates other than ISO 8601.
