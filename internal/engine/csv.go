@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,9 +90,6 @@ func (l *textLoad) csv() (string, error) {
 	if !l.has("sep") {
 		own["delim"] = syntax.Quote(string(layout.Delimiter))
 	}
-	if l.fields == nil {
-		own["sample_size"] = "-1" // A type that fits only the first rows would round or cut later values.
-	}
 	if l.fields == nil && layout.Header != nil && len(layout.Header) < len(columns) { // DuckDB's detection refuses a short header.
 		own["skip"], own["header"] = strconv.Itoa(layout.Skip+1), "false"
 	}
@@ -100,11 +98,43 @@ func (l *textLoad) csv() (string, error) {
 	} else if own["names"] = "[" + strings.Join(names, ", ") + "]"; types != nil {
 		own["types"] = "{" + strings.Join(types, ", ") + "}"
 	}
+	if l.fields == nil && (len(l.sample) < textfile.SampleSize || !l.firstTypesHold(own)) {
+		own["sample_size"] = "-1" // A type that fits only the first rows would round or cut later values.
+	}
 	from := l.reader("read_csv", own) + l.rowFilter(columns, empty, isTrue(keepEmpty))
 	if l.fields != nil {
 		return l.filled(items, from)
 	}
 	return "SELECT " + strings.Join(selected, ", ") + " FROM " + from, nil
+}
+
+// firstTypesHold reports whether all rows surely fit the types of the first ones. Asking takes a fraction of the time
+// and memory of detecting types from all rows. After an error it says no, and the load itself reports that error.
+func (l *textLoad) firstTypesHold(own map[string]string) bool {
+	columns, err := l.table("DESCRIBE FROM " + l.reader("read_csv", own))
+	var misfits []string
+	for _, column := range columns {
+		condition := "TRY_CAST(%[1]s AS %[2]s) IS NULL"
+		switch column[1] {
+		case "VARCHAR":
+			continue
+		case "BIGINT", "DATE":
+			condition = "CAST(TRY_CAST(%[1]s AS %[2]s) AS VARCHAR) IS DISTINCT FROM %[1]s"
+		case "DOUBLE":
+			condition += " OR %[1]s >= '00' AND %[1]s < '0:'" // a leading zero
+		case "TIME", "TIMESTAMP":
+			condition += ` OR regexp_matches(%[1]s, ':.*[-+]')` // a time zone
+		}
+		name := syntax.ForceQuote(fmt.Sprint(column[0]))
+		misfits = append(misfits, name+" IS NOT NULL AND ("+fmt.Sprintf(condition, name, column[1])+")")
+	}
+	if err != nil || misfits == nil {
+		return err == nil
+	}
+	asText := maps.Clone(own)
+	asText["all_varchar"] = "true"
+	found, err := l.table("SELECT 1 FROM " + l.reader("read_csv", asText) + " WHERE " + strings.Join(misfits, " OR ") + " LIMIT 1")
+	return err == nil && len(found) == 0
 }
 
 // rowFilter drops empty rows, and refuses a value in a column that was taken for padding.

@@ -174,8 +174,16 @@ func TestJSONKeysInSeveralCases(t *testing.T) {
 }
 
 func TestNewTableRoundsNothing(t *testing.T) {
+	late := func(usual, last string) string {
+		return "id,v\n" + strings.Repeat("0,"+usual+"\n", 270000) + "1," + last + "\n"
+	}
 	cases := []struct{ name, content, want string }{
-		{"late.csv", "id,zip,amt,d,n\n" + strings.Repeat("0,12345,1,2024-01-01,1\n", 60000) + "1,01234,2.5,2024-01-01 10:00:00,N/A\n", "1 | 01234 | 2.5 | 2024-01-01 10:00:00 | N/A"},
+		{"short.csv", "id,v\n" + strings.Repeat("0,1\n", 30000) + "1,2.5\n", "1 | 2.5"},
+		{"fraction.csv", late("1", "2.5"), "1 | 2.5"},
+		{"zip.csv", late("12345", "01234"), "1 | 01234"},
+		{"code.csv", late("1.5", "01.5"), "1 | 01.5"},
+		{"word.csv", late("1.5", "N/A"), "1 | N/A"},
+		{"time.csv", late("2024-01-01", "2024-01-01 10:00:00"), "1 | 2024-01-01 10:00:00"},
 		{"long.csv", "id,n,f\n0,1.5,1\n1,12345678901234567.89,0.30000000000000004\n", "1 | 12345678901234567.89 | 0.30000000000000004"},
 		{"long.jsonl", `{"id":0,"n":5,"f":1.5}` + "\n" + `{"id":1,"n":12345678901234567890123,"f":0.30000000000000004}`, "1 | 12345678901234567890123 | 0.30000000000000004"},
 		{"long.json", `[{"id":1,"n":12345678901234567.89}]`, "1 | 12345678901234567.89"},
