@@ -15,6 +15,7 @@ import (
 type session struct {
 	testing.TB
 	conn *engine.Session
+	lake string
 }
 
 func newSession(t testing.TB) session {
@@ -25,7 +26,7 @@ func newSession(t testing.TB) session {
 	conn, err := e.Session(t.Context())
 	check(t, err)
 	t.Cleanup(func() { check(t, errors.Join(conn.Close(), e.Close())) })
-	s := session{t, conn}
+	s := session{t, conn, filepath.Join(folder, "lake")}
 	s.run("SET TimeZone = 'UTC'")
 	return s
 }

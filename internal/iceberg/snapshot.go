@@ -80,6 +80,7 @@ type Ref struct {
 	MinSnapshotsToKeep *int   `json:"min-snapshots-to-keep,omitempty"`
 	MaxSnapshotAgeMS   *int64 `json:"max-snapshot-age-ms,omitempty"`
 	MaxRefAgeMS        *int64 `json:"max-ref-age-ms,omitempty"`
+	unknown            unknownMembers
 }
 
 // SnapshotLogEntry records when a snapshot became the current one.

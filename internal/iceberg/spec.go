@@ -11,8 +11,9 @@ const FirstPartitionFieldID = 1000
 
 // Spec is one way of partitioning a table.
 type Spec struct {
-	ID     int              `json:"spec-id"`
-	Fields []PartitionField `json:"fields"`
+	ID      int              `json:"spec-id"`
+	Fields  []PartitionField `json:"fields"`
+	unknown unknownMembers
 }
 
 // PartitionField is one member of a partition tuple.
@@ -22,6 +23,7 @@ type PartitionField struct {
 	SourceID  int       `json:"source-id"`
 	SourceIDs []int     `json:"source-ids,omitempty"`
 	ID        int       `json:"field-id"`
+	unknown   unknownMembers
 }
 
 // Unpartitioned reports whether all rows fall in one partition.
@@ -66,8 +68,9 @@ const (
 
 // SortOrder is one way of ordering the rows in a file. Id 0 is no order.
 type SortOrder struct {
-	ID     int         `json:"order-id"`
-	Fields []SortField `json:"fields"`
+	ID      int         `json:"order-id"`
+	Fields  []SortField `json:"fields"`
+	unknown unknownMembers
 }
 
 // SortField is one key of a sort order.
@@ -77,6 +80,7 @@ type SortField struct {
 	SourceIDs []int     `json:"source-ids,omitempty"`
 	Direction string    `json:"direction"`
 	NullOrder string    `json:"null-order"`
+	unknown   unknownMembers
 }
 
 // SameFields reports whether two orders sort alike.
