@@ -192,4 +192,3 @@ func Values(columns []string, rows [][]any) string {
 	return fmt.Sprintf("SELECT %s FROM (SELECT unnest(from_json_strict(%s, %s)) AS r)",
 		commaJoin(names), syntax.Quote(string(data)), syntax.Quote("[{"+commaJoin(types)+"}]"))
 }
-

@@ -52,7 +52,6 @@ func (w *Writer) options(partitions []string) []string {
 	options := []string{
 		"FORMAT parquet", "PARQUET_VERSION V1", fmt.Sprint("WRITE_BLOOM_FILTER ", w.Bloom), "RETURN_STATS", "OVERWRITE_OR_IGNORE",
 		"FILENAME_PATTERN '{uuidv7}'", "FIELD_IDS {" + fieldIDs(w.Columns, true) + "}", "COMPRESSION " + syntax.Quote(w.Codec),
-		fmt.Sprint("FILE_SIZE_BYTES ", cmp.Or(w.FileSize, 1<<50)),
 	}
 	if w.Level != 0 && w.Codec == "zstd" {
 		options = append(options, fmt.Sprint("COMPRESSION_LEVEL ", w.Level))
@@ -64,6 +63,11 @@ func (w *Writer) options(partitions []string) []string {
 	}
 	if w.GroupRows > 0 {
 		options = append(options, fmt.Sprint("ROW_GROUP_SIZE ", w.GroupRows))
+	}
+	if w.FileGroups > 0 { // DuckDB obeys only one of the two.
+		options = append(options, fmt.Sprint("ROW_GROUPS_PER_FILE ", w.FileGroups))
+	} else {
+		options = append(options, fmt.Sprint("FILE_SIZE_BYTES ", cmp.Or(w.FileSize, 1<<50)))
 	}
 	if len(partitions) > 0 {
 		options = append(options, "PARTITION_BY ("+commaJoin(partitions)+")", "WRITE_PARTITION_COLUMNS false", "HIVE_FILE_PATTERN false")

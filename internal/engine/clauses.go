@@ -44,7 +44,7 @@ func (l *lowering) change(match syntax.Match) (syntax.Tokens, error) {
 // row is the struct for one clause. Each value is cast inside it, since CASE would first bring its branches to one type.
 func (l *lowering) row(w syntax.When) (syntax.Tokens, error) {
 	switch {
-	case w.Action == syntax.DoInsert && w.Match != syntax.NotMatched, w.Match == syntax.NotMatched && (w.Action == syntax.DoUpdate || w.Action == syntax.DoDelete):
+	case w.Match == syntax.NotMatched && (w.Action == syntax.DoUpdate || w.Action == syntax.DoDelete):
 		return nil, failure.Invalid.Errorf("%s cannot be the action of this kind of WHEN clause", w.Action)
 	case w.Action == syntax.DoNothing:
 		return syntax.SQL("CASE WHEN false THEN " + l.blankRow("''") + " END"), nil // A NULL of the right type.
@@ -131,6 +131,9 @@ func (l *lowering) assignments(w syntax.When) (map[int]syntax.Assignment, error)
 			break
 		}
 		if qualifier := a.Column.Qualifier(); len(qualifier) > 0 && !strings.EqualFold(qualifier.Last(), l.alias) && !strings.EqualFold(qualifier.Last(), l.target.object.Name) {
+			if _, err := columnIndex(l.target.Table, qualifier[0]); err != nil && len(qualifier) == 1 {
+				return nil, failure.Invalid.Errorf("cannot set %s: the table being changed is called %s", a.Column, l.alias)
+			}
 			return nil, failure.Invalid.Errorf("cannot set %s: only a whole column of %s can be set; for a field, use struct_update", a.Column, l.alias)
 		}
 		names = append(names, a.Column.Last())

@@ -80,7 +80,11 @@ func (w *rewriter) function(r syntax.Reference) error {
 		arguments = append(arguments, syntax.Quote(argument.Name), asText(argument.Value))
 	}
 	if name == "iceberg_scan" {
-		arguments = append(arguments, w.virtualColumns(r)...)
+		virtual, err := w.virtualColumns(r)
+		if err != nil {
+			return err
+		}
+		arguments = append(arguments, virtual...)
 	}
 	w.replace(r, sourceCall(name, arguments...))
 	return err

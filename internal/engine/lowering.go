@@ -39,11 +39,8 @@ func (st *statement) newLowering(t *target, s *syntax.RowChange) (l *lowering, e
 	l = &lowering{statement: st, RowChange: s, target: t, alias: aliasOf(s.Alias, t), other: s.Source}
 	l.locator = syntax.ForceQuote(l.alias)
 	l.withValues = s.Returning != nil || slices.ContainsFunc(s.Clauses, func(w syntax.When) bool { return w.Action == syntax.DoUpdate || w.Action == syntax.DoInsert })
-	var virtual []string
-	for _, f := range namedVirtuals(st.tokens, l.alias) {
-		virtual = append(virtual, f.Name)
-	}
-	if l.source, err = scanSource(t.Table, t.version(), strings.Join(virtual, ",")); err != nil {
+	st.targetColumns = t.columns
+	if l.source, err = scanSource(t.Table, t.version(), strings.Join(l.targetVirtuals(), ",")); err != nil {
 		return nil, err
 	}
 	l.source.probeAlways = true

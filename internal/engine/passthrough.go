@@ -68,10 +68,27 @@ func (st *statement) checkPassable() error {
 		return failure.Unsupported.Errorf("generated data goes to DuckDB's memory; leave out catalog, then copy it with CREATE TABLE … AS")
 	case tokens.HasPrefix("ALTER") && tokens.At(1).Is("DATABASE", "SCHEMA") && (namesLake || tokens[1].Is("SCHEMA") && st.place.lake != nil && !tokens.Mentions("memory")):
 		return failure.Unsupported.Errorf("an Iceberg catalog or schema cannot be altered this way")
+	case tokens.HasPrefix("WITH") && st.changesLakeInCTE():
+		return failure.Unsupported.Errorf("an Iceberg table cannot be changed inside WITH; make the change a statement of its own, with RETURNING if need be")
 	case st.tx.readOnly && tokens.At(0).Is("INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "ALTER", "TRUNCATE"):
 		return failure.Denied.Errorf("the transaction is read-only")
 	}
 	return nil
+}
+
+func (st *statement) changesLakeInCTE() bool {
+	for i, t := range st.tokens {
+		if !t.Is("(") || !st.tokens.At(i+1).Is("INSERT", "UPDATE", "DELETE", "MERGE") {
+			continue
+		}
+		parsed, _ := syntax.Parse(st.tokens[i+1 : st.tokens.Closing(i)])
+		if targeted, ok := parsed.(interface{ TargetTable() syntax.Name }); ok && targeted.TargetTable() != nil {
+			if o, _ := st.lookup(targeted.TargetTable(), st.place); o != nil {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // memoryFirst makes what DuckDB creates land in memory. In a lake's mirror it would look stored, and be lost at exit.

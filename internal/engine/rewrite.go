@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/iceberg"
-	"github.com/eider-lake/eider/internal/scan"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -84,6 +82,7 @@ func (w *rewriter) rewrite(tokens syntax.Tokens) (syntax.Tokens, error) {
 		w.edits = append(w.edits, w.tokens.Hide(core[0], core[1], columns)...)
 	}
 	w.readsTables = w.readsTables || len(w.edits) > 0
+	w.keepColumnNames()
 	for i, t := range w.tokens {
 		if t.Is("default") && (w.tokens.At(i+1).Is(".") || w.tokens.At(i-1).Is(".")) {
 			w.edit(i, i+1, `"default"`)
@@ -92,6 +91,25 @@ func (w *rewriter) rewrite(tokens syntax.Tokens) (syntax.Tokens, error) {
 	w.edits = append(w.edits, w.settingCalls(w.tokens)...)
 	slices.SortStableFunc(w.edits, func(a, b syntax.Edit) int { return cmp.Compare(a.Start, b.Start) })
 	return w.tokens.Apply(w.edits), nil
+}
+
+// keepColumnNames gives an alias to each unnamed item with an edited subquery, which DuckDB would name after our SQL.
+func (w *rewriter) keepColumnNames() {
+	start := w.tokens.Index("SELECT") + 1
+	if len(w.edits) == 0 || start > len(w.tokens) || w.tokens.At(start).Is("DISTINCT", "ALL") {
+		return
+	}
+	list := w.tokens[start:]
+	list = list[:list.Index("FROM", "WHERE", "GROUP", "HAVING", "QUALIFY", "ORDER", "LIMIT", "UNION", "EXCEPT", "INTERSECT", "ON", "RETURNING")]
+	for _, item := range list.Split(",") {
+		end, last := start+len(item), item.At(len(item)-1)
+		edited := slices.ContainsFunc(w.edits, func(e syntax.Edit) bool { return start <= e.Start && e.Start < end })
+		unnamed := (last.Is(")") || last.Kind == syntax.Number) && !item.At(1).Is(":")
+		if edited && unnamed && !item.Mentions("COLUMNS", "unnest", "unlist", "REPLACE", "EXCLUDE") {
+			w.edit(end, end, "AS "+syntax.ForceQuote(strings.TrimSpace(item.String()))+" ")
+		}
+		start = end + 1
+	}
 }
 
 func (w *rewriter) edit(start, end int, sql string) {
@@ -105,6 +123,9 @@ func (w *rewriter) reference(r syntax.Reference) error {
 	}
 	if r.Literal && strings.Contains(r.Name[0], ".metadata.json") {
 		r.Name, r.Call, r.Arguments = syntax.Name{"iceberg_scan"}, true, w.tokens[r.Start:r.End]
+	}
+	if _, isProcedure := procedures[strings.ToLower(r.Name.Last())]; isProcedure && r.Call {
+		return failure.Unsupported.Errorf("%s makes a change, so it cannot be part of a query; run it with CALL", r.Name)
 	}
 	if r.Call {
 		return w.function(r)
@@ -155,7 +176,11 @@ func (w *rewriter) object(r syntax.Reference, o *object) error {
 		return err
 	}
 	if !o.View && o.part == "" {
-		options = append(options, w.virtualColumns(r)...)
+		virtual, err := w.virtualColumns(r)
+		if err != nil {
+			return err
+		}
+		options = append(options, virtual...)
 	}
 	findable := len(r.Name) == 1 || len(r.Name) <= 3 && strings.EqualFold(r.Name[len(r.Name)-2], o.Namespace) && (len(r.Name) == 3 || o.lake == w.base.lake)
 	if w.always || !findable || r.Literal || len(options) > 0 || o.ref != "" || o.part != "" || o.ambiguous || !mirrored(o.Namespace) {
@@ -238,56 +263,4 @@ func (w *rewriter) travel(r syntax.Reference) ([]string, error) {
 		return []string{"'instant'", "CAST(epoch_us(CAST(" + value + " AS TIMESTAMPTZ)) AS VARCHAR)"}, nil
 	}
 	return nil, failure.Unsupported.Errorf("AT takes VERSION, TIMESTAMP or OFFSET, not %s", r.Travel.Unit)
-}
-
-var virtualFields = []iceberg.Field{scan.FileName, scan.RowPosition, scan.RowID, scan.LastSequence}
-
-// namedVirtuals returns the virtual columns that the tokens may want of the table with the alias.
-func namedVirtuals(tokens syntax.Tokens, alias string) (fields []iceberg.Field) {
-	for _, f := range virtualFields {
-		for i, t := range tokens {
-			if t.Names(f.Name) && !tokens.At(i-1).Is("AS") && (!tokens.At(i-1).Is(".") || tokens.At(i-2).Names(alias)) {
-				fields = append(fields, f)
-				break
-			}
-		}
-	}
-	return fields
-}
-
-// virtualColumns asks for those that the reference's SELECT names, and keeps them out of its stars.
-func (w *rewriter) virtualColumns(r syntax.Reference) []string {
-	if r.Bare || len(namedVirtuals(w.tokens, cmp.Or(r.Alias, r.Name.Last()))) == 0 {
-		return nil
-	}
-	start, end := w.tokens.Core(r.Start)
-	core, alias := w.tokens[start:end], cmp.Or(r.Alias, r.Name.Last())
-	var names []string
-	for _, f := range namedVirtuals(core, alias) {
-		if core.Index("FROM") < len(core) && !w.isRealColumn(core, f.Name, r) {
-			names, w.hidden[[2]int{start, end}] = append(names, f.Name), append(w.hidden[[2]int{start, end}], syntax.Hidden{Table: alias, Column: f.Name})
-		}
-	}
-	if names == nil {
-		return nil
-	}
-	return []string{"'virtual'", syntax.Quote(strings.Join(names, ","))}
-}
-
-// isRealColumn reports whether the table has a column of the name, or, where the name stands bare, another table beside it has.
-func (w *rewriter) isRealColumn(core syntax.Tokens, column string, own syntax.Reference) bool {
-	candidates := []syntax.Reference{own}
-	qualified := false
-	for i, t := range core {
-		qualified = qualified || t.Names(column) && core.At(i-2).Names(cmp.Or(own.Alias, own.Name.Last())) && core.At(i-1).Is(".")
-	}
-	if !qualified {
-		candidates = append(candidates, syntax.References(core)...)
-	}
-	return slices.ContainsFunc(candidates, func(r syntax.Reference) bool {
-		t := w.tableOf(r)
-		return t != nil && slices.ContainsFunc(t.Metadata.Schemas, func(s *iceberg.Schema) bool {
-			return (r.Travel != nil || r.Call || s.ID == t.Metadata.CurrentSchemaID) && iceberg.IndexOfName(s.Fields, column) >= 0
-		})
-	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/syntax"
 	"github.com/eider-lake/eider/internal/table"
 )
@@ -29,6 +30,8 @@ type statement struct {
 	numbered []*source
 	opened   map[table.Locator]*table.Table
 	reads    []read
+
+	targetColumns []iceberg.Field // of the table being changed, which subqueries can see
 
 	explain     *syntax.Explain
 	readsTables bool

@@ -30,12 +30,12 @@ func (st *statement) createView(o *object, exists bool, s *syntax.CreateView) er
 	case syntax.HoldsSecret(s.Query.String()):
 		return failure.Invalid.Errorf("view %s would put a secret in the catalog's files", o)
 	}
-	if s.Columns != nil { // The names go into the query, which then follows its tables' columns as DuckDB's views do.
-		s.Query = slices.Concat(words("SELECT * FROM ("), s.Query, words(") AS v("+strings.Join(quoteAll(s.Columns), ", ")+")"))
-	}
 	base := st.place
 	if base.lake == nil {
 		base = place{o.lake, o.lake.name, o.Namespace}
+	}
+	if err := st.nameViewColumns(o, base, s); err != nil {
+		return err
 	}
 	columns, err := st.viewColumns(o, base, s)
 	if err != nil {
@@ -60,6 +60,32 @@ func (st *statement) createView(o *object, exists bool, s *syntax.CreateView) er
 		version.DefaultCatalog = base.catalog
 	}
 	return tx.CreateView(st.ctx, o.Ident, view.Redefined(version, columns, time.Now()))
+}
+
+// nameViewColumns puts a view's list of names into its query. Each is tied to a column's name,
+// since a position would pass to another column when one is dropped.
+func (st *statement) nameViewColumns(o *object, base place, s *syntax.CreateView) error {
+	if s.Columns == nil {
+		return nil
+	}
+	query, err := st.expand(s.Query, base, []string{o.String()})
+	if err != nil {
+		return err
+	}
+	st.readsTables = true
+	inner, err := st.columnNames(query)
+	if err != nil {
+		return err
+	}
+	if len(s.Columns) > len(inner) {
+		return failure.Invalid.Errorf("view %s names %d columns, but its query has %d", o, len(s.Columns), len(inner))
+	}
+	items := quoteAll(inner)
+	for i, name := range quoteAll(s.Columns) {
+		items[i] = "v." + items[i] + " AS " + name
+	}
+	s.Query = slices.Concat(words("SELECT "+strings.Join(items, ", ")+" FROM ("), s.Query, words(") AS v"))
+	return nil
 }
 
 // viewColumns checks that a view's query will still run in another process, and returns its columns.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
@@ -62,6 +63,9 @@ func (st *statement) writeRows(t *target, query string) ([]scan.Written, error) 
 	writer := duck.Writer{Layout: layout}
 	if writer.Folder, err = st.stagingFolder(t.Table); err != nil {
 		return nil, err
+	}
+	if len(layout.Partition) > 0 && filepath.Separator == '/' && strings.Contains(writer.Folder, `\`) { // DuckDB takes it for a separator.
+		return nil, failure.Unsupported.Errorf("table %s is partitioned, so the path of its folder cannot have a backslash", t.Name)
 	}
 	rows, err := st.query(writer.SQL(query))
 	if err != nil {

@@ -61,6 +61,7 @@ type Layout struct {
 	Partition  []Key
 	Sort       []Key
 	FileSize   int64 // 0 for no limit
+	FileGroups int64 // 0 for any number of row groups
 	GroupRows  int64 // 0 for DuckDB's own
 	GroupBytes int64
 	Codec      string

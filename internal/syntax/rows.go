@@ -129,13 +129,27 @@ func (p *parser) onConflict(s *Insert) {
 	p.expect("DO", "UPDATE", "SET")
 	s.OnConflict = &When{Action: DoUpdate, Set: p.assignments("WHERE", "RETURNING")}
 	if p.accept("WHERE") {
-		s.OnConflict.Condition = p.span("a condition", "RETURNING")
+		s.OnConflict.Condition = p.part("a condition", "RETURNING")
 	}
+}
+
+// part is span for text that will go into a SELECT of ours, where a query's clauses would take effect.
+func (p *parser) part(what string, until ...string) Tokens {
+	clauses := []string{"WHERE", "GROUP", "HAVING", "WINDOW", "QUALIFY", "ORDER", "LIMIT", "OFFSET", "FETCH", "UNION", "EXCEPT", "INTERSECT", "USING", "FOR"}
+	part := p.span(what, until...)
+	for at := part.Index(clauses...); at < len(part); at += 1 + part[at+1:].Index(clauses...) {
+		t, next := part[at], part.At(at+1)
+		if !t.Is("USING", "FOR", "GROUP") || t.Is("USING") && next.Is("SAMPLE") || t.Is("GROUP") && next.Is("BY") || t.Is("FOR") && next.Is("UPDATE", "SHARE") {
+			p.within(part[at:], (*parser).end)
+			break
+		}
+	}
+	return part
 }
 
 func (p *parser) returning() Tokens {
 	if p.accept("RETURNING") {
-		return p.span("a list of columns")
+		return p.part("a list of columns", "FROM")
 	}
 	return nil
 }
@@ -151,10 +165,10 @@ func (p *parser) rowChange(verb string, with Tokens) *RowChange {
 
 func (p *parser) sourceAndCondition(s *RowChange, keyword string) {
 	if p.accept(keyword) {
-		s.Source = p.span("a table", "WHERE", "RETURNING")
+		s.Source = p.part("a table", "WHERE", "RETURNING")
 	}
 	if p.accept("WHERE") {
-		s.Condition = p.span("a condition", "RETURNING")
+		s.Condition = p.part("a condition", "RETURNING")
 	}
 	s.Returning = p.returning()
 }
@@ -221,7 +235,7 @@ func (p *parser) pairUp(columns []Name, values []Tokens) (set []Assignment) {
 func (p *parser) merge(with Tokens) *RowChange {
 	s := p.rowChange("MERGE", with)
 	p.expect("USING")
-	join := p.span("a source", "WHEN")
+	join := p.part("a source", "WHEN")
 	last := len(join) // The source may be a join with conditions of its own.
 	for at := join.Index("ON", "USING"); at < len(join); at += 1 + join[at+1:].Index("ON", "USING") {
 		last = at

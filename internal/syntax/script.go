@@ -75,7 +75,13 @@ func HoldsSecret(text string) bool {
 		if t.Kind == String && (hasPassword(t.Value) || strings.Contains(t.Value, "X-Amz-Signature=")) {
 			return true
 		}
-		if t.Kind == Word && tokens.At(i-1).Is("CREATE", "REPLACE", "PERSISTENT", "TEMPORARY") && t.Is("SECRET") {
+		if t.Is("SECRET") && tokens.At(i-1).Is("CREATE", "REPLACE", "PERSISTENT", "TEMPORARY") {
+			return true
+		}
+		if t.Is("SECRET", "KEY_ID", "SESSION_TOKEN", "PASSWORD") && tokens.At(i+1).Kind == String { // The statement may be misspelled.
+			return true
+		}
+		if i == 1 && tokens[0].Is("SET") && strings.HasPrefix(strings.ToLower(t.Text), "s3_") && strings.Contains(strings.ToLower(t.Text), "key") {
 			return true
 		}
 		if t.Is("s3_access_key_id", "s3_secret_access_key", "s3_session_token", "http_proxy_password",

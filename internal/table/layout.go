@@ -41,6 +41,7 @@ func (t *Table) Layout() (scan.Layout, error) {
 	layout := scan.Layout{
 		Table: t.Name, Columns: m.CurrentSchema().Fields,
 		FileSize:   p.Int("write.target-file-size-bytes", 512<<20),
+		FileGroups: p.Int("write.parquet.row-groups-per-file", 0),
 		GroupRows:  p.Int("write.parquet.row-group-size", 0),
 		GroupBytes: p.Int("write.parquet.row-group-size-bytes", 0),
 		Codec:      p.Word("write.parquet.compression-codec", "zstd"),

@@ -17,7 +17,7 @@ import (
 // Locator says how to find a table that is in no catalog.
 type Locator struct {
 	Path        string // a metadata file, or a table's folder
-	Version     string // instead of the folder's hint; "?" for the newest
+	Version     string // instead of the folder's hint; "?" for the newest, if guessing is allowed
 	NameFormats string // file names, separated by commas, with %s for the version and then the codec
 	Guess       bool   // without a hint, take the newest file
 	AllowMoved  bool
@@ -52,13 +52,13 @@ func (l Locator) find(ctx context.Context, store storage.Store) (string, error) 
 		return l.Path, nil
 	}
 	folder, version := storage.Join(l.Path, "metadata"), l.Version
-	if version == "" {
+	if version == "" || version == "?" {
 		var err error
 		if version, err = readHint(ctx, store, folder); err != nil {
 			return "", err
 		}
 	}
-	if version != "" && version != "?" {
+	if version != "" && (l.Version != "?" || !l.Guess) {
 		return l.findVersion(ctx, store, folder, version)
 	}
 	files, err := listMetadata(ctx, store, folder)

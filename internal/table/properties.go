@@ -26,7 +26,7 @@ var (
 	// propertyMinimums holds the properties that are whole numbers.
 	propertyMinimums = map[string]int64{
 		"write.target-file-size-bytes": 1, "write.parquet.row-group-size-bytes": 1, "write.parquet.row-group-size": 1,
-		"write.parquet.compression-level": -131072, "write.metadata.previous-versions-max": 1,
+		"write.parquet.compression-level": -131072, "write.metadata.previous-versions-max": 1, "write.parquet.row-groups-per-file": 1,
 		"write.metadata.metrics.max-inferred-column-defaults": 0,
 		"commit.manifest.target-size-bytes":                   1, "commit.manifest.min-count-to-merge": 0, "commit.retry.num-retries": 0,
 		"commit.retry.min-wait-ms": 0, "commit.retry.max-wait-ms": 0, "commit.retry.total-timeout-ms": 0,

@@ -133,3 +133,71 @@ SELECT filename, * FROM own;
 --> mine | mine | 5 | 7
 SELECT DISTINCT filename FROM own, v;
 --> mine
+-- A bare name is a virtual column only where it can be nothing else.
+CREATE TABLE seen AS SELECT 'a.csv' AS g;
+--> 1
+CREATE TABLE listed AS SELECT 'a.csv' AS filename;
+--> 1
+CREATE TABLE memory.noted AS SELECT 'a.csv' AS filename;
+--> 1
+DELETE FROM listed WHERE NOT EXISTS (FROM seen WHERE g = filename);
+--> 0
+DELETE FROM memory.noted WHERE NOT EXISTS (FROM seen WHERE g = filename);
+--> 0
+UPDATE memory.noted SET filename = 'lost' WHERE NOT EXISTS (FROM seen WHERE g = filename);
+--> 0
+SELECT g AS filename, upper(filename) FROM seen WHERE filename = 'a.csv' GROUP BY filename;
+--> a.csv | A.CSV
+SELECT (SELECT filename FROM seen) FROM listed;
+--> a.csv
+SELECT filename FROM seen, noted;
+--> a.csv
+SELECT filename FROM seen, (SELECT 'f' AS filename);
+--> f
+UPDATE seen SET g = filename FROM listed;
+--> 1
+DELETE FROM seen USING noted WHERE g <> filename;
+--> 0
+SELECT right(filename, 8) AS filename FROM seen;
+--> .parquet
+SELECT right(seen.filename, 8), listed.filename FROM seen, listed;
+--> .parquet | a.csv
+SELECT right(filename, 8) FROM seen UNION ALL SELECT filename FROM listed ORDER BY 1;
+--> .parquet
+--> a.csv
+WITH files AS (SELECT filename FROM seen) SELECT count(*) FROM files, listed;
+--> 1
+COPY listed TO 'listed.csv';
+--> 1
+FROM 'listed.csv' WHERE EXISTS (FROM seen WHERE g = filename);
+--> error invalid: filename could be the virtual column of seen, or a column of the file that the outer query reads; put a table's alias before it
+FROM 'listed.csv' l WHERE EXISTS (FROM seen WHERE g = l.filename);
+--> a.csv
+SELECT rowid FROM seen;
+--> error not_found: Binder Error: Referenced column "rowid" not found in FROM clause!
+--> Candidate bindings: "g"
+--> In an Iceberg table, (filename, file_row_number) identifies a row.
+-->
+--> LINE 1: SELECT rowid FROM seen;
+-->                ^^^^^
+-- A query's clauses are no part of a change.
+CREATE TABLE six AS SELECT range % 3 AS id FROM range(6);
+--> 6
+DELETE FROM six WHERE id > 1 LIMIT 1;
+--> error syntax: syntax error at or near "LIMIT": expected nothing more
+DELETE FROM six WHERE id > 1 USING SAMPLE 1;
+--> error syntax: syntax error at or near "USING": expected nothing more
+UPDATE six SET id = 0 FROM seen GROUP BY ALL;
+--> error syntax: syntax error at or near "GROUP": expected nothing more
+UPDATE six SET id = 0 RETURNING id LIMIT 1;
+--> error syntax: syntax error at or near "LIMIT": expected nothing more
+UPDATE six s SET x.id = 0;
+--> error invalid: cannot set x.id: the table being changed is called s
+WITH gone AS (DELETE FROM six RETURNING *) FROM gone;
+--> error unsupported: an Iceberg table cannot be changed inside WITH; make the change a statement of its own, with RETURNING if need be
+DELETE FROM six WHERE (filename, file_row_number) NOT IN (SELECT min((filename, file_row_number)) FROM six GROUP BY id);
+--> 3
+MERGE INTO six USING (SELECT 1 AS k) ON id = k WHEN MATCHED THEN INSERT VALUES (id + 100) WHEN NOT MATCHED BY SOURCE THEN INSERT VALUES (id + 200);
+--> 3
+SELECT list(id ORDER BY id) FROM six;
+--> [0, 1, 2, 101, 200, 202]

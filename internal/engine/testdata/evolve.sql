@@ -97,3 +97,13 @@ CREATE TABLE g WITH ('write.parquet.row-group-size-bytes' = 100000) AS SELECT md
 --> 50000
 SELECT count(*) > 5 FROM parquet_metadata('lake/default/g/data/*.parquet');
 --> true
+CREATE TABLE short_files WITH ('write.parquet.row-groups-per-file' = 1, 'write.parquet.row-group-size' = 2048) AS FROM range(10000);
+--> 10000
+SELECT count(*) FROM "short_files$files";
+--> 5
+SELECT count(*) FROM iceberg_scan('lake/default/short_files', version = '?');
+--> 10000
+SELECT Success FROM set_iceberg_table_properties('short_files', {'a': 'b'});
+--> error unsupported: set_iceberg_table_properties makes a change, so it cannot be part of a query; run it with CALL
+CREAT SECRET (TYPE s3, SECRET 'hush');
+--> error syntax: Parser Error: syntax error at or near "CREAT"

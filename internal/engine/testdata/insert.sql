@@ -118,3 +118,5 @@ DESCRIBE like_t;
 --> id | BIGINT | NO | NULL | NULL | NULL
 --> s | VARCHAR | YES | NULL | 'none' | NULL
 --> d | DECIMAL(5,2) | YES | NULL | NULL | NULL
+CREATE TABLE slashed PARTITIONED BY (s) WITH ('location' = 'back\slash') AS SELECT 1 AS id, 2 AS s;
+--> error unsupported: table lake.default.slashed is partitioned, so the path of its folder cannot have a backslash

@@ -51,3 +51,20 @@ FROM sum;
 --> error not_found: view lake.default.sum reads table t, which does not exist
 DROP VIEW sum;
 SHOW TABLES FROM default;
+-- A listed name stays with its column.
+CREATE TABLE pairs AS SELECT 1 AS id, 'one' AS word;
+--> 1
+CREATE VIEW named(x, y) AS FROM pairs;
+ALTER TABLE pairs ADD COLUMN n INTEGER;
+FROM named;
+--> 1 | one
+ALTER TABLE pairs DROP COLUMN word;
+FROM named;
+--> error invalid: Binder Error: Values list "v" does not have a column named "word"
+CREATE VIEW wide(x, y, z) AS FROM pairs;
+--> error invalid: view lake.default.wide names 3 columns, but its query has 2
+CREATE TABLE counted AS SELECT (SELECT count(*) FROM iceberg_scan('pairs')), (FROM iceberg_scan('pairs') SELECT id) + 1;
+--> 1
+SELECT column_name FROM (DESCRIBE counted);
+--> (SELECT count(*) FROM iceberg_scan('pairs'))
+--> (FROM iceberg_scan('pairs') SELECT id) + 1
