@@ -151,7 +151,8 @@ func (b *specBuilder) inOldPlaces() (*iceberg.Spec, error) {
 	spec := &iceberg.Spec{}
 	for _, old := range b.earlier {
 		if i := slices.IndexFunc(b.fields, func(f iceberg.PartitionField) bool { return f.ID == old.ID }); i >= 0 {
-			old, b.fields = b.fields[i], slices.Delete(b.fields, i, i+1)
+			old = b.fields[i]
+			b.fields = slices.Delete(b.fields, i, i+1)
 		} else {
 			old.Transform = iceberg.Transform{Name: iceberg.Void}
 		}

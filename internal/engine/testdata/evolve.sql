@@ -107,3 +107,12 @@ SELECT Success FROM set_iceberg_table_properties('short_files', {'a': 'b'});
 --> error unsupported: set_iceberg_table_properties makes a change, so it cannot be part of a query; run it with CALL
 CREAT SECRET (TYPE s3, SECRET 'hush');
 --> error syntax: Parser Error: syntax error at or near "CREAT"
+-- In version 1, a partition field that stays keeps its place.
+CREATE TABLE placed PARTITIONED BY (a, b) WITH ('format-version' = '1') AS SELECT 1 AS a, 2 AS b, 3 AS c;
+--> 1
+ALTER TABLE placed SET PARTITIONED BY (c, b, a);
+INSERT INTO placed VALUES (4, 5, 6);
+--> 1
+SELECT partition FROM "placed$files" ORDER BY 1;
+--> {'a': 1, 'b': 2, 'c': NULL}
+--> {'a': 4, 'b': 5, 'c': 6}
