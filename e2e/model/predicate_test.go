@@ -83,7 +83,8 @@ func typedPredicate(r random, c column) string {
 		return pick(r, cast(dates), cast(dates), comparison(r, c.name, dates), comparison(r, c.name, instants), comparison(r, c.name+"::TIMESTAMPTZ::DATE", dates), comparison(r, c.name, timestamps),
 			comparison(r, "date_trunc('day', "+c.name+")", dates), c.name+operator(r)+"now() - INTERVAL 1 DAY", "year("+c.name+")"+operator(r)+pick(r, "1969", "2024"))
 	case nanoTimestamps:
-		return pick(r, cast(dates), cast(timestamps), comparison(r, c.name, timestamps))
+		inRange := &kind{sql: "TIMESTAMP", values: nearbyTimes} // DuckDB casts the constant to nanoseconds.
+		return pick(r, cast(dates), cast(timestamps), comparison(r, c.name, inRange))
 	case booleans:
 		return pick(r, c.name, "NOT "+c.name)
 	}

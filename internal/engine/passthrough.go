@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
@@ -68,6 +69,8 @@ func (st *statement) checkPassable() error {
 		return failure.Unsupported.Errorf("generated data goes to DuckDB's memory; leave out catalog, then copy it with CREATE TABLE … AS")
 	case tokens.HasPrefix("ALTER") && tokens.At(1).Is("DATABASE", "SCHEMA") && (namesLake || tokens[1].Is("SCHEMA") && st.place.lake != nil && !tokens.Mentions("memory")):
 		return failure.Unsupported.Errorf("an Iceberg catalog or schema cannot be altered this way")
+	case tokens.Mentions("enable_logging") && slices.ContainsFunc(tokens, func(t syntax.Token) bool { return t.Kind == syntax.String && strings.EqualFold(t.Value, "iceberg") }):
+		return failure.Unsupported.Errorf("there is no Iceberg log; EXPLAIN shows the manifests and files that a query skips")
 	case tokens.HasPrefix("WITH") && st.changesLakeInCTE():
 		return failure.Unsupported.Errorf("an Iceberg table cannot be changed inside WITH; make the change a statement of its own, with RETURNING if need be")
 	case st.tx.readOnly && tokens.At(0).Is("INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "ALTER", "TRUNCATE"):

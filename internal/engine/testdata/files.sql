@@ -93,3 +93,5 @@ SELECT name, type, scope, contains(secret_string, 'hush'), current_setting('s3_s
 DROP SECRET s;
 FROM 'gs://bucket/x.parquet';
 --> error unsupported: gs://bucket/x.parquet: gs:// is not supported without HMAC keys in a secret of TYPE gcs
+CALL enable_logging('Iceberg');
+--> error unsupported: there is no Iceberg log; EXPLAIN shows the manifests and files that a query skips
