@@ -66,6 +66,9 @@ func (l *Layout) titles(hints Hints) (int, error) {
 	for width > 1 && at+1 < len(l.Rows) && (len(l.Rows[at].Cells) < width || l.Rows[at].filled() == 1) && !namesColumns(l.Rows[at], hints.Names) {
 		at++
 	}
+	if at == 0 && hints.Names == nil && hints.Header == nil && l.isHeader(0, nil) && l.headsNumbers(1) {
+		return 0, l.titleDoubt(1)
+	}
 	if at == 0 || !l.isHeader(at, hints.Names) {
 		return 0, nil
 	}
@@ -78,6 +81,21 @@ func (l *Layout) titles(hints Hints) (int, error) {
 		return 0, l.titleDoubt(at)
 	}
 	return at, nil
+}
+
+// headsNumbers reports whether a row of words has different ones over several columns of numbers, as a row of missing values would not.
+func (l *Layout) headsNumbers(at int) bool {
+	if at+1 >= len(l.Rows) || l.Rows[at].filled() < l.Width || !l.isHeader(at, nil) {
+		return false
+	}
+	words := map[string]bool{}
+	for i, cell := range l.Rows[at].Cells {
+		below := column(l.Rows[at+1:], i)
+		if len(below) > 0 && !slices.ContainsFunc(below, func(c Cell) bool { return !startsLikeNumber(c.Text) }) {
+			words[strings.ToLower(strings.TrimSpace(cell))] = true
+		}
+	}
+	return len(words) > 1
 }
 
 func (l *Layout) titleDoubt(header int) error {
