@@ -61,13 +61,12 @@ func (st *statement) runInDuckDB(sql string) (*Result, error) {
 // checkPassable refuses what would seem to change a lake, but would only change its mirror in memory.
 func (st *statement) checkPassable() error {
 	tokens := st.tokens
-	namesLake := slices.ContainsFunc(tokens, func(t syntax.Token) bool { return t.Kind != syntax.Symbol && st.engine.lake(t.Value) != nil })
 	switch {
-	case tokens.HasPrefix("COPY", "FROM", "DATABASE") && namesLake, tokens.HasPrefix("EXPORT") && (namesLake || st.place.lake != nil && !tokens.Mentions("TO")):
+	case tokens.HasPrefix("COPY", "FROM", "DATABASE") && st.namesLake(), tokens.HasPrefix("EXPORT") && (st.namesLake() || st.place.lake != nil && !tokens.Mentions("TO")):
 		return failure.Unsupported.Errorf("a whole Iceberg catalog cannot be copied or exported; use CREATE TABLE … AS or COPY … TO for each table")
-	case tokens.Mentions("dbgen", "dsdgen") && tokens.Mentions("catalog") && namesLake:
+	case tokens.Mentions("dbgen", "dsdgen") && tokens.Mentions("catalog") && st.namesLake():
 		return failure.Unsupported.Errorf("generated data goes to DuckDB's memory; leave out catalog, then copy it with CREATE TABLE … AS")
-	case tokens.HasPrefix("ALTER") && tokens.At(1).Is("DATABASE", "SCHEMA") && (namesLake || tokens[1].Is("SCHEMA") && st.place.lake != nil && !tokens.Mentions("memory")):
+	case tokens.HasPrefix("ALTER") && tokens.At(1).Is("DATABASE", "SCHEMA") && (st.namesLake() || tokens[1].Is("SCHEMA") && st.place.lake != nil && !tokens.Mentions("memory")):
 		return failure.Unsupported.Errorf("an Iceberg catalog or schema cannot be altered this way")
 	case tokens.Mentions("enable_logging") && slices.ContainsFunc(tokens, func(t syntax.Token) bool { return t.Kind == syntax.String && strings.EqualFold(t.Value, "iceberg") }):
 		return failure.Unsupported.Errorf("there is no Iceberg log; EXPLAIN shows the manifests and files that a query skips")
@@ -77,6 +76,10 @@ func (st *statement) checkPassable() error {
 		return failure.Denied.Errorf("the transaction is read-only")
 	}
 	return nil
+}
+
+func (st *statement) namesLake() bool {
+	return slices.ContainsFunc(st.tokens, func(t syntax.Token) bool { return t.Kind != syntax.Symbol && st.engine.lake(t.Value) != nil })
 }
 
 func (st *statement) changesLakeInCTE() bool {

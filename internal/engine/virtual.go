@@ -40,7 +40,7 @@ func (w *rewriter) virtualColumns(r syntax.Reference) ([]string, error) {
 			continue
 		}
 		if !qualifies(core, alias, f.Name) {
-			if slices.ContainsFunc(w.targetColumns, isNamed(f.Name)) || w.meansOther(w.tokens, r.Start, f.Name) {
+			if iceberg.IndexOfName(w.targetColumns, f.Name) >= 0 || w.meansOther(w.tokens, r.Start, f.Name) {
 				continue
 			}
 			if readsOuterFile(w.tokens, r.Start) {
@@ -64,10 +64,6 @@ func (l *lowering) targetVirtuals() (names []string) {
 		}
 	}
 	return names
-}
-
-func isNamed(name string) func(iceberg.Field) bool {
-	return func(f iceberg.Field) bool { return strings.EqualFold(f.Name, name) }
 }
 
 func qualifies(tokens syntax.Tokens, alias, column string) bool {
@@ -144,7 +140,7 @@ func definesAlias(tokens syntax.Tokens, name string) bool {
 func (w *rewriter) hasColumn(r syntax.Reference, column string) bool {
 	if t := w.tableOf(r); t != nil {
 		return slices.ContainsFunc(t.Metadata.Schemas, func(s *iceberg.Schema) bool {
-			return (r.Travel != nil || r.Call || s.ID == t.Metadata.CurrentSchemaID) && slices.ContainsFunc(s.Fields, isNamed(column))
+			return (r.Travel != nil || r.Call || s.ID == t.Metadata.CurrentSchemaID) && iceberg.IndexOfName(s.Fields, column) >= 0
 		})
 	}
 	if r.Call || r.Literal || len(w.views) > 0 { // A view is expanded while the connection is busy, and reads no table of DuckDB's.
