@@ -19,7 +19,8 @@ type procedure struct {
 	run                func(*statement, options) ([]any, error)
 }
 
-var procedures map[string]procedure
+// procedures is filled by the files that hold them.
+var procedures = map[string]procedure{}
 
 // sparks adds the columns that follow Spark's in every result.
 func sparks(columns ...string) []string {
@@ -28,7 +29,7 @@ func sparks(columns ...string) []string {
 
 func init() { // The procedures lead back to this table, so it cannot be a plain initialiser.
 	moved, success := []string{"previous_snapshot_id BIGINT", "current_snapshot_id BIGINT"}, []string{"Success BIGINT"}
-	procedures = map[string]procedure{
+	maps.Copy(procedures, map[string]procedure{
 		"rollback_to_snapshot":         {[]string{"table", "snapshot_id"}, nil, sparks(moved...), rollbackToSnapshot},
 		"iceberg_rollback_to_snapshot": {[]string{"table", "snapshot_id"}, nil, moved, rollbackToSnapshot},
 		"rollback_to_timestamp":        {[]string{"table", "timestamp"}, nil, sparks(moved...), rollbackToTimestamp},
@@ -52,7 +53,7 @@ func init() { // The procedures lead back to this table, so it cannot be a plain
 		"remove_iceberg_table_properties":  {[]string{"table", "keys"}, nil, success, alterTableProperties},
 		"set_iceberg_schema_properties":    {[]string{"schema", "properties"}, nil, success, alterSchemaProperties},
 		"remove_iceberg_schema_properties": {[]string{"schema", "keys"}, nil, success, alterSchemaProperties},
-	}
+	})
 }
 
 // procedureInFrom recognises [SELECT *] FROM procedure(…), as DuckDB's extension spells a call.
