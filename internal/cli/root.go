@@ -93,8 +93,15 @@ func runStatements(ctx context.Context, std streams, flags settings, sources []s
 	})
 }
 
-// withRunner opens an engine and a session for use, and closes them afterwards.
+// withRunner opens a session for use, and closes it afterwards.
 func withRunner(ctx context.Context, std streams, flags settings, use func(*runner) exitStatus) error {
+	return withSession(ctx, std, flags, func(_ *engine.Engine, session *engine.Session) exitStatus {
+		return use(&runner{streams: std, session: session, settings: flags})
+	})
+}
+
+// withSession opens an engine and a session for use, and closes them afterwards.
+func withSession(ctx context.Context, std streams, flags settings, use func(*engine.Engine, *engine.Session) exitStatus) error {
 	db, err := engine.Open(flags.engine)
 	if failure.Is(err, failure.Invalid) {
 		return err
@@ -106,7 +113,7 @@ func withRunner(ctx context.Context, std streams, flags settings, use func(*runn
 	if err != nil {
 		return std.fail(errors.Join(err, db.Close()))
 	}
-	status := use(&runner{streams: std, session: session, settings: flags})
+	status := use(db, session)
 	if err := errors.Join(session.Close(), db.Close()); err != nil {
 		status = max(status, std.fail(err))
 	}
