@@ -91,3 +91,6 @@ linters:
         failure:
           files: ["**/internal/failure/**", "!$test"]
           allow: [$gostd]
+        spell:
+          files: ["**/internal/spell/**", "!$test"]
+          allow: [$gostd]

@@ -63,11 +63,3 @@ func TestFailedDemoLeavesNoLake(t *testing.T) {
 		t.Errorf("left behind: %v", lakes)
 	}
 }
-
-func TestShellWord(t *testing.T) {
-	for text, want := range map[string]string{"/tmp/a-1": "/tmp/a-1", "/it's $x": `'/it'\''s $x'`} {
-		if got := shellWord(text); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/spell"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -111,7 +111,7 @@ func (d *demo) travel(n *narrator) {
 	n.show("SELECT %s\nFROM iceberg_scan(%s,\n  snapshot_from_id = %s)", demoTotals, newest, inserted.snapshotID)
 
 	n.heading("Explore")
-	eider := programName() + " --lake " + shellWord(d.options.Lake)
+	eider := programName() + " --lake " + spell.ShellWord(d.options.Lake)
 	n.say("The lake is kept until you delete it. Open the shell on it, or travel by the table's name:\n")
 	n.say("  %s\n  %s -c 'SELECT count(*) FROM order_summary AT (VERSION => %s)'", eider, eider, created.snapshotID)
 }
@@ -122,14 +122,5 @@ func programName() string {
 	if strings.Contains(os.Args[0], "go-build") {
 		return "go run ./cmd/eider"
 	}
-	return shellWord(os.Args[0])
-}
-
-var plainShellWord = regexp.MustCompile(`^[\w./+-]+$`)
-
-func shellWord(text string) string {
-	if plainShellWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return spell.ShellWord(os.Args[0])
 }

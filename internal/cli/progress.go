@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/eider-lake/eider/internal/cli/output"
+	"github.com/eider-lake/eider/internal/spell"
 )
 
 const (
@@ -67,7 +68,7 @@ func drawProgress(screen io.Writer, state func() (string, float64), stopping <-c
 }
 
 func progressLine(phase string, fraction float64, elapsed time.Duration) string {
-	line := fmt.Sprintf("%5.1f s  %s", elapsed.Seconds(), output.Visible(cmp.Or(phase, "running")))
+	line := fmt.Sprintf("%5.1f s  %s", elapsed.Seconds(), spell.Visible(cmp.Or(phase, "running")))
 	if fraction >= 0 {
 		fraction = min(fraction, 1)
 		filled := int(fraction * progressBarWidth)

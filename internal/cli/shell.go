@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/eider-lake/eider/internal/cli/editor"
-	"github.com/eider-lake/eider/internal/cli/output"
 	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/spell"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -59,7 +59,7 @@ func (s *shell) newEditor() editor.Editor {
 }
 
 func (s *shell) prompt() string {
-	prompt := output.Visible(s.session.Namespace())
+	prompt := spell.Visible(s.session.Namespace())
 	if s.session.InTransaction() {
 		prompt += "*"
 	}

@@ -3,6 +3,8 @@ package output
 import (
 	"io"
 	"strings"
+
+	"github.com/eider-lake/eider/internal/spell"
 )
 
 var markdownEscapes = strings.NewReplacer(
@@ -36,7 +38,7 @@ func appendMarkdownRow(line []byte, row []*string) []byte {
 		if value == nil {
 			line = append(line, nullText...)
 		} else {
-			line = append(line, Visible(markdownEscapes.Replace(*value))...)
+			line = append(line, spell.Visible(markdownEscapes.Replace(*value))...)
 		}
 		line = append(line, ' ')
 	}

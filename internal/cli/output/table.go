@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/eider-lake/eider/internal/spell"
 )
 
 // screenRows is how many rows a terminal is shown: half from each end.
@@ -25,7 +27,7 @@ func printTable(w io.Writer, columns []Column, rows Rows, screenWidth int) error
 // appendPlan writes a row of EXPLAIN, which is a drawing that a cell would spoil.
 func appendPlan(text []byte, row []*string) []byte {
 	for line := range strings.Lines(appendTexts(nil, row)[1]) {
-		text = append(append(text, Visible(strings.TrimSuffix(line, "\n"))...), '\n')
+		text = append(append(text, spell.Visible(strings.TrimSuffix(line, "\n"))...), '\n')
 	}
 	return text
 }
@@ -62,7 +64,7 @@ func printWholeTable(w io.Writer, columns []Column, rows Rows) error {
 	if err := lines.Err(); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(w, "%s%s\n", grid.appendFooter(nil), Count(count, "row"))
+	_, err = fmt.Fprintf(w, "%s%s\n", grid.appendFooter(nil), spell.Count(count, "row"))
 	return err
 }
 
@@ -77,7 +79,7 @@ func printScreenTable(w io.Writer, columns []Column, rows Rows, screenWidth int)
 	}
 	shownColumns := grid.fit(screenWidth)
 
-	summary, elided := Count(count, "row"), false
+	summary, elided := spell.Count(count, "row"), false
 	if count > screenRows {
 		shown = slices.Insert(shown, screenRows/2, slices.Repeat([]string{"⋮"}, len(columns)))
 		summary, elided = fmt.Sprintf("%s (%d shown)", summary, screenRows), true
@@ -141,6 +143,6 @@ func appendTexts(texts []string, row []*string) []string {
 
 func makeVisible(texts []string) {
 	for i, text := range texts {
-		texts[i] = Visible(text)
+		texts[i] = spell.Visible(text)
 	}
 }

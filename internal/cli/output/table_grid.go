@@ -3,6 +3,8 @@ package output
 import (
 	"slices"
 	"strings"
+
+	"github.com/eider-lake/eider/internal/spell"
 )
 
 const (
@@ -32,7 +34,7 @@ type slot struct {
 func newGrid(columns []Column) *grid {
 	g := &grid{}
 	for i, column := range columns {
-		name, typeName := Visible(column.Name), Visible(column.Type)
+		name, typeName := spell.Visible(column.Name), spell.Visible(column.Type)
 		g.names, g.types = append(g.names, name), append(g.types, typeName)
 		width := max(displayWidth(name), displayWidth(typeName))
 		g.slots = append(g.slots, slot{source: i, width: width, alignRight: column.Numeric, least: narrowestCut})
