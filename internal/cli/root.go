@@ -10,6 +10,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/trino"
 )
 
 func newRootCommand(std streams) *cobra.Command {
@@ -55,6 +56,7 @@ Exit status: 0, 1 if a statement failed, 2 for a wrong call, 3 if a commit's out
 		return nil
 	})
 	flags.declare(root)
+	flags.declareCluster(root, "run the statements, in Trino's dialect, on the cluster")
 	root.AddCommand(newDemoCommand(std, &flags))
 	return root
 }
@@ -95,8 +97,13 @@ func runStatements(ctx context.Context, std streams, flags settings, sources []s
 
 // withRunner opens a session for use, and closes it afterwards.
 func withRunner(ctx context.Context, std streams, flags settings, use func(*runner) exitStatus) error {
+	if flags.cluster != "" {
+		return withCluster(std, flags, func(cluster *trino.Session) exitStatus {
+			return use(&runner{streams: std, session: clusterSession{cluster}, settings: flags})
+		})
+	}
 	return withSession(ctx, std, flags, func(_ *engine.Engine, session *engine.Session) exitStatus {
-		return use(&runner{streams: std, session: session, settings: flags})
+		return use(&runner{streams: std, session: embeddedSession{session}, settings: flags})
 	})
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/eider-lake/eider/internal/cli/output"
-	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
 )
 
@@ -17,7 +16,7 @@ import (
 type runner struct {
 	streams
 	settings
-	session *engine.Session
+	session session
 	// outputClosed is set once the reader of standard output has gone.
 	outputClosed bool
 }
@@ -39,16 +38,12 @@ func (r *runner) runAndPrint(ctx context.Context, statement string, progress *pr
 	if err != nil {
 		return err
 	}
-	columns := make([]output.Column, len(result.Columns()))
-	for i, column := range result.Columns() {
-		columns[i] = output.Column{Name: column.Name, Type: column.Type, Numeric: column.Numeric}
-	}
 	printer := output.Printer{Format: r.format, ScreenWidth: terminalWidth(r.out)}
 	out := r.stdout(ctx)
 	if !isRegularFile(r.out) { // Even a pipe often leads to the same screen.
 		out = progress.stopBefore(out)
 	}
-	err = printer.Print(out, columns, result.NextText)
+	err = printer.Print(out, result.columns, result.NextText)
 	if closeErr := result.Close(); err == nil {
 		err = closeErr
 	}

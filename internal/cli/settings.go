@@ -18,6 +18,7 @@ type settings struct {
 	engine           engine.Options
 	format           output.Format
 	keepGoing, timer bool
+	cluster          string // the address of --engine
 }
 
 func (s *settings) declare(root *cobra.Command) {

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/eider-lake/eider/internal/cli/output"
+	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/trino"
+)
+
+// session is where a runner's statements go: the embedded engine, or a cluster.
+type session interface {
+	Run(ctx context.Context, statement string) (result, error)
+	InTransaction() bool
+	Namespace() string
+	Progress() (phase string, fraction float64)
+	Completions(ctx context.Context, text string) (keywords, tables, columns []string)
+}
+
+type result struct {
+	rowReader
+	columns []output.Column
+}
+
+type rowReader interface {
+	NextText() ([]*string, error)
+	Close() error
+}
+
+type embeddedSession struct{ *engine.Session }
+
+func (s embeddedSession) Run(ctx context.Context, statement string) (result, error) {
+	rows, err := s.Session.Run(ctx, statement)
+	if err != nil {
+		return result{}, err
+	}
+	columns := make([]output.Column, len(rows.Columns()))
+	for i, column := range rows.Columns() {
+		columns[i] = output.Column{Name: column.Name, Type: column.Type, Numeric: column.Numeric}
+	}
+	return result{rows, columns}, nil
+}
+
+type clusterSession struct{ *trino.Session }
+
+func (s clusterSession) Run(ctx context.Context, statement string) (result, error) {
+	rows, err := s.Session.Run(ctx, statement)
+	if err != nil {
+		return result{}, err
+	}
+	columns := make([]output.Column, len(rows.Columns()))
+	for i, column := range rows.Columns() {
+		columns[i] = output.Column(column)
+	}
+	return result{rows, columns}, nil
+}
+
+// declareCluster gives a command the flag --engine.
+func (s *settings) declareCluster(command *cobra.Command, usage string) {
+	// The address is checked later, since an error here would be printed with it, password and all.
+	command.Flags().Func("engine", usage+" at `URL`, such as trino://user@host:8080/lake", func(address string) error {
+		if s.cluster = address; address == "" {
+			return errors.New("the address is empty")
+		}
+		return nil
+	})
+}
+
+// withCluster opens a session on the cluster of --engine for use, and closes it afterwards.
+func withCluster(std streams, flags settings, use func(*trino.Session) exitStatus) error {
+	cluster, err := trino.Open(flags.cluster)
+	if err != nil {
+		return err
+	}
+	status := use(cluster)
+	if err := cluster.Close(); err != nil {
+		status = max(status, std.fail(err))
+	}
+	return status.orNil()
+}

@@ -1,0 +1,165 @@
+package trino
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+func isNull(value json.RawMessage) bool { return string(value) == "null" }
+
+// text spells a value that is not NULL as DuckDB's CAST(x AS VARCHAR) does.
+func (t valueType) text(value json.RawMessage, zone *time.Location) (string, error) {
+	switch {
+	case t.raw == "map" && len(t.parts) > 0:
+		return t.mapText(value, zone)
+	case len(t.parts) > 0:
+		return t.sequenceText(value, zone)
+	}
+	text := string(value)
+	if value[0] == '"' {
+		if err := json.Unmarshal(value, &text); err != nil {
+			return "", err
+		}
+	}
+	return t.scalarText(text, zone)
+}
+
+func (t valueType) scalarText(text string, zone *time.Location) (string, error) {
+	switch t.raw {
+	case "real":
+		return floatText(text, 32)
+	case "double":
+		return floatText(text, 64)
+	case "decimal":
+		if t.noIntegers {
+			return strings.Replace(text, "0.", ".", 1), nil
+		}
+	case "varbinary":
+		return blobText(text)
+	case "time":
+		return trimFraction(text), nil
+	case "time with time zone":
+		return timeWithOffsetText(text)
+	case "date", "timestamp", "timestamp with time zone":
+		return momentText(text, zone)
+	case "interval year to month":
+		return monthsText(text)
+	case "interval day to second":
+		return daysText(text)
+	}
+	return text, nil
+}
+
+func floatText(text string, bits int) (string, error) {
+	f, err := strconv.ParseFloat(text, bits)
+	switch {
+	case err != nil:
+		return "", err
+	case math.IsNaN(f):
+		return "nan", nil
+	case math.IsInf(f, 0):
+		return strings.TrimPrefix(strings.ToLower(strconv.FormatFloat(f, 'g', -1, bits)), "+"), nil
+	}
+	scientific := strconv.FormatFloat(f, 'e', -1, bits)
+	if exponent, _ := strconv.Atoi(scientific[strings.IndexByte(scientific, 'e')+1:]); exponent < -4 || exponent >= 16 {
+		return scientific, nil
+	}
+	if text = strconv.FormatFloat(f, 'f', -1, bits); !strings.Contains(text, ".") {
+		text += ".0"
+	}
+	return text, nil
+}
+
+func blobText(encoded string) (string, error) {
+	data, err := base64.StdEncoding.DecodeString(encoded)
+	var text []byte
+	for _, b := range data {
+		if b < ' ' || b > '~' || b == '\\' || b == '\'' || b == '"' {
+			text = fmt.Appendf(text, `\x%02X`, b)
+		} else {
+			text = append(text, b)
+		}
+	}
+	return string(text), err
+}
+
+// sequenceText spells an array or a row, both of which come as JSON arrays.
+func (t valueType) sequenceText(value json.RawMessage, zone *time.Location) (string, error) {
+	var members []json.RawMessage
+	err := json.Unmarshal(value, &members)
+	if err != nil || t.raw == "row" && len(members) != len(t.parts) {
+		return "", errors.New("its members are not as the type says")
+	}
+	texts := make([]string, len(members))
+	for i, member := range members {
+		part := t.parts[min(i, len(t.parts)-1)]
+		if texts[i], err = part.memberText(member, zone, t.raw == "array" && part.raw == "json"); err != nil {
+			return "", err
+		}
+		if t.fields != nil {
+			texts[i] = quote(t.fields[i]) + ": " + texts[i]
+		}
+	}
+	switch joined := strings.Join(texts, ", "); {
+	case t.raw == "array":
+		return "[" + joined + "]", nil
+	case t.fields != nil:
+		return "{" + joined + "}", nil
+	case len(texts) == 1:
+		return "(" + joined + ",)", nil
+	default:
+		return "(" + joined + ")", nil
+	}
+}
+
+// mapText reads token by token, to keep the entries in order.
+func (t valueType) mapText(value json.RawMessage, zone *time.Location) (string, error) {
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	if open, _ := decoder.Token(); open != json.Delim('{') {
+		return "", errors.New("it is not an object")
+	}
+	var entries []string
+	for decoder.More() {
+		var member json.RawMessage
+		name, err := decoder.Token()
+		if err := errors.Join(err, decoder.Decode(&member)); err != nil {
+			return "", err
+		}
+		key, keyErr := t.parts[0].scalarText(fmt.Sprint(name), zone)
+		text, err := t.parts[1].memberText(member, zone, false)
+		if err := errors.Join(keyErr, err); err != nil {
+			return "", err
+		}
+		entries = append(entries, quoteIfNeeded(key)+"="+text)
+	}
+	return "{" + strings.Join(entries, ", ") + "}", nil
+}
+
+func (t valueType) memberText(value json.RawMessage, zone *time.Location, bare bool) (string, error) {
+	if isNull(value) {
+		return "NULL", nil
+	}
+	text, err := t.text(value, zone)
+	if bare || len(t.parts) > 0 {
+		return text, err
+	}
+	return quoteIfNeeded(text), err
+}
+
+func quoteIfNeeded(text string) string {
+	if text == "" || strings.EqualFold(text, "null") || strings.Trim(text, " \t\n\v\f\r") != text || strings.ContainsAny(text, `"'(),:=[]{}`) {
+		return quote(text)
+	}
+	return text
+}
+
+var escaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+
+func quote(text string) string { return "'" + escaper.Replace(text) + "'" }
