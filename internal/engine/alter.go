@@ -13,7 +13,7 @@ import (
 )
 
 func (st *statement) alter(o *object, s *syntax.AlterTable) error {
-	tx, err := st.writeTo(o.lake)
+	tx, err := st.changeIn(o.lake)
 	if err == nil && o.ref != "" {
 		err = failure.Invalid.Errorf("ALTER TABLE applies to table %s, not to one of its branches", o)
 	}
@@ -24,7 +24,7 @@ func (st *statement) alter(o *object, s *syntax.AlterTable) error {
 		}
 		var t *table.Table
 		var updates []iceberg.Update
-		if t, err = st.loadTable(o); err == nil {
+		if t, err = st.described(o); err == nil {
 			updates, err = st.alteration(o, t, s.Actions[i])
 		}
 		if err == nil {
@@ -44,7 +44,7 @@ func (st *statement) rename(o *object, to syntax.Name) error {
 	case !exists:
 		return st.noSuchSchema(p)
 	}
-	tx, from := st.tx.of(o.lake), o.Ident
+	tx, from := st.tx.in(o.lake), o.Ident
 	if o.Ident = (catalog.Ident{Namespace: p.namespace, Name: to.Last()}); !o.View {
 		return tx.Rename(st.ctx, from, o.Ident)
 	}
@@ -82,6 +82,9 @@ func (st *statement) alteration(o *object, t *table.Table, action any) ([]iceber
 		}
 		return []iceberg.Update{iceberg.RemoveProperties{Keys: keys}}, nil
 	case syntax.CreateRef:
+		if err := o.lake.needIceberg("table " + o.String()); err != nil {
+			return nil, err
+		}
 		return st.createRef(t, a)
 	case syntax.DropRef:
 		return dropRef(t, a)
@@ -178,6 +181,10 @@ func (st *statement) addColumn(t *table.Table, edit *table.SchemaEdit, a syntax.
 
 // requireNoNulls looks through every branch, and makes the change conflict with any commit to one.
 func (st *statement) requireNoNulls(o *object, t *table.Table, column syntax.Name, updates []iceberg.Update) ([]iceberg.Update, error) {
+	rowsOf, err := st.readable(o)
+	if err != nil {
+		return nil, err
+	}
 	schema := t.Metadata.CurrentSchema()
 	path := iceberg.FindName(schema.Fields, column...)
 	if _, exists := t.Metadata.Refs[iceberg.MainBranch]; !exists {
@@ -187,7 +194,7 @@ func (st *statement) requireNoNulls(o *object, t *table.Table, column syntax.Nam
 		if ref.Type != iceberg.Branch {
 			continue
 		}
-		s, err := scanSource(t, table.Version{Snapshot: t.Metadata.Head(name), Schema: schema}, "")
+		s, err := scanSource(rowsOf, table.Version{Snapshot: t.Metadata.Head(name), Schema: schema}, "")
 		if err != nil {
 			return nil, err
 		}

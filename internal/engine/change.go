@@ -16,7 +16,7 @@ import (
 
 // changeRows runs UPDATE, DELETE and MERGE: it finds every change once, and then writes them in the table's mode.
 func (st *statement) changeRows(o *object, s *syntax.RowChange) (*Result, error) {
-	t, err := st.target(o)
+	t, err := st.writable(o)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (st *statement) changeRows(o *object, s *syntax.RowChange) (*Result, error)
 }
 
 func (st *statement) deleteAll(t *target) (*Result, error) {
-	s, err := scanSource(t.Table, t.version(), "")
+	s, err := scanSource(t.rows, t.version(), "")
 	if err != nil {
 		return nil, err
 	}

@@ -94,7 +94,7 @@ func (st *statement) copyFrom(o *object, s *syntax.Copy, file string) (*Result, 
 	if o.part != "" {
 		return nil, failure.Invalid.Errorf("%s is a metadata table, and cannot be changed", s.Table)
 	}
-	t, err := st.target(o)
+	t, err := st.writable(o)
 	if err != nil {
 		return nil, err
 	}

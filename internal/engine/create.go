@@ -30,7 +30,7 @@ func (st *statement) create(parsed syntax.Statement, name syntax.Name, parseErr 
 	if err := checkName("table", name.Last()); err != nil {
 		return nil, err
 	}
-	if _, err := st.writeTo(p.lake); err != nil {
+	if _, err := st.changeIn(p.lake); err != nil {
 		return nil, err
 	}
 	existing, err := st.lookupExactly(name, st.place)
@@ -79,10 +79,10 @@ func (st *statement) createTable(o *object, exists bool, s *syntax.CreateTable) 
 	if err != nil {
 		return nil, err
 	}
-	version, tx := d.FormatVersion, st.tx.of(o.lake)
+	version, tx := d.FormatVersion, st.tx.in(o.lake)
 	var old *table.Table
 	if exists {
-		if old, err = st.loadTable(o); err != nil {
+		if old, err = st.described(o); err != nil {
 			return nil, err
 		}
 		version = max(version, old.Metadata.FormatVersion)
@@ -112,7 +112,7 @@ func (st *statement) createTable(o *object, exists bool, s *syntax.CreateTable) 
 
 // fill gives a table that has just been defined its first rows, in place of any that it had.
 func (st *statement) fill(o *object, query string, noData, hadRows bool) (*Result, error) {
-	target, err := st.target(o)
+	target, err := st.writable(o)
 	if err != nil {
 		return nil, err
 	}
@@ -180,7 +180,7 @@ func (st *statement) copyColumns(d *table.Definition, like syntax.Name) error {
 	if err != nil {
 		return err
 	}
-	t, err := st.loadTable(o)
+	t, err := st.described(o)
 	if err != nil {
 		return err
 	}

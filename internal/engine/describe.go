@@ -17,7 +17,7 @@ func (st *statement) describe(o *object) (string, error) {
 		query, err := st.viewSQL(o, nil)
 		return "FROM (DESCRIBE " + query + ")", err
 	}
-	t, err := st.loadTable(o)
+	t, err := st.described(o)
 	if err != nil {
 		return "", err
 	}
@@ -93,13 +93,13 @@ func spell(name ...string) string {
 func (st *statement) createSQL(o *object) (string, error) {
 	name := spell(o.lake.name, o.Namespace, o.Name)
 	if o.View {
-		view, err := st.tx.of(o.lake).LoadView(st.ctx, o.Ident)
+		view, err := st.tx.in(o.lake).LoadView(st.ctx, o.Ident)
 		if err != nil {
 			return "", err
 		}
 		return "CREATE VIEW " + name + " AS " + viewText(view) + ";", nil
 	}
-	t, err := st.loadTable(o)
+	t, err := st.described(o)
 	if err != nil {
 		return "", err
 	}

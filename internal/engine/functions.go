@@ -94,7 +94,7 @@ func (w *rewriter) function(r syntax.Reference) error {
 func (w *rewriter) tableOf(r syntax.Reference) (t *table.Table) {
 	if !r.Call {
 		if o, _ := w.find(r.Name); o != nil {
-			t, _ = w.loadTable(o)
+			t, _ = w.described(o)
 		}
 		return t
 	}

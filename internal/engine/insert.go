@@ -12,7 +12,7 @@ import (
 )
 
 func (st *statement) insert(o *object, s *syntax.Insert) (*Result, error) {
-	t, err := st.target(o)
+	t, err := st.writable(o)
 	if err != nil {
 		return nil, err
 	}

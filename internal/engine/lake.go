@@ -9,7 +9,6 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/syntax"
-	"github.com/eider-lake/eider/internal/table"
 )
 
 // Interceptor wraps what an engine calls.
@@ -41,7 +40,7 @@ func (e *Engine) addLake(ctx context.Context, l *lake) error {
 	e.mutex.Lock()
 	e.lakes = append(slices.Clip(e.lakes), l)
 	e.mutex.Unlock()
-	return l.needSchema(ctx, e, table.DefaultNamespace)
+	return l.needSchema(ctx, e, l.home())
 }
 
 func (e *Engine) detach(ctx context.Context, l *lake) error {

@@ -101,7 +101,7 @@ const standardNames = "database_name AS table_catalog, schema_name AS table_sche
 func (st *statement) schemaRows() (string, error) {
 	var rows [][]any
 	for _, l := range st.engine.allLakes() {
-		namespaces, err := st.tx.of(l).Namespaces(st.ctx)
+		namespaces, err := st.tx.in(l).Namespaces(st.ctx)
 		if err != nil {
 			return "", err
 		}
@@ -150,13 +150,13 @@ func nullIfEmpty(text string) any {
 // schemaOf returns an object's columns, and its table unless it is a view.
 func (st *statement) schemaOf(o *object) (*iceberg.Schema, *table.Table, error) {
 	if o.View {
-		view, err := st.tx.of(o.lake).LoadView(st.ctx, o.Ident)
+		view, err := st.tx.in(o.lake).LoadView(st.ctx, o.Ident)
 		if err != nil {
 			return nil, nil, err
 		}
 		return view.Schema(), nil, nil
 	}
-	t, err := st.loadTable(o)
+	t, err := st.described(o)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -87,7 +87,7 @@ func (st *statement) syncViews(tokens syntax.Tokens) error {
 		if !wanted(l.name) {
 			continue
 		}
-		namespaces, err := st.tx.of(l).Namespaces(st.ctx)
+		namespaces, err := st.tx.in(l).Namespaces(st.ctx)
 		if err != nil {
 			return err
 		}
@@ -95,7 +95,7 @@ func (st *statement) syncViews(tokens syntax.Tokens) error {
 			if !wanted(namespace) || !mirrored(namespace) {
 				continue
 			}
-			objects, err := st.tx.of(l).List(st.ctx, namespace)
+			objects, err := st.tx.in(l).List(st.ctx, namespace)
 			if err != nil {
 				return err
 			}

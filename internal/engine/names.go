@@ -8,7 +8,6 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
-	"github.com/eider-lake/eider/internal/table"
 )
 
 // place is a schema: a lake's namespace, or one of DuckDB's own if lake is nil.
@@ -89,7 +88,7 @@ func match[T any](items []T, nameOf func(T) string, name string) (index, variant
 }
 
 func (st *statement) findNamespace(l *lake, name string) (p place, exists bool, err error) {
-	names, err := st.tx.of(l).Namespaces(st.ctx)
+	names, err := st.tx.in(l).Namespaces(st.ctx)
 	i, _ := match(names, func(name string) string { return name }, name)
 	if i >= 0 {
 		name = names[i]
@@ -117,7 +116,7 @@ func (st *statement) locate(qualifier syntax.Name, base place) (p place, exists 
 	case base.lake:
 		return base, true, nil
 	}
-	return st.findNamespace(named, table.DefaultNamespace)
+	return st.findNamespace(named, named.home())
 }
 
 // object is a table or view of a lake.
@@ -168,7 +167,7 @@ func (st *statement) lookupExactly(name syntax.Name, base place) (*object, error
 	if p.lake == nil || !exists || err != nil {
 		return nil, err
 	}
-	objects, err := st.tx.of(p.lake).List(st.ctx, p.namespace)
+	objects, err := st.tx.in(p.lake).List(st.ctx, p.namespace)
 	i, variants := match(objects, func(o catalog.Object) string { return o.Name }, name.Last())
 	if i < 0 || err != nil {
 		return nil, err
@@ -176,7 +175,7 @@ func (st *statement) lookupExactly(name syntax.Name, base place) (*object, error
 	if variants > 1 && objects[i].Name != name.Last() {
 		return nil, failure.Invalid.Errorf("%s has %d tables whose names differ from %s only in case; spell one exactly", p.name(), variants, name.Last())
 	}
-	namespaces, err := st.tx.of(p.lake).Namespaces(st.ctx)
+	namespaces, err := st.tx.in(p.lake).Namespaces(st.ctx)
 	_, spellings := match(namespaces, func(name string) string { return name }, p.namespace)
 	return &object{Object: objects[i], lake: p.lake, ambiguous: variants > 1 || spellings > 1}, err
 }
@@ -188,13 +187,6 @@ func (st *statement) need(name syntax.Name) (*object, error) {
 		err = st.noSuchTable(name)
 	}
 	return o, err
-}
-
-func (st *statement) loadTable(o *object) (*table.Table, error) {
-	if o.View {
-		return nil, failure.Invalid.Errorf("%s is a view, not a table", o)
-	}
-	return st.tx.of(o.lake).Load(st.ctx, o.Ident)
 }
 
 func (st *statement) noSuchTable(name syntax.Name) error {
@@ -238,7 +230,7 @@ func (st *statement) suggestTable(name string, near place) string {
 func (st *statement) noSuchSchema(p place) error {
 	var names []string
 	if p.lake != nil {
-		names, _ = st.tx.of(p.lake).Namespaces(st.ctx) // They are only for a suggestion.
+		names, _ = st.tx.in(p.lake).Namespaces(st.ctx) // They are only for a suggestion.
 	}
 	return failure.NotFound.Errorf("schema %s does not exist%s", p.name(), suggest(p.namespace, names))
 }
@@ -251,12 +243,12 @@ func (st *statement) everything() []*object {
 
 func (st *statement) allObjects() (all []*object, err error) {
 	for _, l := range st.engine.allLakes() {
-		namespaces, err := st.tx.of(l).Namespaces(st.ctx)
+		namespaces, err := st.tx.in(l).Namespaces(st.ctx)
 		if err != nil {
 			return all, err
 		}
 		for _, namespace := range namespaces {
-			objects, err := st.tx.of(l).List(st.ctx, namespace)
+			objects, err := st.tx.in(l).List(st.ctx, namespace)
 			if err != nil {
 				return all, err
 			}

@@ -69,7 +69,7 @@ func (st *statement) plan(s *source, usage duck.Usage, note string) error {
 	}
 	st.report("planning")
 	defer st.report("running")
-	plan, err := s.table.Plan(st.ctx, s.version, usage.Filter)
+	plan, err := s.rows.Plan(st.ctx, s.version, usage.Filter)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (st *statement) createSchema(s *syntax.CreateSchema) (*Result, error) {
 	if location, given := properties["location"]; given {
 		properties["location"] = absolute(location)
 	}
-	tx, err := st.writeTo(p.lake)
+	tx, err := st.changeIn(p.lake)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (st *statement) dropSchema(s *syntax.DropSchema) (*Result, error) {
 	case !exists:
 		return nil, st.noSuchSchema(p)
 	}
-	tx, err := st.writeTo(p.lake)
+	tx, err := st.changeIn(p.lake)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +127,7 @@ func (st *statement) drop(o *object, s *syntax.DropTable) error {
 			return err
 		}
 	}
-	tx, err := st.writeTo(o.lake)
+	tx, err := st.changeIn(o.lake)
 	if err != nil {
 		return err
 	} else if o.View {

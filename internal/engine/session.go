@@ -156,7 +156,7 @@ func (s *Session) Run(ctx context.Context, text string, args ...Arg) (*Result, e
 			continue
 		case failure.Is(err, failure.Conflict) && st.tx.writer != nil:
 			if retry == nil {
-				retry = st.tx.of(st.tx.writer).Backoff()
+				retry = st.tx.in(st.tx.writer).Backoff()
 			}
 			if retry.Wait(ctx) {
 				continue

@@ -22,6 +22,7 @@ type source struct {
 	fixed string // the query, if it is not a scan
 
 	table   *table.Table
+	rows    formatTable
 	version table.Version
 	scan    duck.Scan
 	standIn *duck.StandIn
@@ -131,7 +132,7 @@ func (st *statement) objectSource(name syntax.Name, opts options) (*source, erro
 	case o.View && len(opts) == 0:
 		return fixed(st.viewSQL(o, nil))
 	}
-	t, err := st.loadTable(o)
+	t, err := st.readable(o)
 	if err != nil {
 		return nil, err
 	}
@@ -140,13 +141,16 @@ func (st *statement) objectSource(name syntax.Name, opts options) (*source, erro
 		return nil, err
 	}
 	if part := metadataTables[opts.text("part")]; part != nil {
-		return fixed(part(st, t, version))
+		if err := o.lake.needIceberg("table " + o.String()); err != nil {
+			return nil, err
+		}
+		return fixed(part(st, t.Described(), version))
 	}
 	return scanSource(t, version, opts.text("virtual"))
 }
 
-func scanSource(t *table.Table, version table.Version, virtual string) (*source, error) {
-	columns := version.Schema.Fields
+func scanSource(rows formatTable, version table.Version, virtual string) (*source, error) {
+	t, columns := rows.Described(), version.Schema.Fields
 	if len(columns) == 0 {
 		return nil, failure.Unsupported.Errorf("table %s has no columns", t.Name)
 	}
@@ -155,7 +159,7 @@ func scanSource(t *table.Table, version table.Version, virtual string) (*source,
 			return nil, failure.Unsupported.Errorf("column %s of table %s has the type geography, which is not supported", path, t.Name)
 		}
 	}
-	s := &source{table: t, version: version, scan: duck.Scan{Store: t.Store, Columns: slices.Clip(columns), Names: duck.Names(columns)}}
+	s := &source{table: t, rows: rows, version: version, scan: duck.Scan{Store: t.Store, Columns: slices.Clip(columns), Names: duck.Names(columns)}}
 	for _, f := range virtualFields {
 		if slices.Contains(strings.Split(virtual, ","), f.Name) && iceberg.IndexOfName(columns, f.Name) < 0 {
 			s.add(f, f.Name)
@@ -169,11 +173,12 @@ func (s *source) add(f iceberg.Field, name string) {
 }
 
 // version picks the state of a table that the options name.
-func (st *statement) version(t *table.Table, opts options) (table.Version, error) {
+func (st *statement) version(rows formatTable, opts options) (table.Version, error) {
+	t := rows.Described()
 	given := slices.DeleteFunc([]string{"ref", "instant", "snapshot_from_id", "snapshot_from_timestamp"}, func(name string) bool { return !opts.has(name) })
 	switch {
 	case len(given) == 0:
-		return t.Current(), nil
+		return rows.Current(), nil
 	case len(given) > 1:
 		return table.Version{}, failure.Invalid.Errorf("give only one of snapshot_from_id, snapshot_from_timestamp and AT")
 	case opts[given[0]] == nil:
@@ -183,22 +188,22 @@ func (st *statement) version(t *table.Table, opts options) (table.Version, error
 	number, notNumber := strconv.ParseInt(text, 10, 64)
 	switch _, isRef := t.Metadata.Refs[text]; given[0] {
 	case "instant":
-		return t.AtTime(time.UnixMicro(number))
+		return rows.AtTime(time.UnixMicro(number))
 	case "snapshot_from_timestamp":
 		at, err := st.instant(text)
 		if err != nil {
 			return table.Version{}, err
 		}
-		return t.AtTime(at)
+		return rows.AtTime(at)
 	case "ref":
 		if isRef || notNumber != nil {
-			return t.AtRef(refName(t, text))
+			return rows.AtRef(refName(t, text))
 		}
 	}
 	if notNumber != nil {
 		return table.Version{}, failure.NotFound.Errorf("table %s has no snapshot %s", t.Name, text)
 	}
-	return t.AtSnapshot(number)
+	return rows.AtSnapshot(number)
 }
 
 // refName finds a branch or tag whatever its case.

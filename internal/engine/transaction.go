@@ -32,7 +32,7 @@ func (t *transaction) commit(ctx context.Context) error {
 	if t.writer == nil {
 		return nil
 	}
-	if err := t.of(t.writer).Commit(ctx, t.engine.actor()); err != nil {
+	if err := t.in(t.writer).Commit(ctx, t.engine.actor()); err != nil {
 		return err
 	}
 	for _, then := range t.afterCommit {
@@ -45,26 +45,35 @@ func (t *transaction) commit(ctx context.Context) error {
 
 func (t *transaction) rollback(ctx context.Context) {
 	if t.writer != nil {
-		t.of(t.writer).Rollback(ctx)
+		t.in(t.writer).Rollback(ctx)
 	}
 }
 
-// writeTo readies a lake for the statement's changes.
+// writeTo is changeIn, for what only an Iceberg catalog takes.
 func (st *statement) writeTo(l *lake) (*table.Transaction, error) {
+	if err := l.needIceberg("catalog " + l.name); err != nil {
+		return nil, err
+	}
+	_, err := st.changeIn(l)
+	return st.tx.of(l), err
+}
+
+// changeIn readies a lake for the statement's changes.
+func (st *statement) changeIn(l *lake) (formatTransaction, error) {
 	switch writer := st.tx.writer; {
 	case l.readOnly:
 		return nil, failure.Denied.Errorf("catalog %s is attached read-only", l.name)
 	case st.tx.readOnly:
 		return nil, failure.Denied.Errorf("the transaction is read-only")
-	case writer != nil && writer != l && st.tx.of(writer).Changed():
+	case writer != nil && writer != l && st.tx.in(writer).Changed():
 		return nil, failure.Unsupported.Errorf("a transaction can change only one catalog, and this one has changed %s; commit before changing %s", writer.name, l.name)
-	case writer != l && st.explain == nil:
+	case writer != l && st.explain == nil && !l.isDuckLake():
 		if err := st.settleIn(l); err != nil {
 			return nil, err
 		}
 	}
 	st.tx.writer, st.wrote = l, true
-	return st.tx.of(l), nil
+	return st.tx.in(l), nil
 }
 
 func (st *statement) beginExplicit(s *syntax.Begin) error {

@@ -41,7 +41,7 @@ func (st *statement) createView(o *object, exists bool, s *syntax.CreateView) er
 	if err != nil {
 		return err
 	}
-	tx, view := st.tx.of(o.lake), &iceberg.View{UUID: uuid.NewString()}
+	tx, view := st.tx.in(o.lake), &iceberg.View{UUID: uuid.NewString()}
 	if exists {
 		if view, err = tx.LoadView(st.ctx, o.Ident); err == nil {
 			err = tx.DropView(st.ctx, o.Ident)
@@ -124,7 +124,7 @@ func (st *statement) viewSQL(o *object, within []string) (string, error) {
 	if slices.Contains(within, o.String()) || len(within) >= maxViewDepth {
 		return "", failure.Invalid.Errorf("view %s refers to itself, or views nest more than %d deep", o, maxViewDepth)
 	}
-	view, err := st.tx.of(o.lake).LoadView(st.ctx, o.Ident)
+	view, err := st.tx.in(o.lake).LoadView(st.ctx, o.Ident)
 	if err != nil {
 		return "", err
 	}

@@ -20,6 +20,7 @@ import (
 // target is a table, or a branch of it, that a statement writes to.
 type target struct {
 	*table.Table
+	rows    formatTable
 	object  *object
 	branch  string
 	columns []iceberg.Field
@@ -28,25 +29,33 @@ type target struct {
 	fileSize int64 // instead of the table's target, unless 0
 }
 
+// target is writable, for what only an Iceberg table takes.
 func (st *statement) target(o *object) (*target, error) {
-	if _, err := st.writeTo(o.lake); err != nil {
+	if err := o.lake.needIceberg("table " + o.String()); err != nil {
 		return nil, err
 	}
-	t, err := st.loadTable(o)
+	return st.writable(o)
+}
+
+func (st *statement) writable(o *object) (*target, error) {
+	if _, err := st.changeIn(o.lake); err != nil {
+		return nil, err
+	}
+	rows, err := st.readable(o)
 	if err != nil {
 		return nil, err
 	}
-	branch := iceberg.MainBranch
+	t, branch := rows.Described(), iceberg.MainBranch
 	if o.ref != "" {
 		branch = refName(t, o.ref)
-		if _, err := t.AtRef(branch); err != nil {
+		if _, err := rows.AtRef(branch); err != nil {
 			return nil, err
 		}
 		if t.Metadata.Refs[branch].Type == iceberg.Tag {
 			return nil, failure.Invalid.Errorf("%s is a tag of table %s; only a branch can be written to", branch, t.Name)
 		}
 	}
-	return &target{Table: t, object: o, branch: branch, columns: t.Metadata.CurrentSchema().Fields}, nil
+	return &target{Table: t, rows: rows, object: o, branch: branch, columns: t.Metadata.CurrentSchema().Fields}, nil
 }
 
 func (t *target) version() table.Version {
@@ -102,7 +111,7 @@ func (st *statement) stage(t *target, change table.Change) error {
 	if storage.IsRemote(t.DataFolder()) {
 		st.report("uploading")
 	}
-	return st.tx.of(t.object.lake).Write(st.ctx, t.object.Ident, change, func(positions scan.Positions) ([]scan.Written, error) {
+	return st.tx.in(t.object.lake).Write(st.ctx, t.object.Ident, change, func(positions scan.Positions) ([]scan.Written, error) {
 		return positionFiles{st}.Write(t.Table, positions)
 	})
 }
