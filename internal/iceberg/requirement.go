@@ -1,6 +1,11 @@
 package iceberg
 
-import "github.com/eider-lake/eider/internal/failure"
+import (
+	"maps"
+	"slices"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
 
 // Requirement is something that must still be true of a table for a commit to
 // apply, as in the REST catalog specification.
@@ -14,22 +19,34 @@ type (
 	// AssertCreate requires that the table does not exist.
 	AssertCreate struct{}
 	// AssertTableUUID requires that the table was not replaced by another of its name.
-	AssertTableUUID struct{ UUID string }
+	AssertTableUUID struct {
+		UUID string `json:"uuid"`
+	}
 	// AssertRef requires that a branch or tag is at a snapshot; with none, that it does not exist.
 	AssertRef struct {
-		Ref        string
-		SnapshotID *int64
+		Ref        string `json:"ref"`
+		SnapshotID *int64 `json:"snapshot-id"`
 	}
 	// AssertLastFieldID requires that no column was added.
-	AssertLastFieldID struct{ ID int }
+	AssertLastFieldID struct {
+		ID int `json:"last-assigned-field-id"`
+	}
 	// AssertCurrentSchemaID requires that the schema is the same.
-	AssertCurrentSchemaID struct{ ID int }
+	AssertCurrentSchemaID struct {
+		ID int `json:"current-schema-id"`
+	}
 	// AssertLastPartitionID requires that no partition field was added.
-	AssertLastPartitionID struct{ ID int }
+	AssertLastPartitionID struct {
+		ID int `json:"last-assigned-partition-id"`
+	}
 	// AssertDefaultSpecID requires that the partitioning is the same.
-	AssertDefaultSpecID struct{ ID int }
+	AssertDefaultSpecID struct {
+		ID int `json:"default-spec-id"`
+	}
 	// AssertDefaultSortOrderID requires that the sort order is the same.
-	AssertDefaultSortOrderID struct{ ID int }
+	AssertDefaultSortOrderID struct {
+		ID int `json:"default-sort-order-id"`
+	}
 )
 
 // Check returns a conflict unless m, which is nil for no table, meets every requirement.
@@ -121,6 +138,12 @@ func RequirementsFor(base *Metadata, updates []Update) []Requirement {
 		case SetDefaultSpec:
 			add(SetDefaultSpec{}, AssertDefaultSpecID{base.DefaultSpecID})
 			add(SetCurrentSchema{}, AssertCurrentSchemaID{base.CurrentSchemaID})
+		case RemoveSnapshots, RemoveSpecs, RemoveSchemas: // What they remove must not have come into use.
+			add(SetCurrentSchema{}, AssertCurrentSchemaID{base.CurrentSchemaID})
+			add(SetDefaultSpec{}, AssertDefaultSpecID{base.DefaultSpecID})
+			for _, name := range slices.Sorted(maps.Keys(base.Refs)) {
+				addRef(name)
+			}
 		case SetDefaultSortOrder:
 			add(SetDefaultSortOrder{}, AssertDefaultSortOrderID{base.DefaultSortOrderID})
 			add(SetCurrentSchema{}, AssertCurrentSchemaID{base.CurrentSchemaID})

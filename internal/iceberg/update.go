@@ -19,36 +19,63 @@ const LastAdded = -1
 // The updates.
 type (
 	// AssignUUID names a new table.
-	AssignUUID struct{ UUID string }
+	AssignUUID struct {
+		UUID string `json:"uuid"`
+	}
 	// UpgradeFormatVersion raises the format version.
-	UpgradeFormatVersion struct{ Version int }
+	UpgradeFormatVersion struct {
+		Version int `json:"format-version"`
+	}
 	// SetLocation says where new files go.
-	SetLocation struct{ Location string }
+	SetLocation struct {
+		Location string `json:"location"`
+	}
 	// AddSchema adds a schema under the next id, unless the table has its like.
-	AddSchema struct{ Schema *Schema }
+	AddSchema struct {
+		Schema       *Schema `json:"schema"`
+		LastColumnID int     `json:"last-column-id,omitempty"` // if it is higher than the schema's own
+	}
 	// SetCurrentSchema chooses the schema for writes.
-	SetCurrentSchema struct{ ID int }
+	SetCurrentSchema struct {
+		ID int `json:"schema-id"`
+	}
 	// AddSpec adds a partition spec under the next id, unless the table has its like.
-	AddSpec struct{ Spec *Spec }
+	AddSpec struct {
+		Spec *Spec `json:"spec"`
+	}
 	// SetDefaultSpec chooses the partition spec for writes.
-	SetDefaultSpec struct{ ID int }
+	SetDefaultSpec struct {
+		ID int `json:"spec-id"`
+	}
 	// AddSortOrder adds a sort order under the next id, unless the table has its like.
-	AddSortOrder struct{ Order *SortOrder }
+	AddSortOrder struct {
+		Order *SortOrder `json:"sort-order"`
+	}
 	// SetDefaultSortOrder chooses the sort order for writes.
-	SetDefaultSortOrder struct{ ID int }
+	SetDefaultSortOrder struct {
+		ID int `json:"sort-order-id"`
+	}
 	// AddSnapshot adds a snapshot, which no branch has yet.
-	AddSnapshot struct{ Snapshot *Snapshot }
+	AddSnapshot struct {
+		Snapshot *Snapshot `json:"snapshot"`
+	}
 	// SetRef makes or moves a branch or tag.
 	SetRef struct {
-		Name string
-		Ref  Ref
+		Name string `json:"ref-name"`
+		Ref  Ref    `json:"-"`
 	}
 	// RemoveRef removes a branch or tag.
-	RemoveRef struct{ Name string }
+	RemoveRef struct {
+		Name string `json:"ref-name"`
+	}
 	// SetProperties sets table properties.
-	SetProperties struct{ Properties Properties }
+	SetProperties struct {
+		Properties Properties `json:"updates"`
+	}
 	// RemoveProperties unsets table properties.
-	RemoveProperties struct{ Keys []string }
+	RemoveProperties struct {
+		Keys []string `json:"removals"`
+	}
 )
 
 type builder struct {
@@ -82,7 +109,7 @@ func (m *Metadata) clone() *Metadata {
 	c := *m
 	c.Schemas, c.Specs, c.SortOrders = slices.Clip(m.Schemas), slices.Clip(m.Specs), slices.Clip(m.SortOrders)
 	c.Snapshots, c.SnapshotLog, c.MetadataLog = slices.Clip(m.Snapshots), slices.Clip(m.SnapshotLog), slices.Clip(m.MetadataLog)
-	c.Properties, c.Refs = maps.Clone(m.Properties), maps.Clone(m.Refs)
+	c.Properties, c.Refs, c.Other = maps.Clone(m.Properties), maps.Clone(m.Refs), maps.Clone(m.Other)
 	return &c
 }
 
@@ -111,6 +138,7 @@ func (u SetLocation) apply(b *builder) error {
 }
 
 func (u AddSchema) apply(b *builder) error {
+	b.LastColumnID = max(b.LastColumnID, u.LastColumnID)
 	if like := find(b.Schemas, u.Schema.SameColumns); like != nil {
 		b.lastSchema = like.ID
 		return nil
@@ -135,10 +163,17 @@ func (u AddSpec) apply(b *builder) error {
 		return nil
 	}
 	b.lastSpec = nextID(b.Specs, 0, func(s *Spec) int { return s.ID })
-	b.Specs = append(b.Specs, &Spec{ID: b.lastSpec, Fields: append([]PartitionField{}, u.Spec.Fields...)})
-	for _, f := range u.Spec.Fields {
+	fields := append([]PartitionField{}, u.Spec.Fields...)
+	for _, f := range fields {
 		b.LastPartitionID = max(b.LastPartitionID, f.ID)
 	}
+	for i := range fields {
+		if fields[i].ID == 0 { // A client may leave the id to the catalog.
+			b.LastPartitionID++
+			fields[i].ID = b.LastPartitionID
+		}
+	}
+	b.Specs = append(b.Specs, &Spec{ID: b.lastSpec, Fields: fields})
 	return nil
 }
 
@@ -208,6 +243,9 @@ func (u SetRef) apply(b *builder) error {
 	if s == nil {
 		return failure.NotFound.Errorf("snapshot %d does not exist", u.Ref.SnapshotID)
 	}
+	if u.Ref.Type != Branch && (u.Ref.Type != Tag || u.Name == MainBranch) {
+		return failure.Invalid.Errorf("%s cannot be a reference of the type %q", u.Name, u.Ref.Type)
+	}
 	before, existed := b.Refs[u.Name]
 	b.Refs[u.Name] = u.Ref
 	if u.Name != MainBranch || existed && before.SnapshotID == s.ID {
@@ -239,11 +277,4 @@ func (u RemoveProperties) apply(b *builder) error {
 		delete(b.Properties, key)
 	}
 	return nil
-}
-
-// Only other packages make updates, so nothing else here shows that each is one.
-var _ = []Update{
-	AssignUUID{}, UpgradeFormatVersion{}, SetLocation{}, AddSchema{}, AddSpec{}, AddSortOrder{},
-	SetCurrentSchema{}, SetDefaultSpec{}, SetDefaultSortOrder{}, AddSnapshot{}, SetRef{}, RemoveRef{},
-	SetProperties{}, RemoveProperties{},
 }

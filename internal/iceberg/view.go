@@ -3,7 +3,6 @@ package iceberg
 import (
 	"encoding/json"
 	"slices"
-	"time"
 
 	"github.com/eider-lake/eider/internal/failure"
 )
@@ -70,22 +69,4 @@ func (v *View) Current() *ViewVersion {
 // Schema describes the rows of the definition in force.
 func (v *View) Schema() *Schema {
 	return find(v.Schemas, func(s *Schema) bool { return s.ID == v.Current().SchemaID })
-}
-
-// Redefined returns the view with a new definition in force, and its history cut to the usual length.
-func (v View) Redefined(version ViewVersion, columns []Field, now time.Time) *View {
-	schema := &Schema{ID: nextID(v.Schemas, 0, func(s *Schema) int { return s.ID }), Fields: columns}
-	if like := find(v.Schemas, schema.SameColumns); like != nil {
-		schema = like
-	} else {
-		v.Schemas = append(slices.Clip(v.Schemas), schema)
-	}
-	version.ID = nextID(v.Versions, 1, func(version *ViewVersion) int { return version.ID })
-	version.SchemaID, version.TimestampMS = schema.ID, now.UnixMilli()
-	v.FormatVersion, v.CurrentVersionID = 1, version.ID
-	v.Versions = append(slices.Clip(v.Versions), &version)
-	v.VersionLog = append(slices.Clip(v.VersionLog), ViewLogEntry{version.TimestampMS, version.ID})
-	keep := max(1, int(v.Properties.Int("version.history.num-entries", 10)))
-	v.Versions, v.VersionLog = v.Versions[max(0, len(v.Versions)-keep):], v.VersionLog[max(0, len(v.VersionLog)-keep):]
-	return &v
 }
