@@ -24,8 +24,26 @@ func (s *swap) finalName() catalog.Ident {
 	return s.Table
 }
 
+// changesNames tells a creation, a drop or a rename from a change to one table's content.
+func (s *swap) changesNames() bool { return s.oldFile == "" || s.Drop || s.RenameTo != nil }
+
+// Terms are what a server adds to the commit of a client.
+type Terms struct {
+	Client string
+	// Vet sees each table's new metadata before its file is written. before is nil for a new table.
+	Vet func(id catalog.Ident, before, after *iceberg.Metadata) error
+	// First and Last run in the commit's transaction.
+	First, Last func(*Writer)
+}
+
 // Commit writes the new metadata files, and then swaps them in with one transaction.
-func (c *Catalog) Commit(ctx context.Context, commit catalog.Commit) (err error) {
+func (c *Catalog) Commit(ctx context.Context, commit catalog.Commit) error {
+	_, err := c.CommitOn(ctx, commit, Terms{Client: direct})
+	return err
+}
+
+// CommitOn is Commit on terms. It returns the new metadata files: the tables', and then the views'.
+func (c *Catalog) CommitOn(ctx context.Context, commit catalog.Commit, terms Terms) (files []string, err error) {
 	var swaps []*swap
 	var views []*viewSwap
 	var written []string
@@ -37,35 +55,49 @@ func (c *Catalog) Commit(ctx context.Context, commit catalog.Commit) (err error)
 		}
 	}()
 	for _, change := range commit.Tables {
-		s, err := c.prepare(ctx, change)
+		s, err := c.prepare(ctx, change, terms)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if swaps = append(swaps, s); s.after != nil {
+		if swaps, files = append(swaps, s), append(files, s.newFile); s.after != nil {
 			written = append(written, s.newFile)
 		}
 	}
 	for _, change := range commit.Views {
 		s, err := c.prepareView(ctx, change)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if views = append(views, s); s.After != nil {
+		if views, files = append(views, s), append(files, s.newFile); s.After != nil {
 			written = append(written, s.newFile)
 		}
 	}
-	if err := c.write(ctx, func(w *writer) { w.apply(commit.Namespaces, swaps, views) }); err != nil {
-		return err
+	err = c.Write(ctx, func(w *Writer) {
+		if terms.First != nil {
+			terms.First(w)
+		}
+		w.apply(Actor{commit.Actor, terms.Client}, commit.Namespaces, swaps, views)
+		if terms.Last != nil {
+			terms.Last(w)
+		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	for _, s := range swaps {
 		if s.after != nil {
 			c.tidy(context.WithoutCancel(ctx), s)
 		}
 	}
-	return nil
+	return files, nil
 }
 
-func (c *Catalog) prepare(ctx context.Context, change catalog.Change) (*swap, error) {
+// Metadata returns the content of a table's metadata file.
+func (c *Catalog) Metadata(ctx context.Context, file string) (*iceberg.Metadata, error) {
+	return c.files.Read(ctx, file)
+}
+
+func (c *Catalog) prepare(ctx context.Context, change catalog.Change, terms Terms) (*swap, error) {
 	s := &swap{Change: change}
 	base, err := c.base(ctx, s)
 	if err != nil {
@@ -89,6 +121,11 @@ func (c *Catalog) prepare(ctx context.Context, change catalog.Change) (*swap, er
 			return nil, fmt.Errorf("table %s: %w", change.Table, err)
 		}
 		s.before = base.Metadata
+	}
+	if terms.Vet != nil {
+		if err := terms.Vet(s.finalName(), s.before, s.after); err != nil {
+			return nil, err
+		}
 	}
 	s.newFile, err = c.files.Write(ctx, s.after, base.File)
 	return s, err
@@ -116,88 +153,6 @@ func (c *Catalog) base(ctx context.Context, s *swap) (base *catalog.Table, err e
 		return nil, fmt.Errorf("table %s: %w", s.Table, err)
 	}
 	return base, nil
-}
-
-const (
-	whereTable = ` WHERE catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3 AND metadata_location = ?4`
-	anyObject  = `SELECT 1 FROM iceberg_tables WHERE catalog_name = ?1 AND table_namespace = ?2
-		UNION ALL SELECT 1 FROM eider_views WHERE catalog_name = ?1 AND view_namespace = ?2`
-	anyProperty = `SELECT 1 FROM iceberg_namespace_properties WHERE catalog_name = ?1 AND namespace = ?2`
-)
-
-// apply frees names before it takes any, so that one commit can swap two.
-func (w *writer) apply(namespaces []catalog.NamespaceChange, swaps []*swap, views []*viewSwap) {
-	var arriving []*swap
-	for _, s := range swaps {
-		id := s.Table
-		switch {
-		case s.oldFile == "":
-		case s.Drop || s.RenameTo != nil:
-			w.keepNamespace(id.Namespace)
-			w.require(w.exec(`DELETE FROM iceberg_tables`+whereTable, id.Namespace, id.Name, s.oldFile) == 1, "table %s was changed meanwhile", id)
-		default:
-			w.require(w.exec(`UPDATE iceberg_tables SET metadata_location = ?5, previous_metadata_location = ?4`+whereTable,
-				id.Namespace, id.Name, s.oldFile, s.newFile) == 1, "table %s was changed meanwhile", id)
-			continue
-		}
-		if !s.Drop {
-			arriving = append(arriving, s)
-		}
-	}
-	for _, s := range views {
-		w.removeView(s)
-	}
-	for _, change := range namespaces {
-		w.changeNamespace(change)
-	}
-	for _, s := range arriving {
-		w.insertTable(s.finalName(), s.newFile)
-	}
-	for _, s := range views {
-		w.insertView(s)
-	}
-}
-
-// claim checks that a new table or view has a namespace, and a name of its own in any case.
-func (w *writer) claim(id catalog.Ident) {
-	w.require(w.exists(anyProperty+" UNION ALL "+anyObject, id.Namespace), "schema %s was dropped meanwhile", id.Namespace)
-	w.require(!w.exists(`SELECT 1 FROM iceberg_tables WHERE catalog_name = ?1 AND table_namespace = ?2 AND lower(table_name) = lower(?3)
-		UNION ALL SELECT 1 FROM eider_views WHERE catalog_name = ?1 AND view_namespace = ?2 AND lower(view_name) = lower(?3)`,
-		id.Namespace, id.Name), "%s was created meanwhile", id)
-}
-
-func (w *writer) insertTable(id catalog.Ident, file string) {
-	w.claim(id)
-	columns, values := "catalog_name, table_namespace, table_name, metadata_location", "?1, ?2, ?3, ?4"
-	if w.db.typed.Load() {
-		columns, values = columns+", iceberg_type", values+", 'TABLE'"
-	}
-	w.exec("INSERT INTO iceberg_tables ("+columns+") VALUES ("+values+")", id.Namespace, id.Name, file)
-}
-
-// keepNamespace records a namespace that may exist only through its tables.
-func (w *writer) keepNamespace(name string) {
-	w.exec(`INSERT INTO iceberg_namespace_properties VALUES (?1, ?2, 'exists', 'true') ON CONFLICT DO NOTHING`, name)
-}
-
-func (w *writer) changeNamespace(change catalog.NamespaceChange) {
-	name := change.Name
-	exists := w.exists(anyProperty+" UNION ALL "+anyObject, name)
-	w.require(!exists || !change.Create || change.Implicit, "schema %s was created meanwhile", name)
-	w.require(exists || change.Create, "schema %s was dropped meanwhile", name)
-	if change.Drop {
-		w.require(!w.exists(anyObject, name), "a table was created in schema %s meanwhile", name)
-		w.exec(`DELETE FROM iceberg_namespace_properties WHERE catalog_name = ?1 AND namespace = ?2`, name)
-		return
-	}
-	for _, key := range change.Remove {
-		w.exec(`DELETE FROM iceberg_namespace_properties WHERE catalog_name = ?1 AND namespace = ?2 AND property_key = ?3`, name, key)
-	}
-	for key, value := range change.Set {
-		w.exec(`INSERT INTO iceberg_namespace_properties VALUES (?1, ?2, ?3, ?4)
-			ON CONFLICT (catalog_name, namespace, property_key) DO UPDATE SET property_value = ?4`, name, key, value)
-	}
-	w.keepNamespace(name)
 }
 
 // tidy does what may follow a commit; no failure here can undo it.

@@ -4,48 +4,30 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"io/fs"
-	"net/url"
-	"os"
-	"path/filepath"
+	"fmt"
 	"strings"
 	"sync/atomic"
-
-	"github.com/mattn/go-sqlite3"
 
 	"github.com/eider-lake/eider/internal/failure"
 )
 
-// layout says how much of the schema a database has.
-type layout int32
-
-const (
-	jdbcTables layout = iota + 1
-	ownTables
-)
-
-const schema = `
-CREATE TABLE IF NOT EXISTS iceberg_tables (
-	catalog_name VARCHAR(255) NOT NULL, table_namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL,
-	metadata_location VARCHAR(1000), previous_metadata_location VARCHAR(1000), iceberg_type VARCHAR(5),
-	PRIMARY KEY (catalog_name, table_namespace, table_name));
-CREATE TABLE IF NOT EXISTS iceberg_namespace_properties (
-	catalog_name VARCHAR(255) NOT NULL, namespace VARCHAR(255) NOT NULL, property_key VARCHAR(255) NOT NULL,
-	property_value VARCHAR(1000) NOT NULL,
-	PRIMARY KEY (catalog_name, namespace, property_key));
-CREATE TABLE IF NOT EXISTS eider_views (
-	catalog_name VARCHAR(255) NOT NULL, view_namespace VARCHAR(255) NOT NULL, view_name VARCHAR(255) NOT NULL,
-	metadata_location VARCHAR(1000) NOT NULL,
-	PRIMARY KEY (catalog_name, view_namespace, view_name));
-CREATE TABLE IF NOT EXISTS eider_volumes (
-	catalog_name VARCHAR(255) NOT NULL, volume_name VARCHAR(255) NOT NULL, location VARCHAR(1000) NOT NULL, read_only INTEGER NOT NULL,
-	PRIMARY KEY (catalog_name, volume_name));
-CREATE TABLE IF NOT EXISTS eider_places (
-	catalog_name VARCHAR(255) NOT NULL, folder VARCHAR(1000) NOT NULL,
-	PRIMARY KEY (catalog_name, folder));`
+// dialect is what differs between the databases. Its String names the database, with no secret.
+type dialect interface {
+	fmt.Stringer
+	// open returns nil if there is no database, unless it is to create one.
+	open(create bool) (*sql.DB, error)
+	// spell translates a statement, whose parameters are ?1, ?2 and so on.
+	spell(text string) string
+	// layoutQuery counts the JDBC catalog's tables, the layouts of our own, and the iceberg_type columns.
+	layoutQuery() string
+	// lockStatement keeps out other transactions that run it. It is empty where one always does.
+	lockStatement() string
+	kindOf(err error, committing bool) failure.Kind
+}
 
 type database struct {
 	*sql.DB
+	dialect
 	layout layout
 	typed  atomic.Bool // iceberg_tables has the iceberg_type column
 }
@@ -56,47 +38,51 @@ func (db *database) expand(text string) string {
 	if db.typed.Load() {
 		tables = "(SELECT * FROM iceberg_tables WHERE iceberg_type IS NULL OR iceberg_type = 'TABLE') AS t"
 	}
-	return strings.ReplaceAll(text, "{tables}", tables)
+	return db.spell(strings.ReplaceAll(text, "{tables}", tables))
 }
 
 func (db *database) inspect(ctx context.Context) error {
-	var jdbc, own int
-	var typed bool
-	err := db.QueryRowContext(ctx, `SELECT
-		(SELECT count(*) FROM sqlite_master WHERE name IN ('iceberg_tables', 'iceberg_namespace_properties')),
-		(SELECT count(*) FROM sqlite_master WHERE name = 'eider_places'),
-		(SELECT count(*) FROM pragma_table_info('iceberg_tables') WHERE name = 'iceberg_type')`).Scan(&jdbc, &own, &typed)
-	if db.typed.Store(typed); jdbc == 2 {
+	var jdbc, own, typed int
+	err := db.QueryRowContext(ctx, db.layoutQuery()).Scan(&jdbc, &own, &typed)
+	if err == nil && jdbc == 2 {
+		db.typed.Store(typed > 0)
 		db.layout = jdbcTables + layout(own)
 	}
 	return err
 }
 
-func (c *Catalog) open() error {
-	if c.db != nil {
-		return nil
+func (db *database) addTables(ctx context.Context) error {
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
 	}
-	// EXTRA makes a commit durable with a rollback journal, which keeps the catalog in one file that is safe to copy.
-	name := url.URL{Scheme: "file", Path: c.config.Path, RawQuery: "_busy_timeout=60000&_sync=EXTRA&_txlock=immediate"}
-	db, err := sql.Open("sqlite3", name.String())
-	c.db = &database{DB: db}
-	return err
+	defer tx.Rollback() //nolint:errcheck // It fails once committed.
+	if _, err := tx.ExecContext(ctx, db.lockStatement()+";"+db.spell(schema)); err != nil {
+		return fmt.Errorf("cannot add its tables: %w", err)
+	}
+	if err := tx.Commit(); err != nil {
+		return err
+	}
+	return db.inspect(ctx)
 }
 
-// forReading returns nil if the database, or the part that is needed, has not been made yet.
-func (c *Catalog) forReading(ctx context.Context, needs layout) (*database, error) {
+// connect returns nil if the database, or the part that is needed, has not been made and is not to be.
+func (c *Catalog) connect(ctx context.Context, needs layout, create bool) (*database, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.db == nil {
-		if _, err := os.Stat(c.config.Path); errors.Is(err, fs.ErrNotExist) {
-			return nil, nil
-		} else if err != nil {
+		db, err := c.dialect.open(create)
+		if db == nil {
 			return nil, c.explain(err)
 		}
+		c.db = &database{DB: db, dialect: c.dialect}
 	}
-	err := c.open()
-	if err == nil && c.db.layout < needs {
+	var err error
+	if c.db.layout < needs {
 		err = c.db.inspect(ctx)
+	}
+	if err == nil && c.db.layout < needs && create {
+		err = c.db.addTables(ctx)
 	}
 	if err != nil || c.db.layout < needs {
 		return nil, c.explain(err)
@@ -104,108 +90,79 @@ func (c *Catalog) forReading(ctx context.Context, needs layout) (*database, erro
 	return c.db, nil
 }
 
-func (c *Catalog) forWriting(ctx context.Context) (*database, error) {
-	if db, err := c.forReading(ctx, ownTables); db != nil || err != nil {
-		return db, err
+// Query reads the tables that the packages above keep here. It returns rows
+// of text, and none before the first write. ?1 is the catalog's name.
+func (c *Catalog) Query(ctx context.Context, text string, args ...any) ([][]string, error) {
+	return c.query(ctx, serverTables, text, args...)
+}
+
+func (c *Catalog) query(ctx context.Context, needs layout, text string, args ...any) ([][]string, error) {
+	db, err := c.connect(ctx, needs, false)
+	if db == nil {
+		return nil, err
 	}
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(c.config.Path), 0o777), c.open()); err != nil {
-		return nil, c.explain(err)
+	table, err := readText(db.QueryContext(ctx, db.expand(text), c.arguments(args)...))
+	return table, c.explain(err)
+}
+
+func (c *Catalog) arguments(args []any) []any {
+	all := append([]any{c.config.Name}, args...)
+	for i, arg := range all {
+		if flag, isFlag := arg.(bool); isFlag { // The columns are integers.
+			if all[i] = 0; flag {
+				all[i] = 1
+			}
+		}
 	}
-	tx, err := c.db.BeginTx(ctx, nil)
+	return all
+}
+
+func readText(rows *sql.Rows, err error) ([][]string, error) {
 	if err != nil {
-		return nil, c.explain(err)
+		return nil, err
 	}
-	defer tx.Rollback() //nolint:errcheck // It fails once committed.
-	if _, err = tx.ExecContext(ctx, schema); err == nil {
-		err = tx.Commit()
+	defer rows.Close()
+	columns, err := rows.Columns()
+	var table [][]string
+	for err == nil && rows.Next() {
+		cells, into, row := make([]sql.NullString, len(columns)), make([]any, len(columns)), make([]string, len(columns))
+		for i := range cells {
+			into[i] = &cells[i]
+		}
+		err = rows.Scan(into...)
+		for i, cell := range cells {
+			row[i] = cell.String
+		}
+		table = append(table, row)
 	}
-	if err == nil {
-		err = c.db.inspect(ctx)
-	}
-	return c.db, c.explain(err)
-}
-
-// writer runs the statements of one transaction, and keeps the first error.
-type writer struct {
-	ctx     context.Context
-	tx      *sql.Tx
-	db      *database
-	catalog *Catalog
-	err     error
-}
-
-// write runs one transaction. Once begun it is not cancelled, so that its outcome is known.
-func (c *Catalog) write(ctx context.Context, statements func(*writer)) error {
-	db, err := c.forWriting(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	w := &writer{ctx: context.WithoutCancel(ctx), db: db, catalog: c}
-	if w.tx, err = db.BeginTx(w.ctx, nil); err != nil {
-		return c.explain(err)
-	}
-	defer w.tx.Rollback() //nolint:errcheck // It fails once committed.
-	if c.config.Root != "" {
-		w.exec(`INSERT INTO eider_places VALUES (?1, ?2) ON CONFLICT DO NOTHING`, c.config.Root)
-	}
-	if statements(w); w.err != nil {
-		return w.err
-	}
-	err = w.tx.Commit()
-	if cause, ok := errors.AsType[sqlite3.Error](err); ok && cause.Code == sqlite3.ErrIoErr {
-		return failure.OutcomeUnknown.Errorf("%w", c.explain(err))
-	}
-	return c.explain(err)
-}
-
-// exec returns the number of rows changed. ?1 is the catalog's name.
-func (w *writer) exec(text string, args ...any) int64 {
-	if w.err != nil {
-		return 0
-	}
-	result, err := w.tx.ExecContext(w.ctx, text, append([]any{w.catalog.config.Name}, args...)...)
-	var changed int64
-	if err == nil {
-		changed, err = result.RowsAffected()
-	}
-	w.err = w.catalog.explain(err)
-	return changed
-}
-
-func (w *writer) exists(query string, args ...any) (found bool) {
-	if w.err == nil {
-		row := w.tx.QueryRowContext(w.ctx, "SELECT EXISTS ("+query+")", append([]any{w.catalog.config.Name}, args...)...)
-		w.err = w.catalog.explain(row.Scan(&found))
-	}
-	return found
-}
-
-// require fails the transaction with a conflict unless the condition holds.
-func (w *writer) require(holds bool, format string, args ...any) {
-	if !holds && w.err == nil {
-		w.err = failure.Conflict.Errorf(format, args...)
-	}
+	return table, rows.Err()
 }
 
 func (c *Catalog) explain(err error) error {
-	if err == nil || failure.Is(err, failure.Canceled) {
+	if err == nil {
+		return nil
+	}
+	kind := c.dialect.kindOf(err, false)
+	if failure.Is(err, failure.Canceled) {
 		return err
+	} else if errors.Is(err, failure.Invalid) {
+		kind = failure.Invalid
 	}
-	kind := failure.IO
-	if cause, ok := errors.AsType[sqlite3.Error](err); ok {
-		switch cause.Code {
-		case sqlite3.ErrNotADB, sqlite3.ErrCorrupt:
-			kind = failure.Corrupt
-		case sqlite3.ErrReadonly, sqlite3.ErrPerm:
-			kind = failure.Denied
-		}
-	} else if errors.Is(err, fs.ErrPermission) {
-		kind = failure.Denied
-	}
-	return kind.Errorf("catalog %s: %w", c.config.Path, err)
+	return c.failed(kind, err)
 }
+
+func (c *Catalog) failed(kind failure.Kind, err error) error {
+	if kind == failure.Conflict {
+		err = raced{err}
+	}
+	return kind.Errorf("catalog %s: %w", c.dialect, oneLine{err})
+}
+
+// oneLine joins the lines in which the PostgreSQL driver reports each address that it tried.
+type oneLine struct{ error }
+
+func (e oneLine) Error() string { return strings.Join(strings.Fields(e.error.Error()), " ") }
+func (e oneLine) Unwrap() error { return e.error }

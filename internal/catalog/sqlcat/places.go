@@ -86,12 +86,12 @@ func (c *Catalog) forgetPlaces(ctx context.Context, places places) error {
 		}
 		recorded[p] = rows
 	}
-	return c.write(ctx, func(w *writer) {
+	return c.Write(ctx, func(w *Writer) {
 		for p, rows := range recorded {
 			for _, row := range rows {
-				w.exec("UPDATE "+p.table+" SET "+p.column+" = ?3 WHERE catalog_name = ?1 AND "+p.column+" = ?2"+p.condition, row[0], places.present(row[0]))
+				w.Exec("UPDATE "+p.table+" SET "+p.column+" = ?3 WHERE catalog_name = ?1 AND "+p.column+" = ?2"+p.condition, row[0], places.present(row[0]))
 			}
 		}
-		w.exec(`DELETE FROM eider_places WHERE catalog_name = ?1 AND folder <> ?2`, places.root)
+		w.Exec(`DELETE FROM eider_places WHERE catalog_name = ?1 AND folder <> ?2`, places.root)
 	})
 }

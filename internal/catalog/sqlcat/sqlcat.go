@@ -1,13 +1,13 @@
-// Package sqlcat keeps a catalog in a SQLite database, in the layout of
-// Iceberg's JDBC catalog, so that pyiceberg can open the same file.
+// Package sqlcat keeps a catalog in SQLite or PostgreSQL, in the layout of
+// Iceberg's JDBC catalog, so that other engines can open the same database.
 //
-// Views, volumes and the lake's own place go in tables of ours, which other
-// clients ignore. The database is made by the first write, never by a read.
+// Views, volumes, access rules and the audit log go in tables of ours, which
+// other clients ignore. All are made by the first write, never by a read.
+// A change and its rows in the audit log are one transaction.
 package sqlcat
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,6 +23,7 @@ import (
 type Config struct {
 	Name      string // its catalog_name in the database
 	Path      string // of the SQLite file
+	URL       string // of the PostgreSQL database, instead
 	Root      string // the lake folder that holds the file, if it is a lake's
 	Warehouse string
 	Store     storage.Store
@@ -30,8 +31,10 @@ type Config struct {
 
 // Catalog is a catalog in a SQL database. It is safe for concurrent use.
 type Catalog struct {
-	config Config
-	files  catalog.Files
+	config  Config
+	dialect dialect
+	files   catalog.Files
+	turn    chan struct{} // held by the one writer to a SQLite file
 
 	mutex sync.Mutex
 	db    *database
@@ -39,8 +42,18 @@ type Catalog struct {
 
 // New returns the catalog without touching it.
 func New(config Config) *Catalog {
-	return &Catalog{config: config, files: catalog.Files{Store: config.Store}}
+	c := &Catalog{config: config, dialect: sqlite{config.Path}, files: catalog.Files{Store: config.Store}, turn: make(chan struct{}, 1)}
+	if config.URL != "" {
+		c.dialect = postgres{config.URL}
+	}
+	return c
 }
+
+// String names the database, without its password.
+func (c *Catalog) String() string { return c.dialect.String() }
+
+// Path is that of the SQLite file, or "".
+func (c *Catalog) Path() string { return c.config.Path }
 
 // Warehouse is where new tables go.
 func (c *Catalog) Warehouse() string { return c.config.Warehouse }
@@ -58,11 +71,12 @@ func (c *Catalog) Close() error {
 // Namespaces lists those that were made, and those that only a table names.
 func (c *Catalog) Namespaces(ctx context.Context) ([]string, error) {
 	rows, err := c.query(ctx, jdbcTables, `SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ?1
-		UNION SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?1 ORDER BY 1`)
+		UNION SELECT table_namespace FROM iceberg_tables WHERE catalog_name = ?1`)
 	names := make([]string, len(rows))
 	for i, row := range rows {
 		names[i] = row[0]
 	}
+	slices.Sort(names) // Databases differ in how they sort.
 	return names, err
 }
 
@@ -147,39 +161,4 @@ func (c *Catalog) pointer(ctx context.Context, id catalog.Ident) (string, error)
 		return "", failure.NotFound.Errorf("table %s does not exist", id)
 	}
 	return rows[0][0], nil
-}
-
-// query returns rows of text; none if the tables that it needs have not been made. ?1 is the catalog's name.
-func (c *Catalog) query(ctx context.Context, needs layout, text string, args ...any) ([][]string, error) {
-	db, err := c.forReading(ctx, needs)
-	if db == nil {
-		return nil, err
-	}
-	rows, err := db.QueryContext(ctx, db.expand(text), append([]any{c.config.Name}, args...)...)
-	if err != nil {
-		return nil, c.explain(err)
-	}
-	defer rows.Close()
-	table, err := readText(rows)
-	return table, c.explain(err)
-}
-
-func readText(rows *sql.Rows) ([][]string, error) {
-	columns, err := rows.Columns()
-	var table [][]string
-	for err == nil && rows.Next() {
-		cells, into, row := make([]sql.NullString, len(columns)), make([]any, len(columns)), make([]string, len(columns))
-		for i := range cells {
-			into[i] = &cells[i]
-		}
-		err = rows.Scan(into...)
-		for i, cell := range cells {
-			row[i] = cell.String
-		}
-		table = append(table, row)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return table, rows.Err()
 }

@@ -2,13 +2,17 @@ package sqlcat
 
 import (
 	"database/sql"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/catalogtest"
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/testenv"
 )
 
 // pyicebergSchema has no iceberg_type column, and none of our own tables.
@@ -24,9 +28,25 @@ INSERT INTO iceberg_tables VALUES ('another catalog', 'sales', 't', 'nowhere', N
 
 func connector(t *testing.T, folder string) func() catalog.Catalog {
 	return func() catalog.Catalog {
-		c := New(Config{Name: "lake", Path: filepath.Join(folder, "catalog.db"), Root: folder, Warehouse: folder, Store: storage.New()})
-		t.Cleanup(func() { c.Close() })
-		return c
+		return open(t, Config{Name: "lake", Path: filepath.Join(folder, "catalog.db"), Root: folder, Warehouse: folder, Store: storage.New()})
+	}
+}
+
+func open(t *testing.T, config Config) *Catalog {
+	c := New(config)
+	t.Cleanup(func() { c.Close() })
+	return c
+}
+
+func execute(t *testing.T, driver, address, statements string) {
+	t.Helper()
+	db, err := sql.Open(driver, address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	if _, err := db.Exec(statements); err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -39,16 +59,39 @@ func TestConformance(t *testing.T) {
 func TestConformanceInPyicebergsDatabase(t *testing.T) {
 	catalogtest.Run(t, func(t *testing.T) func() catalog.Catalog {
 		folder := t.TempDir()
-		db, err := sql.Open("sqlite3", filepath.Join(folder, "catalog.db"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer db.Close()
-		if _, err := db.Exec(pyicebergSchema); err != nil {
-			t.Fatal(err)
-		}
+		execute(t, "sqlite3", filepath.Join(folder, "catalog.db"), pyicebergSchema)
 		return connector(t, folder)
 	})
+}
+
+func TestConformanceInPostgres(t *testing.T) {
+	for name, schema := range map[string]string{
+		"empty": "SELECT 1", "version 0": pyicebergSchema, "version 1": pyicebergSchema + "ALTER TABLE iceberg_tables ADD iceberg_type VARCHAR(5)",
+	} {
+		t.Run(name, func(t *testing.T) {
+			catalogtest.Run(t, func(t *testing.T) func() catalog.Catalog {
+				config := Config{Name: "lake", URL: testenv.Postgres(t), Warehouse: t.TempDir(), Store: storage.New()}
+				execute(t, "pgx", config.URL, schema)
+				return func() catalog.Catalog { return open(t, config) }
+			})
+		})
+	}
+}
+
+func TestPostgresErrorsHoldNoPassword(t *testing.T) {
+	good, _ := url.Parse(testenv.Postgres(t))
+	for address, want := range map[string]failure.Kind{
+		"postgres://eider:hunter2@" + good.Host + good.Path:                    failure.Denied,
+		"postgres://" + good.Host + good.Path + "?user=eider&password=hunter2": failure.Denied,
+		"postgres://" + good.User.String() + "@" + good.Host + "/absent":       failure.Invalid,
+		"postgres://eider:hunter2%zz@" + good.Host + good.Path:                 failure.Invalid,
+		"postgres://eider:1/hunter2@" + good.Host + good.Path:                  failure.Invalid,
+	} {
+		_, err := open(t, Config{Name: "lake", URL: address}).Namespaces(t.Context())
+		if !failure.Is(err, want) || strings.Contains(err.Error(), "hunter2") || strings.Contains(err.Error(), "\n") {
+			t.Errorf("%s: got the error %v, want the kind %s", address, err, want)
+		}
+	}
 }
 
 func TestReadingMakesNoFile(t *testing.T) {

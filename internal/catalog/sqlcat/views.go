@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path"
 	"strings"
 
@@ -15,11 +16,12 @@ import (
 
 // LoadView reads a view's current metadata.
 func (c *Catalog) LoadView(ctx context.Context, id catalog.Ident) (*iceberg.View, error) {
-	view, _, err := c.loadView(ctx, id)
+	view, _, err := c.LoadViewFile(ctx, id)
 	return view, err
 }
 
-func (c *Catalog) loadView(ctx context.Context, id catalog.Ident) (view *iceberg.View, recorded string, err error) {
+// LoadViewFile also returns the metadata file as the database spells it.
+func (c *Catalog) LoadViewFile(ctx context.Context, id catalog.Ident) (view *iceberg.View, recorded string, err error) {
 	rows, err := c.query(ctx, ownTables, `SELECT metadata_location FROM eider_views
 		WHERE catalog_name = ?1 AND view_namespace = ?2 AND view_name = ?3`, id.Namespace, id.Name)
 	if err != nil {
@@ -58,12 +60,12 @@ type viewSwap struct {
 func (c *Catalog) prepareView(ctx context.Context, change catalog.ViewChange) (*viewSwap, error) {
 	s := &viewSwap{ViewChange: change}
 	if change.Before != nil {
-		current, recorded, err := c.loadView(ctx, change.View)
+		current, recorded, err := c.LoadViewFile(ctx, change.View)
 		switch s.oldFile = recorded; {
 		case change.After == nil && recorded != "": // Even a damaged view can be dropped.
 		case err != nil && !failure.Is(err, failure.NotFound):
 			return nil, err
-		case err != nil || current.UUID != change.Before.UUID || current.CurrentVersionID != change.Before.CurrentVersionID:
+		case err != nil || !sameState(current, change.Before):
 			return nil, failure.Conflict.Errorf("view %s was changed meanwhile", change.View)
 		}
 	}
@@ -78,16 +80,20 @@ func (c *Catalog) prepareView(ctx context.Context, change catalog.ViewChange) (*
 	return s, c.config.Store.Write(ctx, s.newFile, data)
 }
 
-func (w *writer) removeView(s *viewSwap) {
+func sameState(a, b *iceberg.View) bool {
+	return a.UUID == b.UUID && a.CurrentVersionID == b.CurrentVersionID && len(a.Versions) == len(b.Versions) && maps.Equal(a.Properties, b.Properties)
+}
+
+func (w *Writer) removeView(s *viewSwap) {
 	if s.Before != nil {
-		w.require(w.exec(`DELETE FROM eider_views WHERE catalog_name = ?1 AND view_namespace = ?2 AND view_name = ?3 AND metadata_location = ?4`,
+		w.require(w.Exec(`DELETE FROM eider_views WHERE catalog_name = ?1 AND view_namespace = ?2 AND view_name = ?3 AND metadata_location = ?4`,
 			s.View.Namespace, s.View.Name, s.oldFile) == 1, "view %s was changed meanwhile", s.View)
 	}
 }
 
-func (w *writer) insertView(s *viewSwap) {
+func (w *Writer) insertView(s *viewSwap) {
 	if s.After != nil {
 		w.claim(s.View)
-		w.exec(`INSERT INTO eider_views VALUES (?1, ?2, ?3, ?4)`, s.View.Namespace, s.View.Name, s.newFile)
+		w.Exec(`INSERT INTO eider_views VALUES (?1, ?2, ?3, ?4)`, s.View.Namespace, s.View.Name, s.newFile)
 	}
 }

@@ -2,13 +2,15 @@ package sqlcat
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/eider-lake/eider/internal/catalog"
 )
 
 // Volumes lists the external volumes.
 func (c *Catalog) Volumes(ctx context.Context) ([]catalog.Volume, error) {
-	rows, err := c.query(ctx, ownTables, `SELECT volume_name, location, read_only FROM eider_volumes WHERE catalog_name = ?1 ORDER BY 1`)
+	rows, err := c.query(ctx, ownTables, `SELECT volume_name, location, read_only FROM eider_volumes WHERE catalog_name = ?1`)
 	if err != nil {
 		return nil, err
 	}
@@ -17,20 +19,30 @@ func (c *Catalog) Volumes(ctx context.Context) ([]catalog.Volume, error) {
 	for i, row := range rows {
 		volumes[i] = catalog.Volume{Name: row[0], Location: places.present(row[1]), ReadOnly: row[2] != "0"}
 	}
+	slices.SortFunc(volumes, func(a, b catalog.Volume) int { return strings.Compare(a.Name, b.Name) })
 	return volumes, err
 }
 
-const dropVolume = `DELETE FROM eider_volumes WHERE catalog_name = ?1 AND lower(volume_name) = lower(?2)`
-
 // PutVolume makes or replaces a volume.
 func (c *Catalog) PutVolume(ctx context.Context, v catalog.Volume) error {
-	return c.write(ctx, func(w *writer) {
-		w.exec(dropVolume, v.Name)
-		w.exec(`INSERT INTO eider_volumes VALUES (?1, ?2, ?3, ?4)`, v.Name, v.Location, v.ReadOnly)
-	})
+	return c.SetVolume(ctx, LocalActor(), v.Name, &v)
 }
 
 // DropVolume forgets a volume. Tables in it stay where they are.
 func (c *Catalog) DropVolume(ctx context.Context, name string) error {
-	return c.write(ctx, func(w *writer) { w.exec(dropVolume, name) })
+	return c.SetVolume(ctx, LocalActor(), name, nil)
+}
+
+// SetVolume puts a volume under a name, or with nil drops it.
+func (c *Catalog) SetVolume(ctx context.Context, by Actor, name string, v *catalog.Volume) error {
+	return c.Write(ctx, func(w *Writer) {
+		w.Lock()
+		w.Exec(`DELETE FROM eider_volumes WHERE catalog_name = ?1 AND lower(volume_name) = lower(?2)`, name)
+		if v == nil {
+			w.Audit(by.Did("drop_volume", name))
+			return
+		}
+		w.Exec(`INSERT INTO eider_volumes VALUES (?1, ?2, ?3, ?4)`, name, v.Location, v.ReadOnly)
+		w.Audit(by.Did("create_volume", name))
+	})
 }
