@@ -31,7 +31,7 @@ type terminal struct {
 	seen  int
 }
 
-func startShell(t *testing.T, termName string) *terminal {
+func startShell(t *testing.T, termName string, args ...string) *terminal {
 	t.Helper()
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
 	check(t, err)
@@ -44,7 +44,7 @@ func startShell(t *testing.T, termName string) *terminal {
 	check(t, err)
 	defer device.Close()
 
-	process := command(t, "--format=jsonl")
+	process := command(t, append(args, "--format=jsonl")...)
 	process.Env = append(process.Env, "TERM="+termName, "INPUTRC="+os.DevNull)
 	process.Stdin, process.Stdout, process.Stderr = device, device, device
 	process.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}

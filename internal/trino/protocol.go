@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,7 +45,22 @@ type page struct {
 type stats struct {
 	State              string
 	ProgressPercentage *float64
-	RootStage          *struct{ SubStages []struct{ State string } }
+	RootStage          *stage
+}
+
+// stage is a step of a query. The root stage of a change commits, once those below it have written the files.
+type stage struct {
+	State                        string
+	CompletedSplits, TotalSplits int
+	SubStages                    []stage
+}
+
+func (s stage) isWorking() bool { return s.State != "FINISHED" && s.State != "FLUSHING" }
+
+// wasCutShort counts splits, since a stage whose reader is aborted may call itself finished.
+// CANCELED is the state of one that a LIMIT no longer needs.
+func (s stage) wasCutShort() bool {
+	return s.State != "CANCELED" && (s.State == "ABORTED" || s.CompletedSplits < s.TotalSplits || slices.ContainsFunc(s.SubStages, stage.wasCutShort))
 }
 
 // client sends the requests of the protocol.

@@ -48,7 +48,7 @@ func (q *query) take(p *page, header http.Header, err error) error {
 	switch {
 	case p.Error.ErrorName == "UNKNOWN_TRANSACTION": // It has expired, and not even ROLLBACK would end it.
 		q.session.state.transaction = ""
-	case p.Error.stoppedFromOutside() && q.mayChange && !q.beforeCommit():
+	case p.Error.stoppedFromOutside() && q.mayChange && !q.stoppedBeforeCommit():
 		return failure.OutcomeUnknown.Errorf("Trino stopped query %s when it may have been committing (%s); look at the table before running it again", p.ID, p.Error.Message)
 	case p.Error.ErrorName == "USER_CANCELED" && q.cancelSent:
 		return errCanceled
@@ -56,16 +56,19 @@ func (q *query) take(p *page, header http.Header, err error) error {
 	return p.Error.err()
 }
 
-// beforeCommit reports whether the statement cannot have begun to commit.
-// The root stage commits, once those below it have written the files.
-func (q *query) beforeCommit() bool {
-	root := q.page.Stats.RootStage
-	if root == nil {
-		return q.changesRows
+// stoppedBeforeCommit reports whether a stopped statement cannot have begun to commit.
+func (q *query) stoppedBeforeCommit() bool {
+	if root := q.page.Stats.RootStage; root != nil {
+		return slices.ContainsFunc(root.SubStages, stage.wasCutShort)
 	}
-	return slices.ContainsFunc(root.SubStages, func(stage struct{ State string }) bool {
-		return stage.State != "FINISHED" && stage.State != "FLUSHING"
-	})
+	return q.changesRows
+}
+
+// canCancel is false once a commit may be under way: Trino would call the query canceled, and yet finish the commit.
+func (q *query) canCancel() bool {
+	root := q.page.Stats.RootStage
+	return slices.Contains([]string{"QUEUED", "WAITING_FOR_RESOURCES", "DISPATCHING", "PLANNING", "STARTING"}, q.page.Stats.State) ||
+		root != nil && slices.ContainsFunc(root.SubStages, stage.isWorking)
 }
 
 // advance moves to the next page.
@@ -88,9 +91,7 @@ func (q *query) advance() error {
 
 // advanceChange follows a change to its end even when interrupted, to learn its outcome.
 func (q *query) advanceChange() error {
-	waiting := slices.Contains([]string{"QUEUED", "WAITING_FOR_RESOURCES", "DISPATCHING", "PLANNING", "STARTING"}, q.page.Stats.State)
-	// Trino would call a query canceled, and yet finish the commit that it had begun.
-	if q.ctx.Err() != nil && !q.cancelSent && (waiting || q.beforeCommit()) {
+	if q.ctx.Err() != nil && !q.cancelSent && q.canCancel() {
 		q.cancelSent = q.cancel() == nil
 	}
 	q.started = true

@@ -154,7 +154,7 @@ func (t valueType) memberText(value json.RawMessage, zone *time.Location, bare b
 }
 
 func quoteIfNeeded(text string) string {
-	if text == "" || strings.EqualFold(text, "null") || strings.Trim(text, " \t\n\v\f\r") != text || strings.ContainsAny(text, `"'(),:=[]{}`) {
+	if text == "" || strings.EqualFold(text, "null") || strings.Trim(text, " \t\n\v\f\r") != text || strings.ContainsAny(text, `"'(),:=[]{}\`) {
 		return quote(text)
 	}
 	return text
