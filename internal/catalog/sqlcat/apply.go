@@ -27,7 +27,7 @@ func (w *Writer) apply(by Actor, namespaces []catalog.NamespaceChange, swaps []*
 		switch {
 		case s.oldFile == "":
 		case s.Drop || s.RenameTo != nil:
-			w.keepNamespace(id.Namespace)
+			w.KeepNamespace(id.Namespace)
 			w.require(w.Exec(`DELETE FROM iceberg_tables`+whereTable, id.Namespace, id.Name, s.oldFile) == 1, "table %s was changed meanwhile", id)
 		case s.newFile == s.oldFile: // It has only requirements, which must hold until the end.
 			w.require(w.Exec(`UPDATE iceberg_tables SET table_name = table_name`+whereTable, id.Namespace, id.Name, s.oldFile) == 1, "table %s was changed meanwhile", id)
@@ -76,8 +76,8 @@ func (w *Writer) insertTable(id catalog.Ident, file string) {
 	w.Exec("INSERT INTO iceberg_tables ("+columns+") VALUES ("+values+")", id.Namespace, id.Name, file)
 }
 
-// keepNamespace records a namespace that may exist only through its tables.
-func (w *Writer) keepNamespace(name string) {
+// KeepNamespace records a namespace that may exist only through its tables.
+func (w *Writer) KeepNamespace(name string) {
 	w.Exec(`INSERT INTO iceberg_namespace_properties VALUES (?1, ?2, 'exists', 'true') ON CONFLICT DO NOTHING`, name)
 }
 
@@ -101,7 +101,7 @@ func (w *Writer) changeNamespace(by Actor, change catalog.NamespaceChange) {
 		w.Exec(`INSERT INTO iceberg_namespace_properties VALUES (?1, ?2, ?3, ?4)
 			ON CONFLICT (catalog_name, namespace, property_key) DO UPDATE SET property_value = excluded.property_value`, name, key, value)
 	}
-	w.keepNamespace(name)
+	w.KeepNamespace(name)
 }
 
 // HasNamespace reports whether a namespace exists.

@@ -1,0 +1,78 @@
+package access
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+var partsOfAll = []Privilege{Select, Modify, Create}
+
+// object checks what a GRANT or REVOKE names.
+func (c change) object() Object {
+	o := Object{Namespace: c.Schema, Name: c.Table}
+	switch {
+	case len(c.Privileges) == 0 || slices.ContainsFunc(c.Privileges, func(p Privilege) bool { return p != All && !slices.Contains(partsOfAll, p) }):
+		c.Fail(failure.Invalid.Errorf("the privileges are SELECT, MODIFY, CREATE and ALL"))
+	case o.Name != "" && slices.Contains(c.Privileges, Create):
+		c.Fail(failure.Invalid.Errorf("CREATE is granted on a schema or on the catalog, not on %s", Mention(o)))
+	case o.Name != "" && !c.HasObject(o):
+		c.Fail(errNoSuch("table", o.String()))
+	case o.Namespace == table.DefaultNamespace:
+		c.KeepNamespace(o.Namespace)
+	case o.Namespace != "" && !c.HasNamespace(o.Namespace):
+		c.Fail(errNoSuch("schema", o.Namespace))
+	}
+	return o
+}
+
+func (c change) describe(o Object, preposition, grantee string) string {
+	var privileges []string
+	for _, p := range c.Privileges {
+		privileges = append(privileges, string(p))
+	}
+	kind, name := Describe(o)
+	return strings.Join(privileges, ", ") + " ON " + strings.TrimSpace(kind+" "+name) + " " + preposition + " " + grantee
+}
+
+func (c change) grant() string {
+	o, grantee := c.object(), c.need(either, c.name)
+	for _, privilege := range c.Privileges {
+		c.Grant(grantee, string(privilege), o)
+	}
+	return c.describe(o, "TO", grantee)
+}
+
+// revoke takes privileges from the grants on exactly this object. Taking part of ALL leaves the other parts.
+func (c change) revoke() string {
+	o, grantee := c.object(), c.need(either, c.name)
+	remove := func(p Privilege) bool {
+		return c.Exec(`DELETE FROM eider_grants WHERE catalog_name = ?1 AND grantee = ?2 AND namespace = ?3 AND table_name = ?4 AND privilege = ?5`,
+			grantee, o.Namespace, o.Name, string(p)) > 0
+	}
+	revoked, changed := c.Privileges, remove(All)
+	if slices.Contains(revoked, All) {
+		revoked = partsOfAll
+	}
+	for _, part := range partsOfAll {
+		if changed && (part != Create || o.Name == "") {
+			c.Grant(grantee, string(part), o)
+		}
+	}
+	for _, privilege := range revoked {
+		changed = remove(privilege) || changed
+	}
+	if changed {
+		return c.describe(o, "FROM", grantee)
+	}
+	holder := principalOf(c.Query(principalQuery(namedPrincipal), grantee))
+	for _, privilege := range revoked {
+		if holder != nil && holder.Can(privilege, o) {
+			c.Fail(failure.NotFound.Errorf("%s has %s on %s only through a role or a wider grant, so this would change nothing; see SHOW GRANTS TO %[1]s",
+				grantee, privilege, Mention(o)))
+		}
+	}
+	return ""
+}

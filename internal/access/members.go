@@ -1,0 +1,118 @@
+package access
+
+import (
+	"crypto/rand"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// The kinds of principal.
+const (
+	user   = "user"
+	role   = "role"
+	either = "user or role"
+)
+
+const principalsQuery = `SELECT name, client_id FROM eider_principals WHERE catalog_name = ?1`
+
+// findIn looks a name up, in any case, among the rows of principalsQuery. The databases would each fold case their own way.
+func findIn(principals [][]string, name string) (stored, kind string) {
+	for _, row := range principals {
+		if strings.EqualFold(row[0], name) && row[1] == "" {
+			return row[0], role
+		} else if strings.EqualFold(row[0], name) {
+			return row[0], user
+		}
+	}
+	return "", ""
+}
+
+func errNoSuch(kind, name string) error {
+	return failure.NotFound.Errorf("%s %s does not exist", kind, name)
+}
+
+// need returns a principal's name as it is stored, or "" if there is none of the kind.
+func (c change) need(wanted, name string) string {
+	stored, kind := findIn(c.Query(principalsQuery), name)
+	switch {
+	case kind == wanted || kind != "" && wanted == either:
+		return stored
+	case kind != "":
+		c.Fail(failure.Invalid.Errorf("%s is a %s, not a %s", stored, kind, wanted))
+	case !c.Lenient:
+		c.Fail(errNoSuch(wanted, name))
+	}
+	return ""
+}
+
+// isFree reports whether the name can be given to a new principal.
+func (c change) isFree(wanted string) bool {
+	stored, kind := findIn(c.Query(principalsQuery), c.name)
+	if kind != "" && (kind != wanted || !c.Lenient) {
+		c.Fail(failure.Exists.Errorf("%s %s already exists", kind, stored))
+	}
+	return kind == ""
+}
+
+func (c change) createUser() string {
+	if !c.isFree(user) {
+		return ""
+	}
+	c.Exec(`INSERT INTO eider_principals VALUES (?1, ?2, ?3, '')`, c.name, strings.ToLower(rand.Text()))
+	return c.resetSecret()
+}
+
+func (c change) resetSecret() string {
+	name, secret := c.need(user, c.name), newSecret()
+	c.Exec(`DELETE FROM eider_tokens WHERE catalog_name = ?1 AND principal = ?2`, name)
+	c.reply.Columns = []string{"client_id", "client_secret"}
+	for _, row := range c.Query(`UPDATE eider_principals SET secret_hash = ?3 WHERE catalog_name = ?1 AND name = ?2 RETURNING client_id`, name, hash(secret)) {
+		c.reply.Rows = append(c.reply.Rows, []string{row[0], secret})
+	}
+	return name
+}
+
+func (c change) createRole() string {
+	if !c.isFree(role) {
+		return ""
+	}
+	c.Exec(`INSERT INTO eider_principals VALUES (?1, ?2, NULL, NULL)`, c.name)
+	return c.name
+}
+
+func (c change) dropUser() string { return c.drop(c.need(user, c.name)) }
+
+func (c change) dropRole() string { return c.drop(c.need(role, c.name)) }
+
+func (c change) drop(name string) string {
+	for _, rows := range []string{
+		"eider_principals WHERE name = ?2", "eider_members WHERE ?2 IN (member, role)", "eider_grants WHERE grantee = ?2",
+		"eider_tokens WHERE principal = ?2", "eider_requests WHERE principal = ?2",
+	} {
+		c.Exec("DELETE FROM "+rows+" AND catalog_name = ?1", name)
+	}
+	return name
+}
+
+func (c change) grantRole() string {
+	granted, member := c.need(role, c.Role), c.need(either, c.name)
+	if c.Exists(heldBy(namedPrincipal)+`SELECT 1 FROM held WHERE name = ?3`, granted, member) {
+		c.Fail(failure.Invalid.Errorf("role %s cannot be granted to %s, which it holds itself", granted, member))
+	}
+	if c.Exec(`INSERT INTO eider_members VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING`, member, granted) == 0 {
+		return ""
+	}
+	return granted + " TO " + member
+}
+
+func (c change) revokeRole() string {
+	granted, member := c.need(role, c.Role), c.need(either, c.name)
+	if c.Exec(`DELETE FROM eider_members WHERE catalog_name = ?1 AND member = ?2 AND role = ?3`, member, granted) > 0 {
+		return granted + " FROM " + member
+	}
+	if c.Exists(heldBy(namedPrincipal)+`SELECT 1 FROM held WHERE name = ?3`, member, granted) {
+		c.Fail(failure.NotFound.Errorf("%s holds role %s only through another role, so this would change nothing; see SHOW GRANTS TO %[1]s", member, granted))
+	}
+	return ""
+}

@@ -1,0 +1,109 @@
+package access
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/catalog"
+)
+
+// Privilege is what a grant allows.
+type Privilege string
+
+// The privileges. All on the catalog makes an administrator.
+const (
+	Select Privilege = "SELECT"
+	Modify Privilege = "MODIFY"
+	Create Privilege = "CREATE"
+	All    Privilege = "ALL"
+)
+
+// Object is a table or a view; with no name, a schema; with neither, the catalog.
+type Object = catalog.Ident
+
+// Describe gives an object's kind and name, as in a GRANT.
+func Describe(o Object) (kind, name string) {
+	switch {
+	case o.Namespace == "":
+		return "CATALOG", ""
+	case o.Name == "":
+		return "SCHEMA", o.Namespace
+	}
+	return "TABLE", o.String()
+}
+
+// Mention is an object in a sentence.
+func Mention(o Object) string {
+	if kind, name := Describe(o); name != "" {
+		return strings.ToLower(kind) + " " + name
+	}
+	return "the catalog"
+}
+
+// covers reports whether inner is outer or lies in it.
+func covers(outer, inner Object) bool {
+	if outer.Name != "" {
+		return outer == inner
+	}
+	return outer.Namespace == "" || strings.HasPrefix(inner.Namespace+".", outer.Namespace+".")
+}
+
+type grant struct {
+	privilege Privilege
+	on        Object
+}
+
+// Principal is a user with all its grants, its roles' too, as of one moment.
+type Principal struct {
+	Name   string
+	grants []grant
+}
+
+// Anonymous is every caller of a catalog that has no users.
+var Anonymous = &Principal{Name: "anonymous", grants: []grant{{privilege: All}}}
+
+// Can reports whether the principal has a privilege on the object, or on what holds it.
+func (p *Principal) Can(privilege Privilege, o Object) bool {
+	return slices.ContainsFunc(p.grants, func(g grant) bool { return (g.privilege == privilege || g.privilege == All) && covers(g.on, o) })
+}
+
+// IsAdministrator reports whether the principal may change access rules and read the audit log.
+func (p *Principal) IsAdministrator() bool { return p.Can(All, Object{}) }
+
+// Sees reports whether lists show the object: a table that it can use, or a schema in or above which it has any grant.
+func (p *Principal) Sees(o Object) bool {
+	if o.Name != "" {
+		return p.Can(Select, o) || p.Can(Modify, o)
+	}
+	return slices.ContainsFunc(p.grants, func(g grant) bool { return covers(g.on, o) || covers(o, g.on) })
+}
+
+// heldBy makes held the principals that first selects, and their roles at any remove.
+func heldBy(first string) string {
+	return `WITH RECURSIVE held(name) AS (` + first + `
+		UNION SELECT role FROM eider_members JOIN held ON member = name WHERE catalog_name = ?1) `
+}
+
+// principalQuery gives the grants of the principal that first selects, and a row with its name.
+func principalQuery(first string) string {
+	return heldBy(first) + `SELECT privilege, namespace, table_name FROM eider_grants WHERE catalog_name = ?1 AND grantee IN (SELECT name FROM held)
+		UNION ALL SELECT '', name, '' FROM (` + first + `) AS own`
+}
+
+const namedPrincipal = `SELECT name FROM eider_principals WHERE catalog_name = ?1 AND name = ?2`
+
+// principalOf reads the rows of principalQuery. It returns nil if there are none.
+func principalOf(rows [][]string) *Principal {
+	if len(rows) == 0 {
+		return nil
+	}
+	p := &Principal{}
+	for _, row := range rows {
+		if row[0] == "" {
+			p.Name = row[1]
+		} else {
+			p.grants = append(p.grants, grant{Privilege(row[0]), Object{Namespace: row[1], Name: row[2]}})
+		}
+	}
+	return p
+}
