@@ -138,7 +138,7 @@ func RequirementsFor(base *Metadata, updates []Update) []Requirement {
 		case SetDefaultSpec:
 			add(SetDefaultSpec{}, AssertDefaultSpecID{base.DefaultSpecID})
 			add(SetCurrentSchema{}, AssertCurrentSchemaID{base.CurrentSchemaID})
-		case RemoveSnapshots, RemoveSpecs, RemoveSchemas: // What they remove must not have come into use.
+		case RemoveSpecs, RemoveSchemas: // What they remove must not have come into use.
 			add(SetCurrentSchema{}, AssertCurrentSchemaID{base.CurrentSchemaID})
 			add(SetDefaultSpec{}, AssertDefaultSpecID{base.DefaultSpecID})
 			for _, name := range slices.Sorted(maps.Keys(base.Refs)) {

@@ -81,13 +81,13 @@ type (
 type builder struct {
 	*Metadata
 	lastSchema, lastSpec, lastOrder int
-	added                           map[int64]bool
+	added, removed                  map[int64]bool
 }
 
 // Apply returns the metadata that the updates make of base, which is nil for
 // a new table. baseFile, the file that holds base, joins the metadata log.
 func Apply(base *Metadata, baseFile string, updates []Update, now time.Time) (*Metadata, error) {
-	b := &builder{Metadata: base.clone(), lastSchema: LastAdded, lastSpec: LastAdded, lastOrder: LastAdded, added: map[int64]bool{}}
+	b := &builder{Metadata: base.clone(), lastSchema: LastAdded, lastSpec: LastAdded, lastOrder: LastAdded, added: map[int64]bool{}, removed: map[int64]bool{}}
 	if baseFile != "" {
 		b.MetadataLog = append(b.MetadataLog, MetadataLogEntry{base.LastUpdatedMS, baseFile})
 	}
@@ -95,6 +95,11 @@ func Apply(base *Metadata, baseFile string, updates []Update, now time.Time) (*M
 	for _, u := range updates {
 		if err := u.apply(b); err != nil {
 			return nil, err
+		}
+	}
+	for name, ref := range b.Refs {
+		if b.removed[ref.SnapshotID] { // No requirement can say that there is no new tag.
+			return nil, failure.Conflict.Errorf("snapshot %d cannot be removed, since %s is at it", ref.SnapshotID, name)
 		}
 	}
 	keep := max(1, int(b.Properties.Int("write.metadata.previous-versions-max", 100)))

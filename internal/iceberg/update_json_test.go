@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/eider-lake/eider/internal/failure"
 )
 
 const creation = `[
@@ -72,9 +74,12 @@ func TestRemovedSnapshotsLeaveNoTrace(t *testing.T) {
 	second, err := Apply(first, "1.json", decodeUpdates(t, `[
 		{"action": "add-snapshot", "snapshot": {"snapshot-id": 2, "sequence-number": 2, "timestamp-ms": 2, "manifest-list": "/t/2"}},
 		{"action": "set-snapshot-ref", "ref-name": "main", "type": "branch", "snapshot-id": 2},
-		{"action": "remove-snapshots", "snapshot-ids": [9007199254740993]}]`), time.Now())
+		{"action": "remove-snapshots", "snapshot-ids": [9007199254740993]}, {"action": "remove-snapshot-ref", "ref-name": "old"}]`), time.Now())
 	if err != nil {
 		t.Fatal(err)
+	}
+	if _, err := Apply(second, "2.json", Updates{RemoveSnapshots{IDs: []int64{2}}}, time.Now()); !failure.Is(err, failure.Conflict) {
+		t.Errorf("removing a branch's head gave %v", err)
 	}
 	if encoded, _ := second.Encode(); strings.Contains(string(encoded), "9007199254740993") || len(second.SnapshotLog) != 1 || second.LastColumnID != 4 {
 		t.Errorf("got %s", encoded)

@@ -8,7 +8,7 @@ import (
 
 // The updates that forget part of a table's history.
 type (
-	// RemoveSnapshots removes snapshots, with their statistics and the references to them.
+	// RemoveSnapshots removes snapshots, with their statistics. A reference that is left on one is a conflict.
 	RemoveSnapshots struct {
 		IDs []int64 `json:"snapshot-ids"`
 	}
@@ -23,16 +23,11 @@ type (
 )
 
 func (u RemoveSnapshots) apply(b *builder) error {
-	removed := make(map[int64]bool, len(u.IDs))
+	removed := b.removed
 	for _, id := range u.IDs {
 		removed[id] = true
 	}
 	b.Snapshots = without(b.Snapshots, func(s *Snapshot) bool { return removed[s.ID] })
-	for name, ref := range b.Refs {
-		if removed[ref.SnapshotID] {
-			delete(b.Refs, name)
-		}
-	}
 	// With a gap in the log, time travel would give the snapshot before the gap for an instant inside it.
 	for i, entry := range slices.Backward(b.SnapshotLog) {
 		if removed[entry.SnapshotID] {
