@@ -66,6 +66,15 @@ func (n *narrator) show(format string, args ...any) {
 	n.say("Time: %.3f s", time.Since(start).Seconds())
 }
 
+// tree draws the files of a table's current snapshot.
+func (n *narrator) tree(name string) {
+	if n.say("\n$ eider tree %s", name); n.stopped() {
+		return
+	}
+	r := n.runner
+	n.err = (&treeFlags{format: textFormat}).run(&look{streams: r.streams, ctx: n.ctx, session: r.session.(embeddedSession).Session, stdout: r.stdout(n.ctx)}, name)
+}
+
 // value runs a query without showing it, and returns its first cell.
 func (n *narrator) value(query string) string {
 	if n.stopped() {

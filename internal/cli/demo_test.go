@@ -38,8 +38,12 @@ func TestDemo(t *testing.T) {
 	if want := []string{created, inserted, updated, created, inserted, updated, created, inserted}; !slices.Equal(totals, want) {
 		t.Errorf("got the totals %q, want %q", totals, want)
 	}
-	if !regexp.MustCompile(`│ create +│ \S+\.parquet +│ +` + strings.Fields(created)[0] + ` │`).MatchString(o.stdout) {
-		t.Errorf("the file of 1992 is not shown as kept:\n%s", o.stdout)
+	var files []string
+	for _, match := range regexp.MustCompile(`([-+=]) data \S+\.parquet  \(([\d,]+) rows`).FindAllStringSubmatch(o.stdout, -1) {
+		files = append(files, match[1]+match[2])
+	}
+	if want := []string{"+9,119", "+4,394", "=9,119", "+4,394", "-4,394", "=9,119"}; !slices.Equal(files, want) {
+		t.Errorf("the three trees show the files %q, want %q:\n%s", files, want, o.stdout)
 	}
 	eider("SELECT count(*) || ' ' || sum(total_quantity) AS totals FROM order_summary", "--format=csv", "--lake", lakes[0]).
 		expect(t, 0, "totals\n"+updated+"\n")

@@ -71,15 +71,10 @@ FROM (%s) f
 WHERE t.orderdate = f.orderdate AND t.custkey = f.custkey AND t.partkey = f.partkey`, strings.ReplaceAll(of1993, "\n", "\n      "))
 	d.record(n, "update")
 
-	n.say("\nThe update is copy-on-write. It replaced the data of 1993, and kept the files of 1992 as they were:")
-	n.show(`WITH now AS (FROM iceberg_metadata('order_summary') WHERE status <> 'DELETED'),
-     created AS (FROM iceberg_metadata('order_summary', snapshot_from_id = %s))
-SELECT if(file_path IN (SELECT file_path FROM created), 'create', 'update') AS written_by,
-       parse_filename(file_path) AS data_file, record_count
-FROM now ORDER BY ALL`, d.states[0].snapshotID)
+	n.say("\nThe update is copy-on-write. It replaced the data of 1993, and kept the files of 1992 as they were.")
 }
 
-// record shows the table's totals, and notes how to come back to this state.
+// record shows the table's totals and files, and notes how to come back to this state.
 func (d *demo) record(n *narrator, step string) {
 	const newest = " FROM iceberg_snapshots('order_summary') ORDER BY sequence_number DESC LIMIT 1"
 	n.show("SELECT %s FROM order_summary", demoTotals)
@@ -88,6 +83,7 @@ func (d *demo) record(n *narrator, step string) {
 		snapshotID: n.value("SELECT snapshot_id" + newest), time: n.value("SELECT timestamp_ms" + newest),
 	}
 	n.say("\nThe catalog now points to %s", state.metadataFile)
+	n.tree("order_summary")
 	d.states = append(d.states, state)
 }
 
@@ -112,8 +108,9 @@ func (d *demo) travel(n *narrator) {
 
 	n.heading("Explore")
 	eider := programName() + " --lake " + spell.ShellWord(d.options.Lake)
-	n.say("The lake is kept until you delete it. Open the shell on it, or travel by the table's name:\n")
+	n.say("The lake is kept until you delete it. Open the shell on it, travel by the table's name, list its history or browse it:\n")
 	n.say("  %s\n  %s -c 'SELECT count(*) FROM order_summary AT (VERSION => %s)'", eider, eider, created.snapshotID)
+	n.say("  %s log order_summary\n  %[1]s serve", eider)
 }
 
 // programName is how the user can run this program again.

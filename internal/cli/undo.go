@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/inspect"
+	"github.com/eider-lake/eider/internal/spell"
+)
+
+func newUndoCommand(std streams, flags *settings) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "undo TABLE",
+		Short: "Take back the last commit that changed a table's rows",
+		Long: `Take back the last commit that changed a table's rows, and print how to redo it.
+
+The schema stays as it is, and no file is deleted. Run again, it goes one commit further back.
+TABLE is a name, also t.branch_b, or the folder or current metadata file of a table in the catalog.`,
+		Args: oneArgument(tableArgument),
+	}
+	command.RunE = runLook(std, flags, func(l *look, name string) error {
+		undone, err := l.session.Undo(l.ctx, name)
+		if err != nil {
+			return err
+		}
+		lines := append(describeUndo(undone), "To redo, until the snapshot expires:", "  "+redoCommand(command, undone.Redo))
+		for i := range lines {
+			lines[i] = spell.Visible(lines[i])
+		}
+		_, err = fmt.Fprintln(l.stdout, strings.Join(lines, "\n"))
+		return err
+	})
+	return command
+}
+
+func describeUndo(u *engine.Undone) []string {
+	const listed = 10
+	m, subject := u.Table.Metadata, u.Table.Name
+	if u.Branch != iceberg.MainBranch {
+		subject = fmt.Sprintf("branch %s of %s", u.Branch, subject)
+	}
+	lines := []string{"Undone in " + subject + ":"}
+	for i, s := range u.Snapshots {
+		// Of a long run, such as of compactions, the oldest is the one that matters.
+		if rest := len(u.Snapshots) - listed; i == listed-1 && rest > 0 {
+			lines = append(lines, "  "+spell.Count(int64(rest), "more snapshot"))
+		}
+		if i < listed-1 || i == len(u.Snapshots)-1 {
+			c := inspect.CommitOf(m, s)
+			lines = append(lines, strings.TrimRight(fmt.Sprintf("  %d  %s  %s  %s  %s", c.ID, inspect.FormatTime(c.Time), cmp.Or(c.Operation, "commit"), c.Effect(), c.Message), " "))
+		}
+	}
+	if u.Emptied {
+		return append(lines, "That was the first commit, so the table is now empty.")
+	}
+	lines = append(lines, fmt.Sprintf("The rows are now those of snapshot %d, of %s.", u.Head.ID, inspect.FormatTime(inspect.CommitOf(m, u.Head).Time)))
+	if !m.SchemaOf(u.Head).SameColumns(m.CurrentSchema()) {
+		lines = append(lines, "The columns have changed since then, and stay as they are.")
+	}
+	return lines
+}
+
+// redoCommand repeats the flags that say where the table is. An address that may hold a password is left for the user to fill in.
+func redoCommand(command *cobra.Command, statement string) string {
+	words := programName()
+	for _, name := range []string{"lake", "catalog", "warehouse"} {
+		if flag := command.Flag(name); flag.Changed && name == "catalog" && strings.ContainsAny(flag.Value.String(), "@?") {
+			words += " --catalog URI"
+		} else if flag.Changed {
+			words += " --" + name + " " + spell.ShellWord(flag.Value.String())
+		}
+	}
+	if strings.ContainsAny(statement, "\"$`\\!") {
+		return words + " -c " + spell.ShellWord(statement)
+	}
+	return words + ` -c "` + statement + `"`
+}

@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// Browsed is a table that a person looks at.
+type Browsed struct {
+	*table.Table
+	Ref   string   // the branch or tag, if the name was like t.branch_b
+	Notes []string // what had to be guessed to find a table by its path
+}
+
+// BrowseTable is OpenTable with the leniency of table.Browse.
+func (s *Session) BrowseTable(ctx context.Context, nameOrPath string) (b Browsed, err error) {
+	if isPath(nameOrPath) {
+		b.Table, b.Notes, err = table.Browse(ctx, s.engine.store, s.engine.cache, nameOrPath)
+		return b, err
+	}
+	opts := options{"table": &nameOrPath}
+	st := &statement{Session: s, ctx: ctx, tx: newTransaction(s.engine)}
+	if b.Table, err = st.openTable(opts); err == nil && opts.has("ref") {
+		b.Ref = refName(b.Table, opts.text("ref"))
+	}
+	return b, err
+}
+
+// Version finds a snapshot by its id or by a branch or tag, as AT (VERSION => …) does. Given nothing, it goes by the table's name.
+func (b Browsed) Version(idOrRef string) (table.Version, error) {
+	text := refName(b.Table, cmp.Or(idOrRef, b.Ref, iceberg.MainBranch))
+	if id, err := strconv.ParseInt(text, 10, 64); err == nil && b.Metadata.Head(text) == nil {
+		return b.AtSnapshot(id)
+	}
+	return b.AtRef(text)
+}
+
+// TableName is the shortest name by which a new session knows a table of its own catalog.
+func TableName(id catalog.Ident) string {
+	if id.Namespace == table.DefaultNamespace {
+		return syntax.QuoteName(id.Name)
+	}
+	return syntax.QuoteName(id.Namespace) + "." + syntax.QuoteName(id.Name)
+}

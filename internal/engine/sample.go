@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// maxSampleText is how many characters of a value a sample holds. A longer one ends in an ellipsis.
+const maxSampleText = 200
+
+// Sample returns up to limit rows from a version's oldest files, as text with nil for NULL.
+// It reads no file that the table's store refuses, not even one that is local or cached.
+func (e *Engine) Sample(ctx context.Context, t *table.Table, version table.Version, limit int) ([][]*string, error) {
+	s, err := scanSource(t, version, "")
+	if err != nil {
+		return nil, err
+	}
+	plan, err := t.Plan(ctx, version, iceberg.Expr{})
+	if err != nil {
+		return nil, err
+	}
+	var rows [][]*string
+	for unread := plan.Files; len(unread) > 0 && len(rows) < limit; {
+		n, wanted := 0, limit-len(rows)
+		for held := int64(0); n < len(unread) && held < int64(wanted); n++ {
+			held += unread[n].Rows
+		}
+		batch, q := *plan, s.scan
+		batch.Files, unread = unread[:n], unread[n:]
+		if err := checkReach(ctx, t.Store, batch.Files); err != nil {
+			return nil, fmt.Errorf("table %s: %w", t.Name, err)
+		}
+		q.Plan, q.Usage = &batch, duck.Usage{Limited: true}
+		more, err := e.firstRows(ctx, &q, wanted)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, more...)
+	}
+	return rows, nil
+}
+
+// checkReach asks the store for each file, since DuckDB and the cache would read it without asking.
+func checkReach(ctx context.Context, store storage.Store, files []*scan.File) error {
+	paths := map[string]bool{}
+	for _, f := range files {
+		paths[f.Path] = true
+		for _, d := range f.Deletes {
+			paths[d.Path] = true
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for path := range paths {
+		group.Go(func() error {
+			_, err := store.Stat(ctx, path)
+			if failure.Is(err, failure.NotFound) {
+				return failure.Corrupt.Errorf("a file is missing: %w", err)
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+func (e *Engine) firstRows(ctx context.Context, q *duck.Scan, limit int) ([][]*string, error) {
+	scope := e.db.NewScope()
+	defer scope.Close()
+	from, err := scope.Select(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	texts := make([]string, len(q.Names))
+	for i, name := range q.Names {
+		texts[i] = fmt.Sprintf("left(CAST(%s AS VARCHAR), %d)", syntax.ForceQuote(name), maxSampleText+1)
+	}
+	values, err := e.db.Table(ctx, fmt.Sprintf("SELECT %s FROM (%s) LIMIT %d", strings.Join(texts, ", "), from, limit))
+	rows := make([][]*string, len(values))
+	for i, row := range values {
+		rows[i] = make([]*string, len(row))
+		for j, value := range row {
+			if text, isText := value.(string); isText {
+				if runes := []rune(text); len(runes) > maxSampleText {
+					text = string(runes[:maxSampleText]) + "…"
+				}
+				rows[i][j] = &text
+			}
+		}
+	}
+	return rows, err
+}

@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// Undone is what Undo did.
+type Undone struct {
+	*table.Undone
+	Table  *table.Table // as it was before
+	Branch string
+	Redo   string // the statement that reverses it
+}
+
+// Undo takes back the last commit that changed a table's rows. Unlike a statement it
+// is not run again after a conflict, when the last commit would be somebody else's.
+func (s *Session) Undo(ctx context.Context, nameOrPath string) (*Undone, error) {
+	st := s.newStatement(ctx, &request{})
+	undone, err := st.undo(nameOrPath)
+	if err = st.finish(err); failure.Is(err, failure.Conflict) {
+		return nil, fmt.Errorf("nothing was undone: %w", err)
+	}
+	return undone, err
+}
+
+func (st *statement) undo(nameOrPath string) (*Undone, error) {
+	o, err := st.objectAt(nameOrPath)
+	if err != nil {
+		return nil, err
+	}
+	if o.part != "" {
+		return nil, failure.Invalid.Errorf("%s is a metadata table, and cannot be changed", nameOrPath)
+	}
+	t, err := st.target(o)
+	if err != nil {
+		return nil, err
+	}
+	summary := iceberg.Properties{"engine-name": "eider", "engine-version": Version, messageSetting: "undo the first commit"}
+	u, err := st.tx.of(o.lake).Undo(st.ctx, o.Ident, t.branch, summary)
+	if err != nil {
+		return nil, err
+	}
+	name := TableName(o.Ident)
+	if o.lake != st.place.lake {
+		name = syntax.Name{o.lake.name, o.Namespace, o.Name}.SQL()
+	}
+	if t.branch != iceberg.MainBranch {
+		name += "." + syntax.QuoteName("branch_"+t.branch)
+	}
+	redo := fmt.Sprintf("CALL set_current_snapshot(%s, %d)", syntax.Quote(name), u.Snapshots[0].ID)
+	return &Undone{Undone: u, Table: t.Table, Branch: t.branch, Redo: redo}, nil
+}
+
+// objectAt finds the catalog's table that has a name, a folder or a current metadata file.
+func (st *statement) objectAt(nameOrPath string) (*object, error) {
+	if !isPath(nameOrPath) {
+		return st.need(syntax.ParseName(nameOrPath))
+	}
+	files, err := st.BrowseTable(st.ctx, nameOrPath)
+	if err != nil {
+		return nil, err
+	}
+	l := st.place.lake
+	id, owner, err := st.ownerOf(l, files.Table)
+	switch {
+	case err != nil:
+		return nil, err
+	case owner == nil:
+		return nil, failure.NotFound.Errorf("%s is not a table of catalog %s, and only a table's own catalog can change it; name that with --lake or --catalog", files.Name, l.name)
+	case files.File == nameOrPath && owner.Store.Identity(owner.File) != owner.Store.Identity(files.File):
+		return nil, failure.Invalid.Errorf("%s is not the current metadata file of table %s; give the table's name", files.Name, owner.Name)
+	}
+	return &object{Object: catalog.Object{Ident: id}, lake: l}, nil
+}
+
+// ownerOf returns the lake's table with the same files, or nil. A copy has the same UUID, but lies elsewhere.
+func (st *statement) ownerOf(l *lake, files *table.Table) (id catalog.Ident, owner *table.Table, err error) {
+	folder := func(t *table.Table) string { return path.Dir(t.Store.Identity(t.File)) }
+	namespaces, err := l.catalog.Namespaces(st.ctx)
+	for _, namespace := range namespaces {
+		objects, err := l.catalog.List(st.ctx, namespace)
+		if err != nil {
+			return id, nil, err
+		}
+		for _, o := range objects {
+			if o.View {
+				continue
+			}
+			// Another table's trouble is no reason to stop.
+			if t, err := st.tx.of(l).Load(st.ctx, o.Ident); err == nil && t.Metadata.UUID == files.Metadata.UUID && folder(t) == folder(files) {
+				return o.Ident, t, nil
+			}
+		}
+	}
+	return id, nil, cmp.Or(err, st.ctx.Err())
+}

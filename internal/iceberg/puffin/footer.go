@@ -1,0 +1,45 @@
+package puffin
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"io"
+
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+const maxFooterSize = 256 << 20 // after decompression
+
+// Footer lists what a file holds.
+type Footer struct {
+	Blobs []struct {
+		Blob
+		Codec string `json:"compression-codec"`
+	} `json:"blobs"`
+	Properties map[string]string `json:"properties"`
+}
+
+// ReadFooter decodes the footer of a whole file.
+func ReadFooter(file []byte) (*Footer, error) {
+	const trailerSize, compressed = 12, 1 // the payload's size, the flags and the magic
+	end := len(file) - trailerSize
+	if end < 2*len(fileMagic) || !bytes.HasPrefix(file, fileMagic) || !bytes.HasSuffix(file, fileMagic) {
+		return nil, failure.Corrupt.Errorf("it is cut short, or is not a Puffin file")
+	}
+	start := end - int(binary.LittleEndian.Uint32(file[end:]))
+	if start < 2*len(fileMagic) || !bytes.HasSuffix(file[:start], fileMagic) {
+		return nil, failure.Corrupt.Errorf("its Puffin footer does not have the length that it claims")
+	}
+	var payload io.Reader = bytes.NewReader(file[start:end])
+	if file[end+4]&compressed != 0 {
+		payload = lz4.NewReader(payload)
+	}
+	var footer Footer
+	if err := json.NewDecoder(io.LimitReader(payload, maxFooterSize)).Decode(&footer); err != nil {
+		return nil, failure.Corrupt.Errorf("its Puffin footer is damaged, or exceeds the limit of %d MiB: %w", maxFooterSize>>20, err)
+	}
+	return &footer, nil
+}

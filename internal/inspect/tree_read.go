@@ -1,0 +1,150 @@
+package inspect
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/iceberg/manifest"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// fileID tells files apart: one Puffin file may hold many vectors.
+type fileID struct {
+	path   string
+	offset int64
+}
+
+// treeBuilder compares a snapshot with its parent, since a writer may drop a whole
+// manifest without recording its files as deleted, or rewrite one without changing any.
+type treeBuilder struct {
+	*table.Table
+	snapshot *iceberg.Snapshot
+	fold     bool
+	// before holds the files of the removed manifests. It is nil if there is no parent to compare with.
+	before map[fileID]*atomic.Bool // set once a new manifest has listed the file
+}
+
+// NewTree reads the tree of a snapshot, which may be nil. Folded, it has a bounded size.
+func NewTree(ctx context.Context, t *table.Table, s *iceberg.Snapshot, fold bool) (*Tree, error) {
+	tree := &Tree{Table: t.Name, MetadataFile: storage.Redact(t.File)}
+	if s == nil {
+		return tree, nil
+	}
+	tree.Commit, tree.ManifestList = new(CommitOf(t.Metadata, s)), s.ManifestList
+	listed, err := t.Manifests(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	b := &treeBuilder{Table: t, snapshot: s, fold: fold}
+	inherited, dropped := b.compareWithParent(ctx, listed)
+	tree.Partial = s.ParentID != nil && b.before == nil
+	current, err := b.read(ctx, listed, func(m *manifest.Manifest) Change {
+		if b.before != nil && inherited[m.Path] || b.before == nil && m.SnapshotID != s.ID {
+			return Kept
+		}
+		return Added
+	})
+	if err != nil {
+		return nil, err
+	}
+	removed, err := b.read(ctx, dropped, func(*manifest.Manifest) Change { return Removed })
+	if err != nil {
+		return nil, err
+	}
+	tree.gather(append(current, removed...), fold)
+	return tree, ctx.Err()
+}
+
+// compareWithParent returns the paths of the parent's manifests, and those of them that are not listed any more.
+func (b *treeBuilder) compareWithParent(ctx context.Context, listed []manifest.Manifest) (inherited map[string]bool, dropped []manifest.Manifest) {
+	if b.snapshot.ParentID == nil {
+		return nil, nil
+	}
+	parent := b.Metadata.Snapshot(*b.snapshot.ParentID)
+	dropped, err := b.Manifests(ctx, parent)
+	if parent == nil || err != nil {
+		return nil, nil
+	}
+	inherited = pathsOf(dropped)
+	stillListed := pathsOf(listed)
+	dropped = slices.DeleteFunc(dropped, func(m manifest.Manifest) bool { return stillListed[m.Path] })
+	before := map[fileID]*atomic.Bool{}
+	var mutex sync.Mutex
+	err = b.Skim(ctx, dropped, func(_ int, e *manifest.Entry) {
+		if e.Status != manifest.Deleted {
+			mutex.Lock()
+			defer mutex.Unlock()
+			before[fileID{e.Path, e.ContentOffset}] = new(atomic.Bool)
+		}
+	})
+	if err != nil {
+		return nil, nil
+	}
+	b.before = before
+	return inherited, dropped
+}
+
+func pathsOf(manifests []manifest.Manifest) map[string]bool {
+	paths := make(map[string]bool, len(manifests))
+	for _, m := range manifests {
+		paths[m.Path] = true
+	}
+	return paths
+}
+
+func (b *treeBuilder) read(ctx context.Context, manifests []manifest.Manifest, changeOf func(*manifest.Manifest) Change) ([]*Manifest, error) {
+	nodes, specs := make([]*Manifest, len(manifests)), make([]partitioning, len(manifests))
+	for i, m := range manifests {
+		nodes[i] = &Manifest{Path: m.Path, Change: changeOf(&m), Deletes: m.Content == manifest.Deletes, Size: m.Length}
+		specs[i] = partitioningOf(b.Metadata, m.SpecID)
+	}
+	return nodes, b.Skim(ctx, manifests, func(i int, e *manifest.Entry) {
+		node := nodes[i]
+		change, shown := b.changeOf(node, e)
+		if !shown {
+			return
+		}
+		leaf := Leaf{Path: e.Path, Content: fileContents[e.Content], Format: e.Format, Change: change, Rows: e.Rows, Size: e.Size, AppliesTo: e.ReferencedFile}
+		if e.IsVector() {
+			leaf.Content, leaf.Size = "deletion vector", e.ContentSize
+		}
+		if node.Total[change].add(leaf.tally()); b.fold && node.Total[change].Files > shownFiles+1 {
+			node.Folded[change].add(leaf.tally())
+			return
+		}
+		leaf.Partition = specs[i].tuple(e.Partition)
+		node.Files = append(node.Files, leaf)
+	})
+}
+
+func (f Leaf) tally() Tally { return Tally{1, f.Rows, f.Size} }
+
+// changeOf tells what the commit did with an entry's file, or that the entry is not to be shown.
+func (b *treeBuilder) changeOf(m *Manifest, e *manifest.Entry) (change Change, shown bool) {
+	live := e.Status != manifest.Deleted
+	relisted, wasThere := b.before[fileID{e.Path, e.ContentOffset}]
+	switch {
+	case m.Change == Kept:
+		return Kept, live
+	case m.Change == Removed && live && relisted.Load():
+		m.Relisted++
+		return Removed, false
+	case m.Change == Removed:
+		return Removed, live
+	case wasThere:
+		relisted.Store(true)
+	case b.before == nil:
+		wasThere = live && (e.Status == manifest.Existing || e.SnapshotID != b.snapshot.ID) || !live && e.SnapshotID == b.snapshot.ID
+	}
+	switch {
+	case !live:
+		return Removed, wasThere
+	case wasThere:
+		return Kept, true
+	}
+	return Added, true
+}

@@ -1,0 +1,71 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/iceberg/manifest"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/storage/cache"
+)
+
+// Browse is Open for a person who only looks: it takes the newest file of a folder
+// that has no hint, and follows a table that has been moved. The notes say when it did.
+func Browse(ctx context.Context, store storage.Store, files *cache.Cache, path string) (t *Table, notes []string, err error) {
+	if t, err = Open(ctx, store, files, Locator{Path: path, Guess: true}); err != nil {
+		return nil, nil, err
+	}
+	if t.File != path {
+		if hint, err := readHint(ctx, store, storage.Join(path, "metadata")); err == nil && hint == "" {
+			notes = append(notes, fmt.Sprintf("%s has no %s; reading its newest metadata file, which may never have been committed", t.Name, catalog.HintFile))
+		}
+	}
+	if t.movedAdvice() != "" && t.liesIn(ctx, folderOf(t.File)) {
+		t.Moved = relocator(t.Metadata.Location, folderOf(t.File))
+		notes = append(notes, fmt.Sprintf("the table was written at %s; reading its files where they lie now", storage.Redact(t.Metadata.Location)))
+	}
+	return t, notes, nil
+}
+
+// liesIn tells a table that was moved to the folder from a metadata file that was copied there alone.
+func (t *Table) liesIn(ctx context.Context, folder string) bool {
+	const newest = 4
+	snapshots := t.Metadata.Snapshots
+	return slices.ContainsFunc(snapshots[max(0, len(snapshots)-newest):], func(s *iceberg.Snapshot) bool {
+		recorded := s.ManifestList
+		if len(s.Manifests) > 0 {
+			recorded = s.Manifests[0]
+		}
+		moved := relocator(t.Metadata.Location, folder)(recorded)
+		if !strings.HasPrefix(moved, folder) {
+			return false
+		}
+		_, err := t.Store.Stat(ctx, moved)
+		return err == nil
+	})
+}
+
+// NewestMetadata reads the newest metadata file that lies directly in a folder.
+func NewestMetadata(ctx context.Context, store storage.Store, folder string) (*iceberg.Metadata, error) {
+	files, err := listMetadata(ctx, store, folder)
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, failure.NotFound.Errorf("there is no metadata file in %s", folder)
+	}
+	return catalog.ReadMetadata(ctx, store, files[0].Path)
+}
+
+// Skim visits the entries of the manifests, without their statistics. It reads several
+// manifests at once, each in its order. The entry is reused afterwards.
+func (t *Table) Skim(ctx context.Context, manifests []manifest.Manifest, visit func(manifest int, e *manifest.Entry)) error {
+	return inParallel(ctx, len(manifests), func(ctx context.Context, i int) error {
+		return t.visit(ctx, manifest.Reader{Manifest: &manifests[i]}, func(e *manifest.Entry) { visit(i, e) })
+	})
+}
