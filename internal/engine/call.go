@@ -12,7 +12,7 @@ import (
 	"github.com/eider-lake/eider/internal/table"
 )
 
-// procedure is something that CALL runs on a catalog. It gives one row.
+// procedure is something that CALL runs on a catalog. It gives the values of its rows, one row after another.
 type procedure struct {
 	required, optional []string
 	columns            []string
@@ -47,7 +47,7 @@ func init() { // The procedures lead back to this table, so it cannot be a plain
 		},
 		"iceberg_rewrite_data_files": {
 			[]string{"table"}, []string{"target_file_size_bytes", "min_file_size_bytes", "max_file_size_bytes", "min_input_files", "rewrite_all"},
-			[]string{"rewritten_data_files BIGINT", "added_data_files BIGINT", "rewritten_bytes BIGINT"}, rewriteDataFiles,
+			[]string{"rewritten_data_files BIGINT", "added_data_files BIGINT", "rewritten_bytes BIGINT"}, rewriteBySize,
 		},
 		"set_iceberg_table_properties":     {[]string{"table", "properties"}, nil, success, alterTableProperties},
 		"remove_iceberg_table_properties":  {[]string{"table", "keys"}, nil, success, alterTableProperties},
@@ -93,16 +93,32 @@ func (st *statement) call(s *syntax.Call) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if strings.HasPrefix(p.columns[len(p.columns)-1], "bytes_freed") && len(row) < len(p.columns) {
+	if strings.HasPrefix(p.columns[len(p.columns)-1], "bytes_freed") && len(row) == len(p.columns)-2 {
 		row = append(row, 0, 0)
 	}
-	return st.values(p.columns, row)
+	return st.values(p.columns, slices.Collect(slices.Chunk(row, len(p.columns)))...)
 }
 
 // argumentForms says how the arguments that are not plain text are handed over.
 var argumentForms = map[string][2]string{
-	"timestamp":  {"epoch_us(CAST((", ") AS TIMESTAMPTZ))"},
-	"properties": {"to_json(", ")"}, "keys": {"to_json(", ")"}, "partition_filter": {"to_json(", ")"},
+	"timestamp": asInstant, "older_than": asInstant,
+	"properties": asJSON, "keys": asJSON, "partition_filter": asJSON, "options": asJSON, "snapshot_ids": asJSON, "sort_by": asJSON,
+}
+
+var asInstant, asJSON = [2]string{"epoch_us(CAST((", ") AS TIMESTAMPTZ))"}, [2]string{"to_json(", ")"}
+
+// fromSpark respells Spark's map('key', 'value', …) and array(…), which mean other things to DuckDB.
+func fromSpark(value syntax.Tokens) syntax.Tokens {
+	if !value.At(1).Is("(") || value.Closing(1) != len(value)-1 {
+		return value
+	}
+	switch first := value.At(2); {
+	case value.HasPrefix("MAP") && first.Kind == syntax.String:
+		return slices.Concat(words("json_object"), value[1:])
+	case value.HasPrefix("ARRAY") && !first.Is("SELECT", "FROM", "WITH"):
+		return slices.Concat(words("list_value"), value[1:])
+	}
+	return value
 }
 
 func (st *statement) arguments(name string, p procedure, given []syntax.Option) (options, error) {
@@ -114,7 +130,7 @@ func (st *statement) arguments(name string, p procedure, given []syntax.Option) 
 	for i, argument := range given {
 		values[i] = argument.Value
 		if form, special := argumentForms[argument.Name]; special {
-			values[i] = slices.Concat(words(form[0]), argument.Value, words(form[1]))
+			values[i] = slices.Concat(words(form[0]), fromSpark(argument.Value), words(form[1]))
 		}
 	}
 	texts, err := st.evaluate(values)

@@ -48,7 +48,8 @@ func (c compaction) choose(files []*scan.File) []*scan.File {
 	return slices.DeleteFunc(candidates, func(f *scan.File) bool { return counts[f.Partition] < c.minFiles && f.Size <= c.largest })
 }
 
-func rewriteDataFiles(st *statement, arguments options) ([]any, error) {
+// rewriteBySize is the compaction of DuckDB's extension.
+func rewriteBySize(st *statement, arguments options) ([]any, error) {
 	t, err := st.targetNamed(arguments.text("table"))
 	if err != nil {
 		return nil, err

@@ -9,7 +9,7 @@ import (
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
-var ownKeywords = []string{"BRANCH", "EXTERNAL", "ICEBERG", "OVERWRITE", "PURGE", "TAG", "VOLUME"}
+var ownKeywords = []string{"BRANCH", "EXTERNAL", "ICEBERG", "OPTIMIZE", "OVERWRITE", "PURGE", "TAG", "VOLUME"}
 
 // Completions returns what a shell may offer: keywords, all tables, and the columns of the tables that text names.
 func (s *Session) Completions(ctx context.Context, text string) (keywords, tables, columns []string) {

@@ -120,6 +120,8 @@ var (
 	uuids       = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	snapshotIDs = regexp.MustCompile(`snapshot \d{12,}`)
 	instants    = regexp.MustCompile(`starts at [-\d :.]+`)
+	maintenance = regexp.MustCompile(`^OPTIMIZE|^CALL [\w.]*(rewrite|expire|remove)_`)
+	sizes       = regexp.MustCompile(`\| \d{3,}`)
 )
 
 // run returns a statement's rows, one to a line, or its error; without what differs from run to run.
@@ -128,6 +130,8 @@ func (l *lake) run(statement string, args ...engine.Arg) string {
 	if err != nil {
 		text = "error " + string(failure.KindOf(err)) + ": " + err.Error()
 		text = instants.ReplaceAllString(snapshotIDs.ReplaceAllString(uuids.ReplaceAllString(text, "UUID"), "snapshot N"), "starts at T ")
+	} else if maintenance.MatchString(statement) && !strings.Contains(statement, "iceberg_") {
+		text = sizes.ReplaceAllString(text, "| SIZE")
 	}
 	return strings.ReplaceAll(text, l.folder, ".")
 }

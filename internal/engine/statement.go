@@ -158,7 +158,7 @@ func (st *statement) run() (*Result, error) {
 	}
 	switch parsed.(type) {
 	case *syntax.Copy, *syntax.Call, *syntax.Set, *syntax.CreateOther:
-		if parseErr != nil {
+		if parseErr != nil && !st.tokens.HasPrefix("OPTIMIZE") {
 			return st.passThrough()
 		}
 	}

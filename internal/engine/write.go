@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -104,16 +105,22 @@ func (st *statement) stage(t *target, change table.Change) error {
 	if change.Summary == nil {
 		change.Summary = iceberg.Properties{}
 	}
-	change.Summary["engine-name"], change.Summary["engine-version"] = "eider", Version
-	if message := st.setting(messageSetting); message != "" {
-		change.Summary[messageSetting] = message
-	}
+	maps.Copy(change.Summary, st.signature())
 	if storage.IsRemote(t.DataFolder()) {
 		st.report("uploading")
 	}
 	return st.tx.in(t.object.lake).Write(st.ctx, t.object.Ident, change, func(positions scan.Positions) ([]scan.Written, error) {
 		return positionFiles{st}.Write(t.Table, positions)
 	})
+}
+
+// signature is what every snapshot's summary says of its writer.
+func (st *statement) signature() iceberg.Properties {
+	summary := iceberg.Properties{"engine-name": "eider", "engine-version": Version}
+	if message := st.setting(messageSetting); message != "" {
+		summary[messageSetting] = message
+	}
+	return summary
 }
 
 // stagingFolder makes a folder for new files: beside their final place if that is local, so that they need not be copied.

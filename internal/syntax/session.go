@@ -95,10 +95,26 @@ func (p *parser) sessionStatement() Statement {
 		return &Deallocate{p.identifier()}
 	case p.accept("CALL"):
 		return &Call{Name: p.name(), Arguments: Arguments(p.group())}
+	case p.accept("OPTIMIZE"):
+		return p.optimize()
 	case p.peek("EXPLAIN"):
 		return p.explain()
 	}
 	return nil
+}
+
+// optimize reads OPTIMIZE t [WHERE …] as the call that it stands for.
+func (p *parser) optimize() *Call {
+	text := func(value string) Tokens { return Tokens{{Kind: String, Text: Quote(value), Value: value, Space: " "}} }
+	p.accept("TABLE")
+	call := &Call{Name: Name{"rewrite_data_files"}, Arguments: []Option{{"table", text(p.name().SQL())}}}
+	if p.accept("REWRITE", "DATA") { // as Athena has it
+		p.expect("USING", "BIN_PACK")
+	}
+	if p.accept("WHERE") {
+		call.Arguments = append(call.Arguments, Option{"where", text(p.span("a condition").String())})
+	}
+	return call
 }
 
 func (p *parser) set() Statement {

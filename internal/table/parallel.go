@@ -24,3 +24,8 @@ func inParallel(ctx context.Context, n int, do func(ctx context.Context, i int) 
 	}
 	return ctx.Err()
 }
+
+// ForEach works on as many files at once as suits a store, and stops at the first error.
+func ForEach[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+	return inParallel(ctx, len(items), func(ctx context.Context, i int) error { return do(ctx, items[i]) })
+}

@@ -1,89 +1,175 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
 	"github.com/eider-lake/eider/internal/storage"
 )
 
-// FileSet holds paths by a key that is the same however a file's path is spelled.
-type FileSet map[string]string
+// Role says what a file is to its table.
+type Role int
 
-// FileKey tells files apart: schemes, doubled slashes and symbolic links do not count.
-func FileKey(store storage.Store, path string) string {
-	if local, isLocal := storage.LocalPath(path); isLocal {
-		if resolved, err := filepath.EvalSymlinks(local); err == nil {
-			path = resolved
-		}
-	}
-	key := store.Identity(path)
-	for strings.Contains(key, "//") {
-		key = strings.ReplaceAll(key, "//", "/")
-	}
-	return strings.TrimSuffix(key, "/")
+// The roles. The first three are those of manifest.Content.
+const (
+	DataFile Role = iota
+	PositionDeleteFile
+	EqualityDeleteFile
+	ManifestFile
+	ListFile
+	StatisticsFile
+	MetadataFile
+	// OtherFile is a hint, or a file that the table does not name.
+	OtherFile
+)
+
+// StoredFile is a file where it can be read. Its size is manifest.Unknown if nothing records it.
+type StoredFile struct {
+	Path string
+	Role Role
+	Size int64
 }
 
-// Reachable adds every file that any of the table's snapshots or logs names. It fails if any manifest cannot be read.
-func (t *Table) Reachable(ctx context.Context, files FileSet) error {
-	add := func(recorded string) (isNew bool) {
-		path := t.Locate(recorded)
-		key := FileKey(t.Store, path)
-		_, known := files[key]
-		files[key] = path
-		return !known
+// FileSet holds files by their FileKey.
+type FileSet map[string]StoredFile
+
+// Add enters a file.
+func (s FileSet) Add(f StoredFile) { s[FileKey(f.Path)] = f }
+
+// FileKey is the same however a file's path is spelled: schemes, doubled slashes and symbolic links do not count.
+// Nor do endpoints, since one server has many names, so files with one key need not be the same.
+func FileKey(file string) string {
+	local, isLocal := storage.LocalPath(file)
+	if !isLocal {
+		_, rest, _ := strings.Cut(file, ":")
+		return "remote:" + strings.Join(strings.FieldsFunc(rest, func(r rune) bool { return r == '/' }), "/")
 	}
-	add(storage.Join(catalog.MetadataFolder(t.Metadata), catalog.HintFile))
+	if resolved, err := filepath.EvalSymlinks(local); err == nil {
+		local = resolved
+	} else if folder, name := filepath.Split(strings.TrimRight(local, "/")); folder != "" {
+		return path.Join(FileKey(folder), name)
+	}
+	if whole, err := filepath.Abs(local); err == nil {
+		return whole
+	}
+	return local
+}
+
+// Folders returns the folders that the table writes to: its location first.
+func (t *Table) Folders() []string {
+	return []string{t.Locate(t.Metadata.Location), t.Locate(t.DataFolder()), t.Locate(catalog.MetadataFolder(t.Metadata))}
+}
+
+// Uncached returns the same table, reading every file from its store: a cached copy does not show that a file is still there.
+func (t *Table) Uncached() *Table { return &Table{Table: t.Table, Name: t.Name} }
+
+var statisticsMembers = []string{"statistics", "partition-statistics"}
+
+// StatisticsFiles returns the files of statistics and of partition statistics.
+func (t *Table) StatisticsFiles() (files []StoredFile) {
+	for _, key := range statisticsMembers {
+		var records []struct {
+			Path string `json:"statistics-path"`
+			Size int64  `json:"file-size-in-bytes"`
+		}
+		_ = json.Unmarshal(t.Metadata.Other[key], &records) // There are usually none.
+		for _, r := range records {
+			files = append(files, StoredFile{t.Locate(r.Path), StatisticsFile, cmp.Or(r.Size, manifest.Unknown)})
+		}
+	}
+	return files
+}
+
+// Reachable returns every file that the table's snapshots or logs need; withRemoved, also those that manifests
+// list as deleted. If a manifest cannot be read it returns an error, and the files that the others name.
+func (t *Table) Reachable(ctx context.Context, withRemoved bool) (FileSet, error) {
+	r := &reach{Table: t, files: FileSet{}, seen: map[string]bool{}}
+	for _, name := range []string{catalog.HintFile, sharedFile} {
+		r.add(storage.Join(catalog.MetadataFolder(t.Metadata), name), OtherFile, manifest.Unknown)
+	}
 	if t.File != "" {
-		add(t.File)
+		r.files.Add(StoredFile{t.File, MetadataFile, manifest.Unknown})
 	}
 	for _, entry := range t.Metadata.MetadataLog {
-		add(entry.File)
+		r.add(entry.File, MetadataFile, manifest.Unknown)
 	}
-	for _, key := range []string{"statistics", "partition-statistics"} {
-		var statistics []struct {
-			Path string `json:"statistics-path"`
-		}
-		_ = json.Unmarshal(t.Metadata.Other[key], &statistics) // There are usually none.
-		for _, file := range statistics {
-			add(file.Path)
-		}
+	for _, f := range t.StatisticsFiles() {
+		r.files.Add(f)
 	}
-	for _, s := range t.Metadata.Snapshots {
-		manifests, err := t.Manifests(ctx, s)
-		if s.ManifestList != "" {
-			add(s.ManifestList)
-		}
-		for i := 0; i < len(manifests) && err == nil; i++ {
-			if add(manifests[i].Path) {
-				err = t.visit(ctx, manifest.Reader{Manifest: &manifests[i]}, func(e *manifest.Entry) { add(e.Path) })
+	var manifests []manifest.Manifest
+	r.each(ctx, len(t.Metadata.Snapshots), func(i int) error {
+		listed, err := r.list(ctx, t.Metadata.Snapshots[i])
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		manifests = append(manifests, listed...)
+		return err
+	})
+	r.each(ctx, len(manifests), func(i int) error {
+		return t.visit(ctx, manifest.Reader{Manifest: &manifests[i]}, func(e *manifest.Entry) {
+			if e.Status != manifest.Deleted || withRemoved {
+				r.add(e.Path, Role(e.Content), e.Size)
 			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		})
+	})
+	return r.files, r.err
 }
 
-// Delete removes those of the files that lie in the table's own folders. One that was adopted from elsewhere stays.
-func (t *Table) Delete(ctx context.Context, files FileSet) error {
-	var own []string
-	folders := []string{t.Metadata.Location, t.DataFolder(), catalog.MetadataFolder(t.Metadata)}
-	for i, folder := range folders {
-		folders[i] = FileKey(t.Store, t.Locate(folder)) + "/"
+type reach struct {
+	*Table
+	mutex sync.Mutex
+	files FileSet
+	seen  map[string]bool // paths as they are recorded
+	err   error
+}
+
+func (r *reach) add(recorded string, role Role, size int64) (isNew bool) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.seen[recorded] {
+		return false
 	}
-	for key, path := range files {
-		for _, folder := range folders {
-			if strings.HasPrefix(key, folder) {
-				own = append(own, path)
-				break
-			}
+	r.seen[recorded] = true
+	r.files.Add(StoredFile{r.Locate(recorded), role, size})
+	return true
+}
+
+// list returns those of a snapshot's manifests that no other has listed yet.
+func (r *reach) list(ctx context.Context, s *iceberg.Snapshot) ([]manifest.Manifest, error) {
+	if s.ManifestList != "" {
+		r.add(s.ManifestList, ListFile, manifest.Unknown)
+	}
+	manifests, err := r.Manifests(ctx, s)
+	return slices.DeleteFunc(manifests, func(m manifest.Manifest) bool {
+		return m.Path == "" || !r.add(m.Path, ManifestFile, m.Length)
+	}), err
+}
+
+// each goes on past damage, but keeps the error.
+func (r *reach) each(ctx context.Context, n int, do func(i int) error) {
+	err := inParallel(ctx, n, func(_ context.Context, i int) error {
+		err := do(i)
+		if !IsLasting(err) {
+			return err
 		}
-	}
-	return inParallel(ctx, len(own), func(ctx context.Context, i int) error { return t.Store.Delete(ctx, own[i]) })
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		r.err = cmp.Or(r.err, err)
+		return nil
+	})
+	r.err = cmp.Or(err, r.err)
+}
+
+// IsLasting reports whether an error lies in a file or in the right to read it, so that trying again will not help.
+func IsLasting(err error) bool {
+	return failure.Is(err, failure.Corrupt) || failure.Is(err, failure.Unsupported) || failure.Is(err, failure.Denied)
 }

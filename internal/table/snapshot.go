@@ -64,12 +64,17 @@ func (t *Table) snapshot(ctx context.Context, c *fileChange) ([]iceberg.Update, 
 	if err != nil {
 		return nil, err
 	}
-	s := t.newSnapshot(c.id, parent)
+	return w.finish(ctx, c, append(added, inherited...))
+}
+
+// finish writes the snapshot's list, and returns the updates that commit it.
+func (w *snapshotWriter) finish(ctx context.Context, c *fileChange, manifests []manifest.Manifest) ([]iceberg.Update, error) {
+	s := w.newSnapshot(w.snapshotID, w.Metadata.Head(c.branch))
 	s.Summary = w.totals.summary(c)
-	if err := w.writeList(ctx, s, append(added, inherited...)); err != nil {
+	if err := w.writeList(ctx, s, manifests); err != nil {
 		return nil, err
 	}
-	ref := t.Metadata.Refs[c.branch]
+	ref := w.Metadata.Refs[c.branch]
 	ref.SnapshotID, ref.Type = s.ID, iceberg.Branch
 	return []iceberg.Update{iceberg.AddSnapshot{Snapshot: s}, iceberg.SetRef{Name: c.branch, Ref: ref}}, nil
 }
@@ -158,6 +163,15 @@ func (w *snapshotWriter) carry(ctx context.Context, m *manifest.Manifest) ([]*ma
 	return entries, err
 }
 
+func (w *snapshotWriter) carryAll(ctx context.Context, manifests []manifest.Manifest) ([]*manifest.Entry, error) {
+	parts := make([][]*manifest.Entry, len(manifests))
+	err := inParallel(ctx, len(manifests), func(ctx context.Context, i int) (err error) {
+		parts[i], err = w.carry(ctx, &manifests[i])
+		return err
+	})
+	return slices.Concat(parts...), err
+}
+
 type manifestKind struct {
 	content manifest.Content
 	specID  int
@@ -184,15 +198,11 @@ func (w *snapshotWriter) merge(ctx context.Context, manifests []manifest.Manifes
 		if int64(len(group))+1 < max(3, properties.Int("commit.manifest.min-count-to-merge", 100)) {
 			continue
 		}
-		parts := make([][]*manifest.Entry, len(group))
-		err := inParallel(ctx, len(group), func(ctx context.Context, i int) (err error) {
-			parts[i], err = w.carry(ctx, &group[i])
-			return err
-		})
+		entries, err := w.carryAll(ctx, group)
 		if err != nil {
 			return nil, err
 		}
-		merged, err := w.writeManifests(ctx, slices.Concat(parts...))
+		merged, err := w.writeManifests(ctx, entries)
 		if err != nil {
 			return nil, err
 		}

@@ -62,7 +62,12 @@ func (tx *Transaction) Changed() bool {
 	return len(tx.changes) > 0 || len(tx.viewChanges()) > 0 || slices.ContainsFunc(tx.tables, (*pending).changed)
 }
 
-func (tx *Transaction) display(id catalog.Ident) string { return tx.name + "." + id.String() }
+func (tx *Transaction) display(id catalog.Ident) string {
+	if id == (catalog.Ident{}) { // The catalog stands in for one table, and has its name.
+		return tx.name
+	}
+	return tx.name + "." + id.String()
+}
 
 // List returns a namespace's tables and views, in order.
 func (tx *Transaction) List(ctx context.Context, namespace string) ([]catalog.Object, error) {

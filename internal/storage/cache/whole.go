@@ -13,9 +13,9 @@ import (
 const checksumSize = 4
 
 // ReadFile is s.Read for a small file that never changes, such as a manifest.
-// Local files are not cached, and no trouble with the cache folder is an error.
+// Local files are not cached, a nil Cache keeps nothing, and no trouble with the cache folder is an error.
 func (c *Cache) ReadFile(ctx context.Context, s storage.Store, path string, limit int64) ([]byte, error) {
-	if !storage.IsRemote(path) {
+	if c == nil || !storage.IsRemote(path) {
 		return s.Read(ctx, path, limit)
 	}
 	if err := ctx.Err(); err != nil {

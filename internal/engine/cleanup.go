@@ -1,0 +1,206 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/maintain"
+	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+func init() { // The arguments that only tune Spark are accepted, in their places.
+	maps.Copy(procedures, map[string]procedure{
+		"expire_snapshots": {
+			[]string{"table"}, []string{"older_than", "retain_last", "max_concurrent_deletes", "stream_results", "snapshot_ids", "clean_expired_metadata"},
+			sparks("deleted_data_files_count BIGINT", "deleted_position_delete_files_count BIGINT", "deleted_equality_delete_files_count BIGINT",
+				"deleted_manifest_files_count BIGINT", "deleted_manifest_lists_count BIGINT", "deleted_statistics_files_count BIGINT"),
+			expireSnapshots,
+		},
+		"remove_orphan_files": {
+			[]string{"table"}, []string{
+				"older_than", "location", "dry_run", "max_concurrent_deletes", "file_list_view", "equal_schemes", "equal_authorities",
+				"prefix_mismatch_mode", "prefix_listing", "stream_results",
+			},
+			sparks("orphan_file_location VARCHAR"), removeOrphanFiles,
+		},
+		"rewrite_manifests": {
+			[]string{"table"}, []string{"use_caching", "spec_id", "sort_by"},
+			sparks("rewritten_manifests_count INTEGER", "added_manifests_count INTEGER"), rewriteManifests,
+		},
+	})
+}
+
+// keeper cleans up a lake's tables, sparing the files of every attached catalog: a file may be registered or added twice.
+func (st *statement) keeper(l *lake) *maintain.Keeper {
+	k := &maintain.Keeper{Lake: maintain.Lake{Catalog: l.catalog, Name: l.name}, Actor: st.engine.actor(), Signature: st.signature(), Cache: st.engine.cache}
+	for _, other := range st.engine.allLakes() {
+		if other != l && !other.isDuckLake() {
+			k.Others = append(k.Others, maintain.Lake{Catalog: other.catalog, Name: other.name})
+		}
+	}
+	return k
+}
+
+// argumentReader converts arguments, and keeps the first error. One that was not given has its fallback.
+type argumentReader struct {
+	options
+	err error
+}
+
+func (r *argumentReader) refuse(name, wanted string) {
+	r.err = cmp.Or(r.err, failure.Invalid.Errorf("%s must be %s, not '%s'", name, wanted, r.text(name)))
+}
+
+func (r *argumentReader) number(name string, fallback, least int64) int64 {
+	if !r.has(name) {
+		return fallback
+	}
+	n, err := strconv.ParseInt(strings.TrimSpace(r.text(name)), 10, 64)
+	if err != nil && strings.HasSuffix(name, "bytes") {
+		n, err = ParseSize(r.text(name))
+	}
+	if err != nil || n < least {
+		r.refuse(name, "a whole number of at least "+strconv.FormatInt(least, 10))
+		return fallback
+	}
+	return n
+}
+
+func (r *argumentReader) flag(name string, fallback bool) bool {
+	if !r.has(name) {
+		return fallback
+	}
+	value, err := strconv.ParseBool(strings.ToLower(r.text(name)))
+	if err != nil {
+		r.refuse(name, "true or false")
+	}
+	return value
+}
+
+func (r *argumentReader) instant(name string, fallback time.Time) time.Time {
+	if !r.has(name) {
+		return fallback
+	}
+	micros, err := strconv.ParseInt(r.text(name), 10, 64)
+	if err != nil {
+		r.refuse(name, "a timestamp")
+	}
+	return time.UnixMicro(micros)
+}
+
+func (r *argumentReader) decode(name, wanted string, into any) {
+	if r.has(name) && json.Unmarshal([]byte(r.text(name)), into) != nil {
+		r.refuse(name, wanted)
+	}
+}
+
+// toCleanUp finds the table of a procedure that deletes files, which no ROLLBACK could bring back.
+func (st *statement) toCleanUp(procedure, name string, dryRun bool) (*object, error) {
+	o, err := st.need(syntax.ParseName(name))
+	switch {
+	case err != nil:
+		return nil, err
+	case o.ref != "" || o.part != "":
+		return nil, failure.Invalid.Errorf("%s works on a whole table, which %s is not", procedure, name)
+	case st.tx.explicit:
+		return nil, failure.Invalid.Errorf("%s cannot run inside a transaction, since no ROLLBACK could bring the files back", procedure)
+	case dryRun:
+		_, err = st.loadTable(o)
+	default:
+		_, err = st.target(o)
+	}
+	return o, err
+}
+
+func expireSnapshots(st *statement, arguments options) ([]any, error) {
+	r := argumentReader{options: arguments}
+	retention := maintain.Retention{RetainLast: int(r.number("retain_last", 0, 1)), DropUnused: r.flag("clean_expired_metadata", false)}
+	if arguments.has("older_than") {
+		retention.OlderThan = new(r.instant("older_than", time.Time{}))
+	}
+	if r.decode("snapshot_ids", "a list of snapshot ids", &retention.SnapshotIDs); r.err != nil {
+		return nil, r.err
+	}
+	o, err := st.toCleanUp("expire_snapshots", arguments.text("table"), false)
+	if err != nil {
+		return nil, err
+	}
+	deleted, err := st.keeper(o.lake).Expire(st.ctx, o.Ident, retention)
+	var row []any
+	for role := table.DataFile; role <= table.StatisticsFile; role++ {
+		row = append(row, deleted.Count(role))
+	}
+	return append(row, 0, deleted.Bytes()), err
+}
+
+func removeOrphanFiles(st *statement, arguments options) (rows []any, err error) {
+	r := argumentReader{options: arguments}
+	orphans := maintain.Orphans{
+		Before: r.instant("older_than", time.Now().Add(-maintain.DefaultGrace)), Folder: absolute(arguments.text("location")), DryRun: r.flag("dry_run", false),
+	}
+	switch {
+	case r.err != nil:
+		return nil, r.err
+	case arguments.has("location") && orphans.Folder == "":
+		return nil, failure.Invalid.Errorf("the location is empty")
+	case arguments.has("file_list_view"):
+		return nil, failure.Unsupported.Errorf("file_list_view is not supported: eider lists the table's folder itself")
+	}
+	o, err := st.toCleanUp("remove_orphan_files", arguments.text("table"), orphans.DryRun)
+	if err != nil {
+		return nil, err
+	}
+	deleted, err := st.keeper(o.lake).RemoveOrphans(st.ctx, o.Ident, orphans)
+	for _, f := range deleted {
+		if orphans.DryRun {
+			f.Size = 0
+		}
+		rows = append(rows, f.Path, 0, f.Size)
+	}
+	return rows, err
+}
+
+func rewriteManifests(st *statement, arguments options) ([]any, error) {
+	t, err := st.targetNamed(arguments.text("table"))
+	if err != nil {
+		return nil, err
+	}
+	r, regrouping := argumentReader{options: arguments}, table.Regrouping{Branch: t.branch, Summary: st.signature()}
+	specID := int(r.number("spec_id", int64(t.Metadata.DefaultSpecID), 0))
+	if r.decode("sort_by", "a list of partition fields", &regrouping.SortBy); r.err != nil {
+		return nil, r.err
+	}
+	spec := t.Metadata.Spec(specID)
+	if spec == nil {
+		return nil, failure.NotFound.Errorf("table %s has no partition spec %d", t.Name, specID)
+	}
+	if arguments.has("spec_id") {
+		regrouping.SpecID = &specID
+	}
+	for _, name := range regrouping.SortBy {
+		if !slices.ContainsFunc(spec.Fields, func(f iceberg.PartitionField) bool { return f.Name == name }) {
+			return nil, failure.NotFound.Errorf("table %s has no partition field %s", t.Name, name)
+		}
+	}
+	tx := st.tx.of(t.object.lake)
+	s, err := tx.StageRegrouping(st.ctx, t.object.Ident, regrouping)
+	if err != nil || s == nil {
+		return []any{0, 0}, err
+	}
+	manifests, err := t.Manifests(st.ctx, s)
+	var written int64
+	for _, m := range manifests {
+		if m.SnapshotID == s.ID {
+			written += m.Length
+		}
+	}
+	return []any{s.Summary.Int("manifests-replaced", 0), s.Summary.Int("manifests-created", 0), written, 0}, err
+}

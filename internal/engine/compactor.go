@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/maintain"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// compactor writes the live rows of some of a table's files to new ones, a batch at a time.
+type compactor struct {
+	*statement
+	maintain.Compaction
+	id      catalog.Ident
+	table   *table.Table
+	branch  string
+	sorting []table.Term
+
+	done   compacted
+	failed int64 // files whose commit met a conflict
+}
+
+type compacted struct{ rewritten, added, deletesRemoved, bytesRead, bytesWritten int64 }
+
+// stage makes one snapshot of all the batches.
+func (c *compactor) stage(tx *table.Transaction, batches []maintain.Group) error {
+	arranged, err := c.table.Arranged(c.SpecID, c.sorting)
+	if err != nil {
+		return err
+	}
+	rewrite := &table.Rewrite{Table: c.table, Arranged: arranged, Branch: c.branch, Summary: c.signature()}
+	for _, batch := range batches {
+		rows, err := c.write(arranged, batch)
+		if err == nil {
+			err = tx.Replace(c.ctx, rewrite, batch, rows)
+		}
+		if err != nil {
+			return err
+		}
+		c.done.bytesRead += batch.Bytes()
+	}
+	s, err := tx.StageRewrite(c.ctx, c.id, rewrite)
+	if s != nil {
+		c.done.rewritten += s.Summary.Int("deleted-data-files", 0)
+		c.done.added += s.Summary.Int("added-data-files", 0)
+		c.done.deletesRemoved += s.Summary.Int("removed-delete-files", 0)
+		c.done.bytesWritten += s.Summary.Int("added-files-size", 0)
+	}
+	return err
+}
+
+// commitInParts makes up to a number of commits of its own. It goes on after a conflict, and fails if there were more than are tolerated.
+func (c *compactor) commitInParts(k *maintain.Keeper, batches []maintain.Group, commits, tolerated int64) (conflict error) {
+	parts := slices.Collect(slices.Chunk(batches, int(max(0, int64(len(batches))-1)/commits+1)))
+	if len(parts) == 0 {
+		parts = append(parts, nil) // There may still be deletes to drop.
+	}
+	for _, part := range parts {
+		tx, before := k.Begin(), c.done
+		err := c.stage(tx, part)
+		if err == nil {
+			err = tx.Commit(c.ctx, k.Actor)
+		} else {
+			tx.Rollback(c.ctx)
+		}
+		if err == nil {
+			continue
+		}
+		if c.done, c.failed = before, c.failed+int64(len(slices.Concat(part...))); !failure.Is(err, failure.Conflict) {
+			return err
+		}
+		if tolerated--; tolerated < 0 {
+			conflict = err
+		}
+	}
+	return conflict
+}
+
+// write has a scope of its own, so that the cache and the memory for deletes are free again afterwards.
+func (c *compactor) write(arranged *table.Table, batch maintain.Group) ([]scan.Written, error) {
+	if err := checkLocalFiles(c.ctx, c.table, batch); err != nil {
+		return nil, err
+	}
+	t := &target{Table: arranged, columns: arranged.Metadata.CurrentSchema().Fields, fileSize: c.Target}
+	if t.Metadata.FormatVersion >= 3 {
+		t.carried = []iceberg.Field{scan.RowID, scan.LastSequence}
+	}
+	source, err := scanSource(c.table, c.table.Current(), "")
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range t.carried {
+		source.add(f, hiddenPrefix+f.Name)
+	}
+	source.scan.Plan = &scan.Plan{Table: t.Name, Columns: t.columns, Files: batch}
+	if source.scan.Plan.Mapping, err = t.Metadata.NameMapping(); err != nil {
+		return nil, fmt.Errorf("table %s: %w", t.Name, err)
+	}
+	scope := c.engine.db.NewScope()
+	defer scope.Close()
+	scope.Whole = true
+	c.report("compacting")
+	query, err := scope.Select(c.ctx, &source.scan)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := c.writeRows(t, query)
+	if err != nil {
+		return nil, scope.Explain(c.ctx, err)
+	}
+	return rows, c.checkCount(scope, source.scan.Plan, rowsIn(rows))
+}
+
+// checkCount is the last guard before the old files are let go of.
+func (c *compactor) checkCount(scope *duck.Scope, plan *scan.Plan, written int64) error {
+	deleted, err := scope.Deleted(c.ctx, c.table.Store, plan)
+	if err != nil {
+		return err
+	}
+	var live int64
+	for _, f := range plan.Files {
+		live += f.Rows - int64(deleted[f.Name].GetCardinality())
+	}
+	if live != written {
+		return failure.Corrupt.Errorf("table %s: files with %d live rows gave %d, so they are not replaced", plan.Table, live, written)
+	}
+	return nil
+}
+
+// checkLocalFiles asks the table's store about files that DuckDB will open by itself: a server's store refuses those of others.
+func checkLocalFiles(ctx context.Context, t *table.Table, files []*scan.File) error {
+	seen := map[string]bool{}
+	for _, f := range files {
+		paths := []string{f.Path}
+		for _, d := range f.Deletes {
+			paths = append(paths, d.Path)
+		}
+		for _, path := range paths {
+			if storage.IsRemote(path) || seen[path] {
+				continue
+			}
+			seen[path] = true
+			if _, err := t.Store.Stat(ctx, path); failure.Is(err, failure.NotFound) {
+				return failure.Corrupt.Errorf("table %s: a file is missing: %w", t.Name, err)
+			} else if err != nil {
+				return fmt.Errorf("table %s: %w", t.Name, err)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/maintain"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+func init() {
+	procedures["rewrite_data_files"] = procedure{
+		[]string{"table"}, []string{"strategy", "sort_order", "options", "where"},
+		sparks("rewritten_data_files_count INTEGER", "added_data_files_count INTEGER", "rewritten_bytes_count BIGINT",
+			"failed_data_files_count INTEGER", "removed_delete_files_count INTEGER"),
+		rewriteDataFiles,
+	}
+}
+
+var rewriteOptions = []string{
+	"target-file-size-bytes", "min-file-size-bytes", "max-file-size-bytes", "min-input-files", "rewrite-all", "max-file-group-size-bytes",
+	"delete-file-threshold", "delete-ratio-threshold", "output-spec-id", "max-files-to-rewrite",
+	"partial-progress.enabled", "partial-progress.max-commits", "partial-progress.max-failed-commits",
+	// These only tune Spark, or ask for what is always done.
+	"max-concurrent-file-group-rewrites", "use-starting-sequence-number", "rewrite-job-order", "remove-dangling-deletes",
+	"compression-factor", "shuffle-partitions-per-file",
+}
+
+func rewriteDataFiles(st *statement, arguments options) ([]any, error) {
+	t, err := st.targetNamed(arguments.text("table"))
+	if err != nil {
+		return nil, err
+	}
+	sorted, terms, err := sortingOf(t, arguments)
+	if err != nil {
+		return nil, err
+	}
+	r, err := readRewriteOptions(arguments)
+	if err != nil {
+		return nil, err
+	}
+	c := &compactor{statement: st, id: t.object.Ident, table: t.Table, branch: t.branch, sorting: terms, Compaction: readCompaction(r, t.Table, sorted)}
+	partial, commits := r.flag("partial-progress.enabled", false), r.number("partial-progress.max-commits", 10, 1)
+	tolerated := r.number("partial-progress.max-failed-commits", commits, 0)
+	if r.err != nil {
+		return nil, r.err
+	}
+	files, err := st.filesWhere(t, arguments)
+	if err != nil {
+		return nil, err
+	}
+	if batches := c.Batches(c.Choose(files)); partial && !st.tx.explicit {
+		err = c.commitInParts(st.keeper(t.object.lake), batches, commits, tolerated)
+	} else {
+		err = c.stage(st.tx.of(t.object.lake), batches)
+	}
+	return []any{c.done.rewritten, c.done.added, c.done.bytesRead, c.failed, c.done.deletesRemoved, c.done.bytesWritten, 0}, err
+}
+
+func readRewriteOptions(arguments options) (*argumentReader, error) {
+	var given iceberg.Properties
+	outer, r := argumentReader{options: arguments}, &argumentReader{options: options{}}
+	outer.decode("options", "a map such as {'min-input-files': '2'}", &given)
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if !slices.Contains(rewriteOptions, name) {
+			return nil, failure.Invalid.Errorf("rewrite_data_files has no option %s%s", name, suggest(name, rewriteOptions))
+		}
+		r.options[name] = new(given[name])
+	}
+	return r, outer.err
+}
+
+func readCompaction(r *argumentReader, t *table.Table, sorted bool) maintain.Compaction {
+	c := maintain.NewCompaction(t, r.number("target-file-size-bytes", 0, 1))
+	c.Smallest, c.Largest = r.number("min-file-size-bytes", c.Smallest, 0), r.number("max-file-size-bytes", c.Largest, 1)
+	c.MinFiles, c.MaxFiles = r.number("min-input-files", c.MinFiles, 1), r.number("max-files-to-rewrite", c.MaxFiles, 1)
+	c.GroupSize, c.DeleteFiles = r.number("max-file-group-size-bytes", c.GroupSize, 1), r.number("delete-file-threshold", c.DeleteFiles, 0)
+	c.SpecID = int(r.number("output-spec-id", int64(c.SpecID), 0))
+	c.Sorted, c.All = sorted, r.flag("rewrite-all", sorted)
+	if name := "delete-ratio-threshold"; r.has(name) {
+		var err error
+		if c.DeleteRatio, err = strconv.ParseFloat(r.text(name), 64); err != nil || !(c.DeleteRatio > 0 && c.DeleteRatio <= 1) {
+			r.refuse(name, "a number above 0, and at most 1")
+		}
+		c.DeleteFiles = r.number("delete-file-threshold", math.MaxInt64, 0) // Or the ratio would never count.
+	}
+	if c.Smallest > c.Target || c.Largest < c.Target && r.has("max-file-size-bytes") {
+		r.err = cmp.Or(r.err, failure.Invalid.Errorf("the target file size, %d, must lie between min-file-size-bytes and max-file-size-bytes", c.Target))
+	}
+	return c
+}
+
+// sortingOf reads the strategy. There are no terms if the table's own order is meant.
+func sortingOf(t *target, arguments options) (sorted bool, terms []table.Term, err error) {
+	strategy, order := strings.ToLower(arguments.text("strategy")), arguments.text("sort_order")
+	switch {
+	case strategy != "" && strategy != "binpack" && strategy != "sort":
+		return false, nil, failure.Invalid.Errorf("the strategy must be binpack or sort, not '%s'", arguments.text("strategy"))
+	case strategy == "binpack" && order != "":
+		return false, nil, failure.Invalid.Errorf("a sort_order needs the strategy sort")
+	case strategy == "sort" && order == "" && len(t.Metadata.DefaultSortOrder().Fields) == 0:
+		return false, nil, failure.Invalid.Errorf("table %s has no sort order; give one, as in sort_order => 'a, b DESC'", t.Name)
+	case order == "":
+		return strategy == "sort", nil, nil
+	}
+	written, err := syntax.ParseSortOrder(order)
+	if err != nil {
+		return false, nil, err
+	}
+	terms, err = convertTerms(written)
+	return true, terms, err
+}
+
+// filesWhere returns the files that have a row which meets the condition, or that may have a deleted one.
+func (st *statement) filesWhere(t *target, arguments options) ([]*scan.File, error) {
+	if !arguments.has("where") {
+		plan, err := t.Plan(st.ctx, t.version(), iceberg.Expr{})
+		if err != nil {
+			return nil, err
+		}
+		return plan.Files, nil
+	}
+	condition, err := syntax.ParseCondition(arguments.text("where"))
+	if err != nil {
+		return nil, err
+	}
+	if condition.NumberParameters() > 0 {
+		return nil, failure.Unsupported.Errorf("the condition of a compaction cannot have parameters")
+	}
+	s, err := scanSource(t.Table, t.version(), "")
+	if err != nil {
+		return nil, err
+	}
+	const number = hiddenPrefix + "file"
+	s.add(scan.FileNumber, number)
+	s.probeAlways = true
+	from := syntax.SQL("SELECT DISTINCT " + number + " FROM " + st.register(s) + " AS " + syntax.ForceQuote(t.object.Name))
+	query, err := st.sql(slices.Concat(from, words("WHERE ("), condition, words(")")))
+	if err != nil {
+		return nil, err
+	}
+	rows, err := st.table(query)
+	if err != nil || s.scan.Plan == nil {
+		return nil, err
+	}
+	matched := map[*scan.File]bool{}
+	for _, row := range rows {
+		matched[s.scan.Plan.Files[row[0].(int64)]] = true
+	}
+	return slices.DeleteFunc(slices.Clone(s.scan.Plan.Files), func(f *scan.File) bool { return !matched[f] && len(f.Deletes) == 0 }), nil
+}

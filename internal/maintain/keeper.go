@@ -1,0 +1,66 @@
+// Package maintain keeps Iceberg tables healthy: it checks them, chooses files to
+// compact, expires snapshots, deletes files and makes replicas. Whatever moves
+// rows is handed in by the engine.
+//
+// Every file is deleted by Keeper.sweep, which first reads anew what the table
+// and its neighbours need, and deletes nothing if it cannot tell.
+package maintain
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/storage/cache"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// Lake is a catalog under the name that users know it by.
+type Lake struct {
+	Catalog catalog.Catalog
+	Name    string
+}
+
+// Keeper cleans up the tables of a lake.
+type Keeper struct {
+	Lake
+	// Others are more catalogs whose tables may need this one's files.
+	Others []Lake
+	Actor  string
+	// Signature goes into the summaries of its snapshots.
+	Signature iceberg.Properties
+	Cache     *cache.Cache // may be nil
+	Memory    *Memory      // may be nil
+}
+
+// Begin starts a transaction on the lake.
+func (k *Keeper) Begin() *table.Transaction { return k.begin(k.Lake) }
+
+func (k *Keeper) begin(l Lake) *table.Transaction { return table.Begin(l.Catalog, l.Name, k.Cache) }
+
+// loadToDelete returns a table as it is now, unless its files may not be deleted.
+func (k *Keeper) loadToDelete(ctx context.Context, id catalog.Ident, verb string) (*table.Table, error) {
+	t, err := k.Begin().Load(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if t.Moved != nil {
+		return nil, failure.Invalid.Errorf("table %s still names the lake's former place, so its files cannot be %s", t.Name, verb)
+	}
+	return t.Uncached(), mayDelete(t, verb)
+}
+
+func collectsGarbage(t *table.Table) bool { return t.Metadata.Properties.Bool("gc.enabled", true) }
+
+func mayDelete(t *table.Table, verb string) error {
+	if !collectsGarbage(t) {
+		return failure.Denied.Errorf("table %s has gc.enabled = false, so its files cannot be %s", t.Name, verb)
+	}
+	return nil
+}
+
+func unreadable(err error) error {
+	return fmt.Errorf("%w; no file of a table that cannot be read whole is deleted", err)
+}

@@ -1,0 +1,101 @@
+package maintain
+
+import (
+	"context"
+	"path"
+	"time"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/catalog/folder"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// Loose stands in for the catalog of one table that is known only by its path, under any name. A commit writes the
+// next metadata file, and moves the hint if that named the last. No other writer can be kept out, so it is only for
+// commits that change no row and delete no file.
+type Loose struct {
+	catalog.Catalog
+	table catalog.Table
+}
+
+// NewLoose returns the stand-in for a table.
+func NewLoose(t *table.Table) *Loose { return &Loose{folder.New(t.Store), t.Table} }
+
+// Load returns the table.
+func (l *Loose) Load(context.Context, catalog.Ident) (*catalog.Table, error) {
+	return new(l.table), nil
+}
+
+// Commit refuses to follow a metadata file that is not the newest in its folder.
+func (l *Loose) Commit(ctx context.Context, commit catalog.Commit) error {
+	t, files := &l.table, &catalog.Files{Store: l.table.Store}
+	metadataFolder := catalog.MetadataFolder(t.Metadata)
+	if table.FileKey(metadataFolder) != path.Dir(table.FileKey(t.File)) {
+		return failure.Invalid.Errorf("%s belongs to a table at %s, which is where new files would go; make a table here with eider copy", t.File, t.Metadata.Location)
+	}
+	newest, err := newestMetadata(ctx, t.Store, metadataFolder)
+	if err != nil {
+		return err
+	}
+	if catalog.FileVersion(newest) > catalog.FileVersion(t.File) {
+		return failure.Invalid.Errorf("%s is not the table's newest metadata file, which is %s", t.File, path.Base(newest))
+	}
+	hint, err := readHint(ctx, t.Store, metadataFolder)
+	if err != nil {
+		return err
+	}
+	for _, change := range commit.Tables {
+		m, err := iceberg.Apply(t.Metadata, t.File, change.Updates, time.Now())
+		if err != nil {
+			return err
+		}
+		hinted := hint.names(t.File)
+		file, err := files.Write(ctx, m, t.File)
+		if err != nil {
+			return failure.OutcomeUnknown.Errorf("%w", err)
+		}
+		if t.File, t.Metadata = file, m; hinted {
+			if err := files.WriteHint(ctx, file); err != nil {
+				return failure.OutcomeUnknown.Errorf("%s was written, but perhaps not the hint that leads to it: %w", file, err)
+			}
+		}
+	}
+	return nil
+}
+
+// newestMetadata returns the metadata file with the highest number in a folder, or "".
+func newestMetadata(ctx context.Context, store storage.Store, folder string) (newest string, err error) {
+	for info, err := range store.List(ctx, folder) {
+		if err != nil {
+			return "", err
+		}
+		if isMetadataFile(info.Path) && info.Path == storage.Join(folder, path.Base(info.Path)) &&
+			(newest == "" || catalog.FileVersion(info.Path) > catalog.FileVersion(newest)) {
+			newest = info.Path
+		}
+	}
+	return newest, nil
+}
+
+// Find returns the name under which the lake has a table that was opened by its path, in whatever state.
+func (k *Keeper) Find(ctx context.Context, t *table.Table) (id catalog.Ident, found bool, err error) {
+	ids, err := k.Tables(ctx)
+	if err != nil {
+		return id, false, err
+	}
+	for _, id := range ids {
+		other, err := k.Catalog.Load(ctx, id)
+		if failure.Is(err, failure.NotFound) || table.IsLasting(err) {
+			continue
+		} else if err != nil {
+			return id, false, err
+		}
+		if other.Metadata.UUID == t.Metadata.UUID && path.Dir(table.FileKey(other.File)) == path.Dir(table.FileKey(t.File)) {
+			return id, true, nil
+		}
+	}
+	return id, false, nil
+}

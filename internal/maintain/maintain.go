@@ -1,0 +1,230 @@
+package maintain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/iceberg/manifest"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// Options say how to maintain a table. Their zero values are the defaults.
+type Options struct {
+	DryRun bool
+	// Retain and RetainLast take the place of the table's history.expire properties.
+	Retain     *time.Duration
+	RetainLast int
+	// Grace takes the place of DefaultGrace.
+	Grace *time.Duration
+	// Rewrite, if not nil, has another engine compact those of the table's files that are smaller than limit.
+	Rewrite func(ctx context.Context, id catalog.Ident, t *table.Table, limit int64) error
+	// Memory, if not nil, is shared by the tables of one round.
+	Memory *Memory
+}
+
+// Compactor rewrites the files that choose picks from a table's current ones, and says how many it has committed.
+type Compactor func(ctx context.Context, choose func(*table.Table, []*scan.File) []Group) (int64, error)
+
+// managedByService reports whether the table is in an S3 Tables bucket, where clients may neither list nor delete.
+func managedByService(t *table.Table) bool {
+	bucket, _, _ := strings.Cut(table.FileKey(t.Metadata.Location), "/")
+	return strings.HasSuffix(bucket, "--table-s3")
+}
+
+// round is the maintenance of one table.
+type round struct {
+	*Keeper
+	Options
+	*Report
+	id    catalog.Ident
+	table *table.Table
+}
+
+// Maintain compacts a table's files and manifests, expires its snapshots, and deletes the files that it no longer needs.
+// With an error, the report is nil or holds what was done before.
+func (k *Keeper) Maintain(ctx context.Context, id catalog.Ident, o Options, compact Compactor) (*Report, error) {
+	r := &round{Keeper: k, Options: o, Report: &Report{}, id: id}
+	if err := r.measure(ctx, &r.Before); err != nil {
+		return nil, err
+	}
+	r.After = r.Before
+	err := r.compact(ctx, compact)
+	if err == nil {
+		err = r.regroup(ctx)
+	}
+	if err == nil {
+		err = r.cleanUp(ctx)
+	}
+	if o.DryRun || ctx.Err() != nil {
+		return r.Report, err
+	}
+	return r.Report, cmp.Or(err, r.measure(ctx, &r.After))
+}
+
+func (r *round) reload(ctx context.Context) (err error) {
+	r.table, err = r.Begin().Load(ctx, r.id)
+	return err
+}
+
+func (r *round) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
+func (r *round) compact(ctx context.Context, compact Compactor) error {
+	t := r.table
+	plan, err := t.Plan(ctx, t.Current(), iceberg.Expr{})
+	if failure.Is(err, failure.Unsupported) {
+		r.note("no data file is rewritten: %v", err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	choose, chosen := routine, slices.Concat(routine(t, plan.Files)...)
+	switch dangling := r.Before.DeleteFiles > int64(plan.Report.DeleteFiles); {
+	case r.DryRun || len(chosen) == 0 && !dangling:
+		r.Rewritten = int64(len(chosen))
+		return nil
+	case r.Rewrite != nil && len(chosen) > 0:
+		if err := r.rewriteElsewhere(ctx, chosen); err != nil {
+			return err
+		}
+		choose = func(*table.Table, []*scan.File) []Group { return nil } // What is left is to drop the deletes that were applied.
+	}
+	const attempts = 5 // A table whose rows keep changing is left for the next round.
+	for range attempts {
+		var rewritten int64
+		rewritten, err = compact(ctx, choose)
+		if r.Rewritten += rewritten; !failure.Is(err, failure.Conflict) {
+			break
+		}
+	}
+	if failure.Is(err, failure.Unsupported) || failure.Is(err, failure.Conflict) {
+		r.note("the compaction is left undone: %v", err)
+		return nil
+	}
+	return err
+}
+
+func (r *round) rewriteElsewhere(ctx context.Context, chosen Group) error {
+	before, largest := r.table, slices.MaxFunc(chosen, func(a, b *scan.File) int { return cmp.Compare(a.Size, b.Size) })
+	if err := r.Rewrite(ctx, r.id, before, largest.Size+1); err != nil {
+		return err
+	}
+	if err := r.reload(ctx); err != nil {
+		return err
+	}
+	for _, s := range r.table.Metadata.Snapshots {
+		if s.Operation() == iceberg.OpReplace && before.Metadata.Snapshot(s.ID) == nil {
+			r.Rewritten += s.Summary.Int("deleted-data-files", 0)
+		}
+	}
+	return nil
+}
+
+func (r *round) regroup(ctx context.Context) error {
+	tx := r.Begin()
+	t, err := tx.Load(ctx, r.id)
+	if err != nil {
+		return err
+	}
+	regrouping := table.Regrouping{Branch: iceberg.MainBranch, SmallOnly: true, Summary: r.Signature}
+	if r.DryRun {
+		manifests, err := t.Manifests(ctx, t.Current().Snapshot)
+		r.Regrouped = int64(len(regrouping.Chosen(t, manifests)))
+		return err
+	}
+	s, err := tx.StageRegrouping(ctx, r.id, regrouping)
+	if err != nil || s == nil {
+		tx.Rollback(ctx)
+		return err
+	}
+	if err = tx.Commit(ctx, r.Actor); err == nil {
+		r.Regrouped = s.Summary.Int("manifests-replaced", 0)
+	}
+	return err
+}
+
+func (r *round) cleanUp(ctx context.Context) error {
+	if err := r.reload(ctx); err != nil {
+		return err
+	}
+	_, byPath := r.Catalog.(*Loose)
+	switch {
+	case byPath:
+		r.note("nothing is expired or deleted, since only a catalog can tell which files the table needs; enter it in one with register_table")
+		return nil
+	case !collectsGarbage(r.table):
+		r.note("nothing is expired or deleted, since gc.enabled is false")
+		return nil
+	case managedByService(r.table):
+		r.note("nothing is expired or deleted, since S3 Tables does that itself")
+		return nil
+	case r.table.Moved != nil:
+		r.note("nothing is expired or deleted while the table names the lake's former place")
+		return nil
+	}
+	now := time.Now()
+	e := &expiry{now: now, trimLog: true, sweeping: sweeping{owner: r.table.Uncached(), id: r.id, dryRun: r.DryRun}}
+	if e.RetainLast = r.RetainLast; r.Retain != nil {
+		e.OlderThan = new(now.Add(-*r.Retain))
+	}
+	if err := r.expire(ctx, e); err != nil {
+		return err
+	}
+	r.Expired, r.ExpiredRefs = int64(e.snapshots), e.refs
+	var deleted Deleted
+	var err error
+	if e.strays, err = r.newStrayHunt(e.owner, Orphans{Before: now.Add(-*cmp.Or(r.Grace, new(DefaultGrace)))}); err == nil {
+		deleted, err = r.sweepAfter(ctx, e)
+	}
+	if errors.Is(err, errNotAlone) {
+		r.note("%v", err)
+		e.strays = nil
+		deleted, err = r.sweepAfter(ctx, e)
+	}
+	r.Deleted, r.Orphans, r.Freed = int64(len(deleted)), int64(deleted.Count(table.OtherFile)), deleted.Bytes()
+	return err
+}
+
+func (r *round) measure(ctx context.Context, m *Measures) error {
+	if err := r.reload(ctx); err != nil {
+		return err
+	}
+	t := r.table
+	*m = Measures{Snapshots: int64(len(t.Metadata.Snapshots)), Files: manifest.Unknown, Bytes: manifest.Unknown}
+	r.Table, r.MetadataFile = t.Name, t.File
+	manifests, err := t.Manifests(ctx, t.Current().Snapshot)
+	if m.Manifests = int64(len(manifests)); err != nil {
+		return err
+	}
+	err = t.EachEntry(ctx, t.Current().Snapshot, func(_ *manifest.Manifest, e *manifest.Entry) {
+		switch {
+		case e.Status == manifest.Deleted:
+		case e.Content == manifest.Data:
+			m.DataFiles, m.DataBytes = m.DataFiles+1, m.DataBytes+e.Size
+		default:
+			m.DeleteFiles++
+		}
+	})
+	if err != nil || managedByService(t) {
+		return err
+	}
+	files, err := listFiles(ctx, t.Store, t.Folders()[0])
+	if failure.Is(err, failure.Denied) || failure.Is(err, failure.Unsupported) {
+		return nil
+	}
+	m.Files, m.Bytes = int64(len(files)), 0
+	for _, f := range files {
+		m.Bytes += f.Size
+	}
+	return err
+}

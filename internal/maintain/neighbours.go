@@ -1,0 +1,157 @@
+package maintain
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// Memory saves the clean-ups of many tables from each reading the manifests of all the others. Its zero value is ready.
+type Memory struct {
+	// borrowed holds, by the key of a metadata file, the keys of the files that it needs outside its table's folders.
+	borrowed sync.Map
+}
+
+// neighbourhood is what the other tables have in the folders of the one being cleaned.
+type neighbourhood struct {
+	own   folders
+	place string // the location, as errors would spell it
+
+	mutex      sync.Mutex
+	needed     map[string]bool
+	uuids      map[string]bool
+	folders    folders // in which a stray file may be another table's
+	unloadable error   // why a table's place is not known, if there is such a table
+}
+
+type tableName struct {
+	lake int
+	id   catalog.Ident
+}
+
+// neighbours reads every other table, since any of them may have been given our files.
+func (k *Keeper) neighbours(ctx context.Context, s sweeping) (*neighbourhood, error) {
+	n := &neighbourhood{own: foldersOf(s.owner), needed: map[string]bool{}, uuids: map[string]bool{}}
+	n.place = strings.TrimPrefix(n.own[0], "remote:")
+	lakes, seen := append([]Lake{k.Lake}, k.Others...), map[tableName]bool{{0, s.id}: !s.dropped}
+	const rounds = 10
+	for range rounds { // A table that is renamed meanwhile shows only in a later listing.
+		names, err := listTables(ctx, lakes)
+		if names = slices.DeleteFunc(names, func(name tableName) bool { return seen[name] }); err != nil || len(names) == 0 {
+			return n, err
+		}
+		for _, name := range names {
+			seen[name] = true
+		}
+		err = table.ForEach(ctx, names, func(ctx context.Context, name tableName) error { return k.meet(ctx, n, lakes[name.lake], name.id) })
+		if err != nil {
+			return nil, fmt.Errorf("%w; that table may need files of %s, so none is deleted", err, s.owner.Name)
+		}
+	}
+	return nil, failure.Conflict.Errorf("tables keep being made or renamed, so it is not known which files of %s they need", s.owner.Name)
+}
+
+func listTables(ctx context.Context, lakes []Lake) (names []tableName, err error) {
+	for i, l := range lakes {
+		ids, err := l.Tables(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range ids {
+			names = append(names, tableName{i, id})
+		}
+	}
+	return names, nil
+}
+
+// Tables lists the tables that the catalog lets us see.
+func (l Lake) Tables(ctx context.Context) (ids []catalog.Ident, err error) {
+	namespaces, err := l.Catalog.Namespaces(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, namespace := range namespaces {
+		objects, err := l.Catalog.List(ctx, namespace)
+		if err != nil && !failure.Is(err, failure.Denied) {
+			return nil, err
+		}
+		for _, o := range objects {
+			if !o.View {
+				ids = append(ids, o.Ident)
+			}
+		}
+	}
+	return ids, nil
+}
+
+// meet adds one table. Damage to it stops the clean-up only if it shares a folder with ours.
+func (k *Keeper) meet(ctx context.Context, n *neighbourhood, l Lake, id catalog.Ident) error {
+	for failedAt := ""; ; {
+		t, err := k.begin(l).Load(ctx, id)
+		switch {
+		case failure.Is(err, failure.NotFound):
+			return nil
+		case table.IsLasting(err) && !strings.Contains(err.Error(), n.place): // Only its error tells where such a table lies.
+			n.mutex.Lock()
+			defer n.mutex.Unlock()
+			n.unloadable = err
+			return nil
+		case err != nil:
+			return err
+		}
+		near := foldersOf(t).overlap(n.own)
+		keys, err := k.needs(ctx, t, near)
+		n.add(t, keys)
+		switch {
+		case table.IsLasting(err) && t.File != failedAt: // Its own clean-up may have overtaken us.
+			failedAt = t.File
+		case table.IsLasting(err) && !near:
+			return nil
+		default:
+			return err
+		}
+	}
+}
+
+// needs returns the keys of a table's files; unless all are wanted, only of those outside its own folders.
+func (k *Keeper) needs(ctx context.Context, t *table.Table, all bool) ([]string, error) {
+	remember := k.Memory != nil && !all && t.File != ""
+	if remember {
+		if keys, known := k.Memory.borrowed.Load(table.FileKey(t.File)); known {
+			return keys.([]string), nil
+		}
+	}
+	files, err := t.Reachable(ctx, false)
+	keys := slices.Collect(maps.Keys(files))
+	if !all {
+		keys = slices.Clone(slices.DeleteFunc(keys, foldersOf(t).hold))
+	}
+	if remember && err == nil {
+		k.Memory.borrowed.Store(table.FileKey(t.File), keys)
+	}
+	return keys, err
+}
+
+func (n *neighbourhood) add(t *table.Table, keys []string) {
+	theirs := foldersOf(t)
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	n.uuids[t.Metadata.UUID] = true
+	for _, key := range keys {
+		if n.own.hold(key) {
+			n.needed[key] = true
+		}
+	}
+	for _, folder := range theirs {
+		if nested := n.own.hold(folder) && !slices.Contains(n.own, folder); nested || !collectsGarbage(t) {
+			n.folders = append(n.folders, folder)
+		}
+	}
+}

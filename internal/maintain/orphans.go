@@ -1,0 +1,221 @@
+package maintain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// DefaultGrace is how long a file that no table names is taken for part of a commit that is still to come.
+const DefaultGrace = 72 * time.Hour
+
+// errNotAlone marks the refusals to look for orphans in a folder that something unknown to the catalog uses too.
+var errNotAlone = errors.New("no orphan is deleted there")
+
+// Orphans says which files that no table names are to go.
+type Orphans struct {
+	Before time.Time // only those last written earlier
+	Folder string    // "" for the table's location
+	DryRun bool
+}
+
+// RemoveOrphans deletes the files in a table's folder that nothing needs.
+func (k *Keeper) RemoveOrphans(ctx context.Context, id catalog.Ident, o Orphans) (Deleted, error) {
+	t, err := k.loadToDelete(ctx, id, "deleted")
+	if err != nil {
+		return nil, err
+	}
+	hunt, err := k.newStrayHunt(t, o)
+	if err != nil {
+		return nil, err
+	}
+	return k.sweep(ctx, sweeping{owner: t, id: id, strays: hunt, dryRun: o.DryRun})
+}
+
+// strayHunt finds files by listing. A nil one finds none.
+type strayHunt struct {
+	Orphans
+	listed map[string]storage.Info // by key
+}
+
+func (k *Keeper) newStrayHunt(t *table.Table, o Orphans) (*strayHunt, error) {
+	if o.Folder == "" {
+		o.Folder = t.Folders()[0]
+	}
+	switch warehouse := k.Catalog.Warehouse(); {
+	case !foldersOf(t).hold(folderKey(o.Folder)):
+		return nil, failure.Invalid.Errorf("%s is not in a folder of table %s, which lies at %s", storage.Redact(o.Folder), t.Name, t.Folders()[0])
+	case warehouse != "" && strings.HasPrefix(folderKey(warehouse), folderKey(o.Folder)):
+		return nil, failure.Denied.Errorf("the folder %s of table %s holds the whole warehouse, so %w", o.Folder, t.Name, errNotAlone)
+	}
+	return &strayHunt{Orphans: o}, nil
+}
+
+// listFiles returns the files below some folders, by their keys.
+func listFiles(ctx context.Context, store storage.Store, roots ...string) (map[string]storage.Info, error) {
+	files := map[string]storage.Info{}
+	var done folders
+	for _, root := range roots {
+		if done.hold(folderKey(root)) {
+			continue
+		}
+		done = append(done, folderKey(root))
+		for info, err := range store.List(ctx, root) {
+			if err != nil {
+				return nil, err
+			}
+			// Of a file and a link to it, the younger decides.
+			if key := table.FileKey(info.Path); !files[key].Modified.After(info.Modified) {
+				files[key] = info
+			}
+		}
+	}
+	return files, nil
+}
+
+// list takes in the metadata folder too, which shows whether other tables are about.
+func (h *strayHunt) list(ctx context.Context, t *table.Table) (err error) {
+	if h == nil {
+		return nil
+	}
+	if h.listed, err = listFiles(ctx, t.Store, t.Folders()[0], t.Folders()[2], h.Folder); err != nil {
+		return fmt.Errorf("table %s: %w", t.Name, err)
+	}
+	return nil
+}
+
+// oldEnough returns the listed files that are past their grace period, and are of a kind that table writers leave behind.
+func (h *strayHunt) oldEnough(kept table.FileSet) table.FileSet {
+	files := table.FileSet{}
+	if h == nil {
+		return files
+	}
+	root := folderKey(h.Folder)
+	for key, info := range h.listed {
+		rest, inside := strings.CutPrefix(key, root)
+		if !inside || info.Modified.IsZero() || !info.Modified.Before(h.Before) {
+			continue
+		}
+		folder, name := path.Split(key)
+		if checked, isChecksum := strings.CutSuffix(name, ".crc"); isChecksum && strings.HasPrefix(name, ".") { // Hadoop's, of a local file
+			if _, needed := kept[folder+checked[min(1, len(checked)):]]; needed {
+				continue
+			}
+			rest = path.Dir(rest) + "/checksum"
+		}
+		if !slices.ContainsFunc(strings.Split(path.Clean(rest), "/"), isAnotherTools) {
+			files[key] = table.StoredFile{Path: info.Path, Role: table.OtherFile, Size: info.Size}
+		}
+	}
+	return files
+}
+
+// isAnotherTools reports whether a step of a path is hidden, as _delta_log is, or is DuckLake's.
+func isAnotherTools(step string) bool {
+	hidden := (strings.HasPrefix(step, "_") || strings.HasPrefix(step, ".")) && !strings.Contains(step, "=")
+	return hidden && !strings.HasPrefix(step, ".staging-") && !strings.HasPrefix(step, ".tmp-") || strings.HasPrefix(step, "ducklake-")
+}
+
+func isMetadataFile(name string) bool {
+	return strings.HasSuffix(name, ".metadata.json") || strings.HasSuffix(name, ".metadata.json.gz")
+}
+
+// foreignFolders returns the folders of other tables among ours. A catalog may hide tables, or not have them, so the
+// listing counts too. It fails if such a table shares our own folder, since then its files cannot be told from orphans.
+func (h *strayHunt) foreignFolders(ctx context.Context, t *table.Table, kept table.FileSet, others *neighbourhood) (folders, error) {
+	if h == nil {
+		return nil, nil
+	}
+	found := slices.Clone(others.folders)
+	var unknown []string
+	for key, info := range h.listed {
+		switch folder, name := path.Split(key); {
+		case name == "catalog.db":
+			found = append(found, folder)
+		case !isMetadataFile(name):
+		case strings.HasSuffix(folder, "/metadata/") && !slices.Contains(others.own, folder) && !slices.Contains(others.own, strings.TrimSuffix(folder, "metadata/")):
+			found = append(found, strings.TrimSuffix(folder, "metadata/"))
+		case kept[key].Path == "" && !others.needed[key]:
+			unknown = append(unknown, info.Path)
+		}
+	}
+	hint, err := readHint(ctx, t.Store, t.Folders()[2])
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(found)
+	return slices.Compact(found), table.ForEach(ctx, unknown, func(ctx context.Context, file string) error {
+		data, err := t.Store.Read(ctx, file, iceberg.MaxMetadataSize)
+		if failure.Is(err, failure.NotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if whose := others.stranger(t, kept, data, hint.names(file)); whose != "" {
+			return failure.Denied.Errorf("the folder of table %s holds %s, which %s, so %w; if that is gone for good, delete its metadata files",
+				t.Name, file, whose, errNotAlone)
+		}
+		return nil
+	})
+}
+
+// stranger says whose a metadata file is that no table names; or "" if it is only an old one, or that of a failed commit.
+func (n *neighbourhood) stranger(t *table.Table, kept table.FileSet, data []byte, hinted bool) string {
+	m, err := iceberg.ParseMetadata(data)
+	if _, errView := iceberg.ParseView(data); err != nil && errView == nil {
+		return "is a view's"
+	}
+	switch {
+	case failure.Is(err, failure.Unsupported):
+		return "is of a table that eider cannot read"
+	case err != nil && n.unloadable != nil:
+		return fmt.Sprintf("may be that of a table that cannot be loaded (%v)", n.unloadable)
+	case err != nil:
+		return ""
+	case m.UUID != t.Metadata.UUID && n.uuids[m.UUID]:
+		return ""
+	case m.UUID != t.Metadata.UUID:
+		return "is of a table that the catalog does not show"
+	}
+	// Only a commit that was made gets a hint or a successor.
+	logStart := t.Metadata.LastUpdatedMS
+	if log := t.Metadata.MetadataLog; len(log) > 0 {
+		logStart = log[0].TimestampMS
+	}
+	forked := hinted && m.LastUpdatedMS >= logStart
+	if len(m.MetadataLog) > 0 {
+		parent := m.MetadataLog[len(m.MetadataLog)-1]
+		key := table.FileKey(t.Locate(parent.File))
+		forked = forked || parent.TimestampMS > logStart && kept[key].Path == "" && !n.needed[key]
+	}
+	if forked {
+		return "is a later state of the same table in another catalog"
+	}
+	return ""
+}
+
+// versionHint is the content of a folder's hint; "" if there is none.
+type versionHint string
+
+func readHint(ctx context.Context, store storage.Store, metadataFolder string) (versionHint, error) {
+	data, err := store.Read(ctx, storage.Join(metadataFolder, catalog.HintFile), 4096)
+	if failure.Is(err, failure.NotFound) {
+		return "", nil
+	}
+	return versionHint(strings.TrimSpace(string(data))), err
+}
+
+func (h versionHint) names(file string) bool {
+	name := path.Base(file)
+	return h != "" && (name == string(h) || strings.HasPrefix(name, string(h)+".") || strings.HasPrefix(name, "v"+string(h)+"."))
+}

@@ -1,0 +1,78 @@
+package maintain
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+const defaultRetention = 5 * 24 * time.Hour
+
+// Retention says which snapshots stay. Its zero value leaves that to the table's history.expire properties.
+// A branch's own settings outrank both.
+type Retention struct {
+	OlderThan  *time.Time
+	RetainLast int
+	// SnapshotIDs go whatever their age.
+	SnapshotIDs []int64
+	// DropUnused also forgets the schemas and partition specs that no snapshot uses.
+	DropUnused bool
+}
+
+func ago(now time.Time, milliseconds int64) time.Time {
+	return now.Add(-time.Duration(min(max(0, milliseconds), math.MaxInt64/int64(time.Millisecond))) * time.Millisecond)
+}
+
+// cutoff is the instant since which the whole history is kept.
+func (r Retention) cutoff(m *iceberg.Metadata, now time.Time) time.Time {
+	if r.OlderThan != nil {
+		return *r.OlderThan
+	}
+	return ago(now, m.Properties.Int("history.expire.max-snapshot-age-ms", defaultRetention.Milliseconds()))
+}
+
+func madeBefore(s *iceberg.Snapshot, instant time.Time) bool {
+	return time.UnixMilli(s.TimestampMS).Before(instant)
+}
+
+// expired applies the specification's retention policy.
+func (r Retention) expired(t *table.Table, now time.Time) (refs []string, snapshots []int64, err error) {
+	m, cutoff := t.Metadata, r.cutoff(t.Metadata, now)
+	kept, onBranch := map[int64]bool{}, map[int64]bool{}
+	for _, name := range slices.Sorted(maps.Keys(m.Refs)) {
+		ref, head := m.Refs[name], m.Head(name)
+		maxAge := *cmp.Or(ref.MaxRefAgeMS, new(m.Properties.Int("history.expire.max-ref-age-ms", math.MaxInt64)))
+		if name != iceberg.MainBranch && (head == nil || madeBefore(head, ago(now, maxAge))) {
+			refs = append(refs, name)
+			continue
+		}
+		if slices.Contains(r.SnapshotIDs, ref.SnapshotID) {
+			return nil, nil, failure.Invalid.Errorf("snapshot %d of table %s cannot expire: the %s %s names it", ref.SnapshotID, t.Name, ref.Type, name)
+		}
+		if kept[ref.SnapshotID] = true; ref.Type == iceberg.Tag {
+			continue
+		}
+		left := *cmp.Or(ref.MinSnapshotsToKeep, new(cmp.Or(r.RetainLast, int(m.Properties.Int("history.expire.min-snapshots-to-keep", 1)))))
+		since, keeping := cutoff, true
+		if ref.MaxSnapshotAgeMS != nil {
+			since = ago(now, *ref.MaxSnapshotAgeMS)
+		}
+		for s := range m.Ancestry(head) {
+			keeping = keeping && (left > 0 || !madeBefore(s, since))
+			kept[s.ID], onBranch[s.ID], left = kept[s.ID] || keeping, true, left-1
+		}
+	}
+	for _, s := range m.Snapshots {
+		// One that no branch leads to, as after a rollback, stays while it is young, so that it can be gone back to.
+		if slices.Contains(r.SnapshotIDs, s.ID) || !kept[s.ID] && (onBranch[s.ID] || madeBefore(s, cutoff)) {
+			snapshots = append(snapshots, s.ID)
+		}
+	}
+	return refs, snapshots, nil
+}

@@ -1,0 +1,173 @@
+package maintain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg/manifest"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// Deleted is what a clean-up has deleted, or in a dry run would delete, in the order of the paths.
+type Deleted []table.StoredFile
+
+// Bytes is the size of the files.
+func (d Deleted) Bytes() (bytes int64) {
+	for _, f := range d {
+		bytes += f.Size
+	}
+	return bytes
+}
+
+// Count is the number of files that had a role.
+func (d Deleted) Count(role table.Role) (n int) {
+	for _, f := range d {
+		if f.Role == role {
+			n++
+		}
+	}
+	return n
+}
+
+// sweeping proposes files for deletion.
+type sweeping struct {
+	// owner is the table, which a catalog has under id unless it was dropped.
+	owner   *table.Table
+	id      catalog.Ident
+	dropped bool
+	// released are files that the table's history has let go of. They were committed, so no writer is still at work on them.
+	released table.FileSet
+	strays   *strayHunt // nil to look for none
+	// dryRun deletes nothing, and takes the owner to be in the state that the real run would leave.
+	dryRun bool
+}
+
+// sweep deletes those of the proposed files that lie in the owner's folders, and that nothing needs.
+// With an error it returns the files that are gone already.
+func (k *Keeper) sweep(ctx context.Context, s sweeping) (Deleted, error) {
+	// The listing comes first, so that whatever is committed while it runs counts as needed.
+	if err := s.strays.list(ctx, s.owner); err != nil || len(s.released) == 0 && s.strays == nil {
+		return nil, err
+	}
+	kept, err := k.keptByOwner(ctx, &s)
+	if err != nil {
+		return nil, err
+	}
+	doomed := s.strays.oldEnough(kept)
+	maps.Copy(doomed, s.released)
+	own := foldersOf(s.owner)
+	spare := func(needed func(key string) bool) {
+		maps.DeleteFunc(doomed, func(key string, _ table.StoredFile) bool { return needed(key) })
+	}
+	// A path that seems to lead elsewhere may be a spelling that we do not know, such as an access point or another mount.
+	names := map[string]bool{}
+	for key := range kept {
+		if !own.hold(key) {
+			names[path.Base(key)] = true
+		}
+	}
+	spare(func(key string) bool { return !own.hold(key) || kept[key].Path != "" || names[path.Base(key)] })
+	if len(doomed) == 0 {
+		return nil, nil
+	}
+	shared, err := s.owner.SharedNames(ctx)
+	if err != nil {
+		return nil, err
+	}
+	others, err := k.neighbours(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	theirs, err := s.strays.foreignFolders(ctx, s.owner, kept, others)
+	if err != nil {
+		return nil, err
+	}
+	spare(func(key string) bool {
+		return shared[path.Base(key)] || shared[path.Base(doomed[key].Path)] || others.needed[key] || s.released[key].Path == "" && theirs.hold(key)
+	})
+	return s.delete(ctx, slices.Collect(maps.Values(doomed)))
+}
+
+// keptByOwner reloads the owner, and returns the files that it needs now.
+func (k *Keeper) keptByOwner(ctx context.Context, s *sweeping) (table.FileSet, error) {
+	now := s.owner.Uncached()
+	if !s.dryRun && !s.dropped {
+		var err error
+		if now, err = k.loadToDelete(ctx, s.id, "deleted"); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case now.Metadata.UUID != s.owner.Metadata.UUID:
+		return nil, failure.Conflict.Errorf("table %s was replaced meanwhile", now.Name)
+	case s.dropped:
+		return nil, mayDelete(now, "purged")
+	}
+	kept, err := now.Reachable(ctx, false)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	// A REST catalog's log cannot be cut short, so it still names the metadata files that were released.
+	current := table.FileKey(now.File)
+	maps.DeleteFunc(kept, func(key string, f table.StoredFile) bool {
+		return f.Role == table.MetadataFile && key != current && s.released[key].Role == table.MetadataFile
+	})
+	s.owner = now
+	return kept, nil
+}
+
+func (s *sweeping) delete(ctx context.Context, files []table.StoredFile) (deleted Deleted, err error) {
+	var mutex sync.Mutex
+	err = table.ForEach(ctx, files, func(ctx context.Context, f table.StoredFile) error {
+		if f.Size == manifest.Unknown {
+			info, err := s.owner.Store.Stat(ctx, f.Path)
+			if failure.Is(err, failure.NotFound) {
+				return nil
+			} else if f.Size = info.Size; err != nil {
+				return err
+			}
+		}
+		if !s.dryRun {
+			if err := s.owner.Store.Delete(ctx, f.Path); err != nil {
+				return err
+			}
+		}
+		mutex.Lock()
+		defer mutex.Unlock()
+		deleted = append(deleted, f)
+		return nil
+	})
+	slices.SortFunc(deleted, func(a, b table.StoredFile) int { return cmp.Compare(a.Path, b.Path) })
+	if err != nil {
+		err = fmt.Errorf("table %s: %w", s.owner.Name, err)
+	}
+	return deleted, err
+}
+
+// folders holds the keys of folders, each ending in a slash.
+type folders []string
+
+func folderKey(folder string) string { return strings.TrimSuffix(table.FileKey(folder), "/") + "/" }
+
+func foldersOf(t *table.Table) (f folders) {
+	for _, folder := range t.Folders() {
+		f = append(f, folderKey(folder))
+	}
+	return f
+}
+
+func (f folders) hold(key string) bool {
+	return slices.ContainsFunc(f, func(folder string) bool { return strings.HasPrefix(key, folder) })
+}
+
+func (f folders) overlap(other folders) bool {
+	return slices.ContainsFunc(f, other.hold) || slices.ContainsFunc(other, f.hold)
+}

@@ -1,0 +1,49 @@
+package syntax
+
+import (
+	"slices"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// fragment reads part of a statement that was given as a string. It cannot close what encloses it.
+func fragment(what, text string) (Tokens, error) {
+	tokens, err := Tokenize(text)
+	if err != nil {
+		return nil, err
+	}
+	depth := 0
+	for _, t := range tokens {
+		if t.opens() {
+			depth++
+		} else if t.closes() {
+			depth--
+		}
+		if depth < 0 || t.Is(";") {
+			return nil, failure.Syntax.Errorf("syntax error at or near %q in the %s", t.Text, what)
+		}
+	}
+	if len(tokens) == 0 || depth > 0 {
+		return nil, failure.Syntax.Errorf("the %s is not complete", what)
+	}
+	tokens[0].Space = " "
+	return tokens, nil
+}
+
+// ParseCondition reads what could follow WHERE.
+func ParseCondition(text string) (Tokens, error) { return fragment("condition", text) }
+
+// ParseSortOrder reads what could stand in SORTED BY (…).
+func ParseSortOrder(text string) ([]Term, error) {
+	tokens, err := fragment("sort order", text)
+	if err != nil {
+		return nil, err
+	}
+	if tokens.HasPrefix("ZORDER", "(") {
+		return nil, failure.Unsupported.Errorf("zorder is not supported; give columns to sort by, as in 'a, b DESC'")
+	}
+	parentheses, _ := Tokenize("()")
+	p := &parser{rest: slices.Concat(parentheses[:1], tokens, parentheses[1:])}
+	terms := p.terms(true)
+	return terms, p.err
+}

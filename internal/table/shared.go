@@ -1,0 +1,51 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/storage"
+)
+
+// sharedFile, in the metadata folder, names the files that a table of another format has too, one to a line.
+// It holds no folders, so that it stays true when the table is moved.
+const sharedFile = "shared-files.text"
+
+func (t *Table) sharedPath() string {
+	return storage.Join(t.Locate(catalog.MetadataFolder(t.Metadata)), sharedFile)
+}
+
+// SharedNames returns the last steps of the paths that MarkShared was given.
+func (t *Table) SharedNames(ctx context.Context) (map[string]bool, error) {
+	data, err := t.Store.Read(ctx, t.sharedPath(), 1<<30)
+	if err != nil && !failure.Is(err, failure.NotFound) {
+		return nil, fmt.Errorf("table %s: %w", t.Name, err)
+	}
+	names := map[string]bool{}
+	for line := range strings.Lines(string(data)) {
+		names[strings.TrimSuffix(line, "\n")] = true
+	}
+	return names, nil
+}
+
+// MarkShared keeps clean-up from ever deleting these files, which something other than an Iceberg table is about to rely on.
+func (t *Table) MarkShared(ctx context.Context, paths []string) error {
+	names, err := t.SharedNames(ctx)
+	if err != nil {
+		return err
+	}
+	before := len(names)
+	for _, file := range paths {
+		names[path.Base(file)] = true
+	}
+	if len(names) == before {
+		return nil
+	}
+	return t.Store.Write(ctx, t.sharedPath(), []byte(strings.Join(slices.Sorted(maps.Keys(names)), "\n")+"\n"))
+}
