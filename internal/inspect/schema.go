@@ -80,6 +80,11 @@ type Edit struct {
 	Column, What string
 }
 
+// Verb says what was done to the column.
+func (e Edit) Verb() string {
+	return [...]string{Added: "added", Removed: "dropped", Kept: "changed"}[e.Change]
+}
+
 // Revisions lists a table's schemas, newest first.
 func Revisions(m *iceberg.Metadata) (revisions []Revision) {
 	before := &iceberg.Schema{}

@@ -37,7 +37,7 @@ func (t *Tree) SVG() string {
 func (t *Tree) SVGFile() string {
 	drawing, width, height := t.draw()
 	var b strings.Builder
-	lines := append([]string{t.Title()}, t.Summary()...)
+	lines := append([]string{t.title()}, t.summary()...)
 	top := margin + len(lines)*lineHeight + margin
 	b.WriteString(t.svgStart(width+2*margin, top+height+margin))
 	fmt.Fprintf(&b, "<style>\n%s</style>\n"+`<rect class="paper" width="100%%" height="100%%"/>`+"\n", TreeStyle)
@@ -54,7 +54,7 @@ func (t *Tree) SVGFile() string {
 
 func (t *Tree) svgStart(width, height int) string {
 	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" class="tree" role="group" aria-label="%s" width="%d" height="%d" viewBox="-1 -1 %d %d">`+"\n",
-		escape(t.Title()), width+2, height+2, width+2, height+2)
+		escape(t.title()), width+2, height+2, width+2, height+2)
 }
 
 // draw stacks the metadata file on the list, and puts each node's children in the column to its right.

@@ -89,27 +89,38 @@ func (t Tallies) files() string {
 	return strings.Join(parts, ", ")
 }
 
-// Title says whose tree it is.
-func (t *Tree) Title() string {
+// title says whose tree it is.
+func (t *Tree) title() string {
 	if t.Commit == nil {
 		return spell.Visible(t.Table) + " has no snapshot"
 	}
 	return spell.Visible(fmt.Sprintf("%s, snapshot %d: %s at %s", t.Table, t.Commit.ID, cmp.Or(t.Commit.Operation, "commit"), FormatTime(t.Commit.Time)))
 }
 
-// Summary says in a few lines what the commit did to the files.
-func (t *Tree) Summary() (lines []string) {
+// Total is the data files, or the delete files, with one Change.
+type Total struct {
+	Tally
+	Change         Change
+	Noun, Contents string
+}
+
+// Totals leaves out those with no files.
+func (t *Tree) Totals() (totals []Total) {
 	for i, tallies := range []Tallies{t.Data, t.Deletes} {
-		var parts []string
 		for change := range changes {
 			if tally := tallies[change]; tally.Files > 0 {
-				parts = append(parts, fmt.Sprintf("%s %s %s (%s)", change.Sign(), spell.Number(tally.Files), change, tally.contents(i > 0)))
+				totals = append(totals, Total{tally, change, []string{"data file", "delete file"}[i], tally.contents(i > 0)})
 			}
 		}
-		if parts != nil {
-			lines = append(lines, []string{"Data files: ", "Delete files: "}[i]+strings.Join(parts, "  "))
-		}
 	}
+	return totals
+}
+
+// summary says in a few lines what the commit did to the files.
+func (t *Tree) summary() []string {
+	lines := each(t.Totals(), func(total Total) string {
+		return fmt.Sprintf("%s %s %s: %s", total.Change.Sign(), spell.Count(total.Files, total.Noun), total.Change, total.Contents)
+	})
 	if t.Partial {
 		lines = append(lines, "The parent snapshot has expired or cannot be read, so removed manifests are not shown.")
 	}
@@ -119,9 +130,9 @@ func (t *Tree) Summary() (lines []string) {
 // WriteText draws the tree in lines. With colour, it uses a terminal's escape sequences.
 func (t *Tree) WriteText(w io.Writer, colour bool) error {
 	out, root := bufio.NewWriter(w), t.root()
-	fmt.Fprintf(out, "%s\n\n%s %s\n", t.Title(), root.kind, root.name)
+	fmt.Fprintf(out, "%s\n\n%s %s\n", t.title(), root.kind, root.name)
 	root.writeChildren(out, "", colour)
-	if lines := t.Summary(); lines != nil {
+	if lines := t.summary(); len(lines) > 0 {
 		fmt.Fprintf(out, "\n%s\n", strings.Join(lines, "\n"))
 	}
 	return out.Flush()

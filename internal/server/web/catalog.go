@@ -1,0 +1,97 @@
+package web
+
+import (
+	"strings"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/inspect"
+	"github.com/eider-lake/eider/internal/spell"
+)
+
+const objectsOnAPage = 500
+
+type catalogContent struct {
+	Filter     string
+	Namespaces []namespace
+	Pager      pager
+}
+
+type namespace struct {
+	Name    string
+	Objects []object
+}
+
+// object has no name if it only holds the place of an empty namespace.
+type object struct{ catalog.Object }
+
+// Link leads to the object's page.
+func (o object) Link() string {
+	if o.View {
+		return link("view", o.Ident)
+	}
+	return link("table/snapshots", o.Ident)
+}
+
+// catalogPage loads no table, since that would be audited as a reading of each.
+func catalogPage(v *visit) (*page, error) {
+	content, number := catalogContent{Filter: v.parameter("find")}, v.pageNumber(1)
+	matches := func(name string) bool {
+		return strings.Contains(strings.ToLower(name), strings.ToLower(content.Filter))
+	}
+	names, err := v.Namespaces(v.ctx)
+	if err != nil {
+		return nil, err
+	}
+	var found []object
+	for _, name := range names {
+		if len(found) > number*objectsOnAPage {
+			break
+		}
+		objects, err := v.List(v.ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if len(objects) == 0 {
+			objects = []catalog.Object{{Ident: catalog.Ident{Namespace: name}}}
+		}
+		for _, o := range objects {
+			if matches(o.String()) {
+				found = append(found, object{o})
+			}
+		}
+	}
+	found, content.Pager = paginate(v, found, objectsOnAPage, number)
+	for i, o := range found {
+		if i == 0 || found[i-1].Namespace != o.Namespace {
+			content.Namespaces = append(content.Namespaces, namespace{Name: o.Namespace})
+		}
+		if last := &content.Namespaces[len(content.Namespaces)-1]; o.Name != "" {
+			last.Objects = append(last.Objects, o)
+		}
+	}
+	return &page{template: "catalog", Title: "Catalog", Content: content}, nil
+}
+
+type viewContent struct {
+	catalog.Ident
+	*iceberg.View
+	Columns []inspect.Column
+}
+
+// Lines keeps the layout of a query, and spells out its other control characters.
+func (viewContent) Lines(sql string) string {
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(sql), "\n")
+	for i := range lines {
+		lines[i] = spell.Visible(lines[i])
+	}
+	return strings.Join(lines, "\n")
+}
+
+func viewPage(v *visit) (*page, error) {
+	view, err := v.View(v.ctx, v.ident())
+	if err != nil {
+		return nil, err
+	}
+	return &page{template: "view", Title: v.ident().String(), Content: viewContent{v.ident(), view, inspect.Columns(view.Schema())}}, nil
+}

@@ -1,0 +1,99 @@
+package web
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/inspect"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// tab is one of a table's pages, and the template of the same name.
+type tab struct {
+	name, Label string
+	// build may return what it has beside an error, which is then shown with it.
+	build func(*visit, *tableContent) (any, error)
+}
+
+func (s *site) tabs() []tab {
+	return []tab{
+		{"snapshots", "Snapshots", snapshotsTab}, {"schema", "Schema", schemaTab}, {"files", "Files", filesTab},
+		{"rows", "Rows", s.rowsTab}, {"health", "Health", healthTab},
+	}
+}
+
+// tableContent is what all of a table's pages show, and in Tab what one of them does.
+type tableContent struct {
+	catalog.Ident
+	table   *table.Table
+	version table.Version
+	// Asked is the snapshot, branch or tag in the address, which goes along from tab to tab.
+	Asked   string
+	Log     []inspect.Commit
+	Tabs    []tabLink
+	Tab     any
+	Problem string
+}
+
+type tabLink struct {
+	Label, Link string
+	Current     bool
+}
+
+func (s *site) tablePage(current tab) func(*visit) (*page, error) {
+	return func(v *visit) (*page, error) {
+		t, err := v.Table(v.ctx, v.ident())
+		if err != nil {
+			return nil, err
+		}
+		c := &tableContent{Ident: v.ident(), table: t, Asked: v.parameter("snapshot"), Log: inspect.Log(t.Metadata)}
+		if c.version, err = (engine.Browsed{Table: t}).Version(c.Asked); err != nil {
+			return nil, err
+		}
+		for _, tab := range s.tabs() {
+			c.Tabs = append(c.Tabs, tabLink{tab.Label, link("table/"+tab.name, c.Ident, "snapshot", c.Asked), tab.name == current.name})
+		}
+		if err := s.readers.Acquire(v.ctx, 1); err != nil {
+			return nil, err
+		}
+		defer s.readers.Release(1)
+		p := &page{template: current.name, Title: c.Ident.String() + " · " + current.Label, Content: c}
+		if c.Tab, err = current.build(v, c); err != nil {
+			p.status, c.Problem = statusOf(err), explain(err)
+		}
+		return p, nil
+	}
+}
+
+// Metadata is the table's.
+func (c *tableContent) Metadata() *iceberg.Metadata { return c.table.Metadata }
+
+// Snapshot is the one that the page is about, or nil.
+func (c *tableContent) Snapshot() *iceberg.Snapshot { return c.version.Snapshot }
+
+// Shows reports whether the page is about the commit.
+func (c *tableContent) Shows(commit inspect.Commit) bool {
+	return c.Snapshot() != nil && c.Snapshot().ID == commit.ID
+}
+
+// Link leads to a tab, at a snapshot.
+func (c *tableContent) Link(tab string, snapshotID int64) string {
+	return link("table/"+tab, c.Ident, "snapshot", strconv.FormatInt(snapshotID, 10))
+}
+
+// PartitionKeys are those by which new rows are written.
+func (c *tableContent) PartitionKeys() []string {
+	return inspect.PartitionKeys(c.Metadata(), c.Metadata().DefaultSpec())
+}
+
+// Choices are the snapshots of a menu: the newest, and the one that is shown. The timeline leads to the rest.
+func (c *tableContent) Choices() []inspect.Commit {
+	const newest = 200
+	if i := slices.IndexFunc(c.Log, c.Shows); i >= newest {
+		return append(slices.Clone(c.Log[:newest]), c.Log[i])
+	}
+	return c.Log[:min(newest, len(c.Log))]
+}

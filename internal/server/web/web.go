@@ -1,0 +1,145 @@
+// Package web serves the pages on which people browse a catalog.
+//
+// The pages are rendered here, hold no script and load nothing from elsewhere.
+// They only read, and only what a Viewer gives them: every file through its table's own Store.
+package web
+
+import (
+	"context"
+	"embed"
+	"net/http"
+	"net/url"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/eider-lake/eider/internal/access"
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// Gate knows who is asking.
+type Gate interface {
+	// Viewer returns failure.Denied if the caller has to sign in. The token is empty if the browser has none.
+	Viewer(r *http.Request, token string) (Viewer, error)
+	// SignIn returns a token for Viewer. The text of a failure.Denied is shown to whoever asked.
+	SignIn(r *http.Request, clientID, secret string) (token string, expires time.Time, err error)
+	// SignOut ends a token's life, if that can be done.
+	SignOut(ctx context.Context, token string) error
+}
+
+// Viewer is the catalog with one caller's access rules applied.
+type Viewer interface {
+	// Name is empty if the server has no users.
+	Name() string
+	IsAdmin() bool
+	Namespaces(ctx context.Context) ([]string, error)
+	List(ctx context.Context, namespace string) ([]catalog.Object, error)
+	// Table has a Store that refuses files outside the table's own folders.
+	Table(ctx context.Context, id catalog.Ident) (*table.Table, error)
+	View(ctx context.Context, id catalog.Ident) (*iceberg.View, error)
+	// Audit lists entries with ids below beforeID, newest first.
+	Audit(ctx context.Context, beforeID int64, limit int) ([]access.Entry, error)
+}
+
+//go:embed templates static
+var files embed.FS
+
+const (
+	root = "/ui/"
+	// readersAtOnce pages may read a table's files at one time; the others wait.
+	readersAtOnce = 4
+	pageTimeout   = time.Minute
+)
+
+var securityHeaders = map[string]string{
+	"Content-Security-Policy":      "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+	"X-Content-Type-Options":       "nosniff",
+	"Referrer-Policy":              "same-origin", // With no-referrer, forms would be sent with the origin null.
+	"Cross-Origin-Resource-Policy": "same-origin",
+	"Cache-Control":                "no-store",
+}
+
+type site struct {
+	gate    Gate
+	engine  *engine.Engine
+	readers *semaphore.Weighted
+}
+
+// Handler serves / and what is under /ui/. The engine reads sample rows.
+func Handler(gate Gate, rows *engine.Engine) http.Handler {
+	s := &site{gate: gate, engine: rows, readers: semaphore.NewWeighted(readersAtOnce)}
+	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", http.RedirectHandler(root, http.StatusFound))
+	mux.Handle("GET /ui/{$}", s.page(catalogPage))
+	mux.Handle("GET /ui/view", s.page(viewPage))
+	mux.Handle("GET /ui/audit", s.page(auditPage))
+	for _, tab := range s.tabs() {
+		mux.Handle("GET /ui/table/"+tab.name, s.page(s.tablePage(tab)))
+	}
+	mux.HandleFunc("GET "+signInPath, showSignIn)
+	mux.HandleFunc("POST "+signInPath, s.signIn)
+	mux.HandleFunc("POST /ui/sign-out", s.signOut)
+	for name, asset := range assets {
+		mux.Handle("GET "+root+name, asset)
+	}
+	mux.Handle("GET /ui/", s.page(func(*visit) (*page, error) { return nil, failure.NotFound.Errorf("there is no such page") }))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for name, value := range securityHeaders {
+			w.Header().Set(name, value)
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// visit is one request for a page, by somebody who is known.
+type visit struct {
+	Viewer
+	ctx context.Context
+	url *url.URL
+}
+
+func (v *visit) parameter(name string) string { return v.url.Query().Get(name) }
+
+func (v *visit) ident() catalog.Ident {
+	return catalog.Ident{Namespace: v.parameter("namespace"), Name: v.parameter("name")}
+}
+
+// link keeps names in the query, where no slash or dot of theirs means anything.
+func link(page string, id catalog.Ident, more ...string) string {
+	query := url.Values{"namespace": {id.Namespace}, "name": {id.Name}}
+	for i := 0; i < len(more); i += 2 {
+		if more[i+1] != "" {
+			query.Set(more[i], more[i+1])
+		}
+	}
+	return root + page + "?" + query.Encode()
+}
+
+func (s *site) page(build func(*visit) (*page, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), pageTimeout)
+		defer cancel()
+		viewer, err := s.gate.Viewer(r, tokenOf(r))
+		if failure.Is(err, failure.Denied) {
+			http.Redirect(w, r, signInPath+"?next="+url.QueryEscape(r.URL.RequestURI()), http.StatusSeeOther)
+			return
+		}
+		if err != nil {
+			problemPage(errGate).write(w)
+			return
+		}
+		p, err := build(&visit{viewer, ctx, r.URL})
+		if err != nil {
+			p = problemPage(err)
+		}
+		p.Viewer = viewer
+		p.write(w)
+	})
+}
+
+// errGate stands in for a cause that a stranger must not see.
+var errGate = failure.IO.Errorf("the server cannot check who you are at the moment")
