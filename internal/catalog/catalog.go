@@ -24,6 +24,15 @@ type Table struct {
 	Store    storage.Store
 	// Moved, if not nil, leads from the paths that the table records to where its files now are.
 	Moved func(string) string
+	// Reply is what a REST catalog said beside the metadata; nil for other catalogs.
+	Reply *Reply
+}
+
+// Reply is the rest of a REST catalog's answer about a table, with all secrets redacted.
+type Reply struct {
+	URL         string
+	Config      iceberg.Properties
+	Credentials map[string]iceberg.Properties // by prefix
 }
 
 // Object is a table or a view in a listing.
@@ -71,6 +80,7 @@ type Change struct {
 	Requirements []iceberg.Requirement
 	Updates      []iceberg.Update
 	Drop         bool
+	Purge        bool // with Drop, on a catalog that Purges
 	RenameTo     *Ident
 	// Register enters an existing metadata file as a new table; Updates then apply to that.
 	Register string

@@ -17,7 +17,7 @@ const redacted = "redacted"
 var (
 	// keyOptions always come from one place together.
 	keyOptions    = []string{"key_id", "secret", "session_token"}
-	hiddenOptions = []string{"secret", "session_token", "http_proxy_password", "refresh_info"}
+	hiddenOptions = []string{"secret", "session_token", "http_proxy_password", "refresh_info", "client_secret", "token", "refresh_token", "extra_http_headers"}
 
 	defaults = options{
 		"use_ssl": "true", "verify_ssl": "true", "requester_pays": "false",
@@ -29,6 +29,7 @@ var (
 		"use_ssl": checkBool, "verify_ssl": checkBool, "requester_pays": checkBool,
 		"timeout": checkNumber, "retries": checkNumber, "retry_wait_ms": checkNumber, "retry_backoff": checkNumber,
 		"url_style": checkURLStyle, "endpoint": checkAddress, "http_proxy": checkAddress, "chain": checkChain,
+		"expires_in": checkNumber,
 	}
 )
 

@@ -25,6 +25,7 @@ const (
 type transient struct {
 	error
 	unreachable bool
+	wait        time.Duration // that the server asked for
 }
 
 func (t transient) Unwrap() error { return t.error }
@@ -59,7 +60,7 @@ func (r retrier) do(ctx context.Context, attempt func() error) error {
 		if !ok {
 			return err
 		}
-		pause := wait/2 + rand.N(wait/2+1)
+		pause := max(wait/2, fault.wait) + rand.N(wait/2+1)
 		if fault.unreachable {
 			// Capped, so that a single connection that times out gets a second try.
 			unreachableFor += min(time.Since(began), unreachablePatience/2) + pause
@@ -89,9 +90,9 @@ func isTransientStatus(status int) bool {
 	return status >= http.StatusInternalServerError
 }
 
-// networkError explains an exchange with host that brought no whole answer.
-// The action is a phrase such as "read s3://b/k".
-func networkError(action, host string, err error) error {
+// NetworkError explains an exchange with host that brought no whole answer, and is
+// Transient if another might. The action is a phrase such as "read s3://b/k".
+func NetworkError(action, host string, err error) error {
 	cause := err
 	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
 		cause = inner

@@ -13,20 +13,32 @@ import (
 // Router is the Store for every kind of path. It holds the settings and secrets
 // that say how to reach each, and is safe for concurrent use.
 type Router struct {
+	*routes
+	grants []Grant
+}
+
+// routes is what a Router shares with those that Granted makes of it.
+type routes struct {
 	mu       sync.Mutex
 	settings map[string]string
 	secrets  []*Secret // sorted by name
 
 	// Clients are made on first use, and forgotten when the above change.
 	web     *webStore
-	buckets map[*Secret]*s3Store // nil is the key for paths in no secret's scope
+	buckets map[route]*s3Store
+}
+
+// route is all that sets one S3 client apart from another.
+type route struct {
+	secret              *Secret // nil for paths in no secret's scope
+	defaults, overrides Place
 }
 
 var _ Store = (*Router)(nil)
 
 // New returns a Router with no settings and no secrets.
 func New() *Router {
-	return &Router{settings: map[string]string{}, buckets: map[*Secret]*s3Store{}}
+	return &Router{routes: &routes{settings: map[string]string{}, buckets: map[route]*s3Store{}}}
 }
 
 // Stat implements Store.
@@ -127,36 +139,51 @@ func (r *Router) route(ctx context.Context, path string) (Store, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if isWeb(path) {
-		return r.webStore(path)
+		web, err := r.webStore()
+		if err != nil {
+			return nil, failure.KindOf(err).Errorf("cannot use %s: %w", Redact(path), err)
+		}
+		return web, nil
 	}
 	spelled := canonical(path)
 	scheme, _ := splitScheme(spelled)
-	secret := r.secretFor(spelled)
+	grant := r.grantFor(spelled)
+	secret, err := r.storageSecret(grant.Secret, spelled)
+	if err != nil {
+		return nil, err
+	}
 	if err := checkScheme(path, scheme, secret); err != nil {
 		return nil, err
 	}
 	if bucket, _ := splitBucket(path); bucket == "" || strings.ContainsAny(bucket, "*?[ @") {
 		return nil, failure.Invalid.Errorf("a path must start with a bucket's name, as in %s://bucket/key", scheme)
 	}
-	if r.buckets[secret] == nil {
-		store, err := newS3Store(ctx, r.optionsFor(secret))
-		if err != nil {
-			return nil, failure.KindOf(err).Errorf("cannot use %s: %w", path, err)
-		}
-		r.buckets[secret] = store
+	store, err := r.bucketStore(ctx, route{secret, grant.Defaults, grant.Overrides})
+	if err != nil {
+		return nil, failure.KindOf(err).Errorf("cannot use %s: %w", path, err)
 	}
-	return r.buckets[secret], nil
+	return store.under(grant), nil
 }
 
-func (r *Router) webStore(path string) (Store, error) {
-	if r.web == nil {
-		store, err := newWebStore(r.optionsFor(nil))
+func (r *Router) bucketStore(ctx context.Context, way route) (*s3Store, error) {
+	if r.buckets[way] == nil {
+		o := r.optionsFor(way.secret)
+		way.defaults.addTo(o, fallback)
+		way.overrides.addTo(o, "")
+		store, err := newS3Store(ctx, o)
 		if err != nil {
-			return nil, failure.KindOf(err).Errorf("cannot use %s: %w", Redact(path), err)
+			return nil, err
 		}
-		r.web = store
+		r.buckets[way] = store
 	}
-	return r.web, nil
+	return r.buckets[way], nil
+}
+
+func (r *Router) webStore() (_ *webStore, err error) {
+	if r.web == nil {
+		r.web, err = newWebStore(r.optionsFor(nil))
+	}
+	return r.web, err
 }
 
 // checkScheme refuses what cannot be reached through the S3 protocol.

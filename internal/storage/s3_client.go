@@ -25,10 +25,12 @@ type s3Store struct {
 	http   *http.Client
 	retry  retrier
 	signer *signer
+	grant  *Grant // if not nil, it signs in signer's place
 
+	account       Account
 	endpoint      string // host, port and path; the same for all of AWS's public regions
 	region        string
-	bucketRegions sync.Map // bucket → region, learnt from redirects
+	bucketRegions *sync.Map // bucket → region, learnt from redirects
 
 	payer      types.RequestPayer
 	encryption types.ServerSideEncryption
@@ -53,18 +55,19 @@ func newS3Store(ctx context.Context, o options) (*s3Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	store := &s3Store{retry: newRetrier(o), endpoint: strings.ToLower(endpoint.Host) + endpoint.Path}
+	store := &s3Store{retry: newRetrier(o), endpoint: strings.ToLower(endpoint.Host) + endpoint.Path, bucketRegions: new(sync.Map)}
 	store.get = store.download
 	onAWS := awsHost().FindStringSubmatch(store.endpoint)
 	if onAWS != nil {
 		store.endpoint, config.Region = awsEndpoint, cmp.Or(onAWS[1], config.Region)
 	}
-	store.region = cmp.Or(o["region"], config.Region, "us-east-1")
+	chosenRegion := cmp.Or(o["region"], config.Region, o[fallback+"region"])
+	store.region = cmp.Or(chosenRegion, "us-east-1")
 	config.Region = store.region
 	if o.flag("requester_pays") {
 		store.payer = types.RequestPayerRequester
 	}
-	if key := o["kms_key_id"]; key != "" {
+	if key := cmp.Or(o["kms_key_id"], o[fallback+"kms_key_id"]); key != "" {
 		store.encryption, store.kmsKey = types.ServerSideEncryptionAwsKms, &key
 	}
 	if store.signer, err = newSigner(ctx, o, config); err != nil {
@@ -74,8 +77,11 @@ func newS3Store(ctx context.Context, o options) (*s3Store, error) {
 		return nil, err
 	}
 	// A redirected request must be signed anew, which call does.
-	store.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	store.http.CheckRedirect = stayPut
+	store.account = Account{config, store.signer}
+	store.account.Config.Region, store.account.Config.Credentials, store.account.Config.HTTPClient = chosenRegion, store.signer.provider, store.http
 
+	style := cmp.Or(o["url_style"], o[fallback+"url_style"])
 	store.client = s3.NewFromConfig(config, func(client *s3.Options) {
 		client.HTTPClient, client.ContinueHeaderThresholdBytes = patientClient{store.http}, askFirstAbove
 		client.Credentials = store.signer.provider
@@ -84,10 +90,10 @@ func newS3Store(ctx context.Context, o options) (*s3Store, error) {
 		client.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		client.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		if onAWS != nil {
-			client.BaseEndpoint, client.UsePathStyle = nil, o["url_style"] == "path"
+			client.BaseEndpoint, client.UsePathStyle = nil, style == "path"
 			client.EndpointOptions.DisableHTTPS = endpoint.Scheme == "http"
 		} else {
-			client.BaseEndpoint, client.UsePathStyle = new(endpoint.String()), o["url_style"] != "vhost"
+			client.BaseEndpoint, client.UsePathStyle = new(endpoint.String()), style != "vhost"
 			client.EndpointOptions = s3.EndpointResolverOptions{}
 		}
 	})
@@ -98,7 +104,7 @@ func chooseEndpoint(o options, config aws.Config) (*url.URL, error) {
 	address := o["endpoint"]
 	if address == "" {
 		// Only a client knows how the general and the S3-only variables and files combine.
-		address = cmp.Or(aws.ToString(s3.NewFromConfig(config).Options().BaseEndpoint), awsEndpoint)
+		address = cmp.Or(aws.ToString(s3.NewFromConfig(config).Options().BaseEndpoint), o[fallback+"endpoint"], awsEndpoint)
 	}
 	scheme := "http"
 	if o.flag("use_ssl") {
@@ -139,31 +145,44 @@ type callOption = func(*s3.Options)
 
 // call runs a request about path until it succeeds or its failure is final.
 func (s *s3Store) call(ctx context.Context, verb, path string, request func(callOption) error) error {
-	bucket, _ := splitBucket(path)
 	return s.retry.do(ctx, func() error {
-		signed, err := s.signer.ready(ctx)
-		if err != nil {
-			return failure.KindOf(err).Errorf("cannot %s %s: %w", verb, path, err)
+		refused, err := s.attempt(ctx, verb, path, nil, request)
+		if refused != nil { // Vended keys may end early, or be older than the right to write.
+			_, err = s.attempt(ctx, verb, path, refused, request)
 		}
-		region := s.region
-		if known, ok := s.bucketRegions.Load(bucket); ok {
-			region, _ = known.(string)
-		}
-		option := func(client *s3.Options) {
-			client.Region = region
-			if !signed {
-				client.Credentials = nil
-			}
-		}
-		err = request(option)
-		if actual := redirectedRegion(err); actual != "" && actual != region {
-			region = actual
-			s.bucketRegions.Store(bucket, region)
-			err = request(option)
-		}
-		if err == nil || isExplained(err) {
-			return err
-		}
-		return s.explain(verb, path, signed, err)
+		return err
 	})
+}
+
+// attempt also returns the keys of a grant, if the server refused them.
+func (s *s3Store) attempt(ctx context.Context, verb, path string, refused *aws.Credentials, request func(callOption) error) (*aws.Credentials, error) {
+	how, err := s.prepareSigning(ctx, refused)
+	if err != nil {
+		return nil, failure.KindOf(err).Errorf("cannot %s %s: %w", verb, path, err)
+	}
+	bucket, _ := splitBucket(path)
+	region := s.region
+	if known, ok := s.bucketRegions.Load(bucket); ok {
+		region, _ = known.(string)
+	}
+	option := func(client *s3.Options) {
+		client.Region = region
+		how.option(client)
+	}
+	err = request(option)
+	if actual := redirectedRegion(err); actual != "" && actual != region {
+		region = actual
+		s.bucketRegions.Store(bucket, region)
+		err = request(option)
+	}
+	switch {
+	case how.failed != nil:
+		return nil, failure.KindOf(how.failed).Errorf("cannot %s %s: %w", verb, path, how.failed)
+	case err == nil || isExplained(err):
+		return nil, err
+	case s.grant != nil && denial(answerOf(err)) != "":
+		status, code := answerOf(err)
+		return how.keys, failure.Denied.Errorf("cannot %s %s: %s answered %d %s to the access that the catalog gave", verb, path, s.endpoint, status, code)
+	}
+	return nil, s.explain(verb, path, how.signed, err)
 }

@@ -23,7 +23,7 @@ func (s *s3Store) explain(verb, path string, signed bool, err error) error {
 		if _, sent := errors.AsType[*smithyhttp.ResponseError](err); unsent && !sent {
 			return failure.Invalid.Errorf("cannot %s: %s", action, plainly(err))
 		}
-		return networkError(action, s.endpoint, err)
+		return NetworkError(action, s.endpoint, err)
 	}
 	if reason := denial(status, code); reason != "" {
 		if !signed {

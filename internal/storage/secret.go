@@ -12,7 +12,7 @@ import (
 // Secret is what CREATE SECRET says about the paths that start with one of Scope.
 type Secret struct {
 	Name     string // "__default_" and the type, if empty
-	Type     string // s3, r2 or gcs
+	Type     string // s3, r2 or gcs; or iceberg, which is for a catalog and has no scope
 	Provider string // config, if empty, or credential_chain
 	Scope    []string
 	Options  map[string]string
@@ -23,11 +23,22 @@ const (
 	providerChain  = "credential_chain"
 )
 
+// CatalogSecret is the type of the secrets that say how to sign in to a REST catalog.
+const CatalogSecret = "iceberg"
+
+// CatalogOptions are the options of such a secret.
+var CatalogOptions = []string{
+	"endpoint", "uri", "token", "refresh_token", "expires_in", "client_id", "client_secret",
+	"oauth2_server_uri", "oauth2_scope", "oauth2_grant_type", "extra_http_headers",
+}
+
 var (
 	defaultScopes = map[string][]string{
 		"s3":  {"s3://", "s3n://", "s3a://"},
 		"r2":  {"r2://"},
 		"gcs": {"gcs://", "gs://"},
+
+		CatalogSecret: {},
 	}
 	commonOptions = []string{
 		"key_id", "secret", "session_token", "region", "endpoint", "url_style", "use_ssl", "verify_ssl",
@@ -88,6 +99,39 @@ func (r *Router) Secrets() []Secret {
 	return shown
 }
 
+// SecretOptions returns the options of a secret, which must be of type iceberg. They are not redacted.
+func (r *Router) SecretOptions(name string) (map[string]string, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	secret, err := r.namedSecret(name)
+	if err != nil {
+		return nil, err
+	} else if secret.Type != CatalogSecret {
+		return nil, failure.Invalid.Errorf("secret %s is of type %s, which goes with AUTHORIZATION_TYPE 'sigv4'; OAuth2 needs one of TYPE iceberg", name, secret.Type)
+	}
+	return maps.Clone(secret.Options), nil
+}
+
+// storageSecret returns the secret of that name; with no name, the one for a canonical path, or nil.
+func (r *Router) storageSecret(name, path string) (*Secret, error) {
+	if name == "" {
+		return r.secretFor(path), nil
+	}
+	secret, err := r.namedSecret(name)
+	if err == nil && secret.Type == CatalogSecret {
+		return nil, failure.Invalid.Errorf("secret %s is of type iceberg, but signing for AWS needs one of TYPE s3", name)
+	}
+	return secret, err
+}
+
+func (r *Router) namedSecret(name string) (*Secret, error) {
+	i, found := r.findSecret(strings.ToLower(name))
+	if !found {
+		return nil, failure.NotFound.Errorf("secret %s does not exist", name)
+	}
+	return r.secrets[i], nil
+}
+
 func (r *Router) findSecret(name string) (int, bool) {
 	return slices.BinarySearchFunc(r.secrets, name, func(s *Secret, name string) int {
 		return strings.Compare(s.Name, name)
@@ -115,12 +159,12 @@ func (s Secret) checked() (*Secret, error) {
 	s.Name = cmp.Or(strings.ToLower(s.Name), "__default_"+s.Type)
 	s.Provider = cmp.Or(strings.ToLower(s.Provider), providerConfig)
 	if defaultScopes[s.Type] == nil {
-		return nil, failure.Unsupported.Errorf("secrets of type %s are not supported; the storage types are s3, r2 and gcs", s.Type)
+		return nil, failure.Unsupported.Errorf("secrets of type %s are not supported; the types are s3, r2, gcs and iceberg", s.Type)
 	}
 	if s.Provider != providerConfig && s.Provider != providerChain {
 		return nil, failure.Unsupported.Errorf("secret provider %s is not supported; use config or credential_chain", s.Provider)
 	}
-	if len(s.Scope) == 0 {
+	if len(s.Scope) == 0 || s.Type == CatalogSecret {
 		s.Scope = defaultScopes[s.Type]
 	}
 	s.Scope = slices.Clone(s.Scope)
@@ -148,6 +192,10 @@ func (s Secret) checked() (*Secret, error) {
 
 func (s Secret) accepts(option string) error {
 	switch {
+	case s.Type == CatalogSecret && slices.Contains(CatalogOptions, option):
+		return nil
+	case s.Type == CatalogSecret:
+		return failure.Invalid.Errorf("a secret of type %s has no option %s", s.Type, option)
 	case slices.Contains(commonOptions, option), option == "account_id" && s.Type == "r2":
 		return nil
 	case option == "extra_http_headers", option == "bearer_token":

@@ -48,7 +48,7 @@ func (w *webStore) download(ctx context.Context, path, byteRange string, consume
 		if errors.Is(err, errRedirectLoop) {
 			return failure.IO.Errorf("cannot read %s: %w", shown, errRedirectLoop)
 		} else if err != nil {
-			return networkError("read "+shown, request.URL.Host, err)
+			return NetworkError("read "+shown, request.URL.Host, err)
 		}
 		defer response.Body.Close()
 		if err := webStatusError(shown, byteRange != "", response); err != nil {
@@ -62,7 +62,7 @@ func (w *webStore) download(ctx context.Context, path, byteRange string, consume
 			}
 		}
 		if err = consume(got); err != nil && !isExplained(err) {
-			return networkError("read "+shown, request.URL.Host, err)
+			return NetworkError("read "+shown, request.URL.Host, err)
 		}
 		return err
 	})

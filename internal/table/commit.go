@@ -44,6 +44,7 @@ func (tx *Transaction) Commit(ctx context.Context, actor string) (err error) {
 			return cmp.Or(ctx.Err(), refusal)
 		}
 		if moved, err := tx.rebase(ctx); err != nil || !moved {
+			tx.stuck = err == nil && tx.service != nil
 			return cmp.Or(err, refusal)
 		}
 	}
@@ -53,11 +54,15 @@ func (tx *Transaction) Commit(ctx context.Context, actor string) (err error) {
 func (tx *Transaction) Rollback(ctx context.Context) {
 	tx.metadataFiles.delete(ctx)
 	tx.dataFiles.delete(ctx)
+	tx.dropProvisional(ctx)
 }
 
 func (tx *Transaction) forgetFiles() {
 	tx.dataFiles.forget()
 	tx.metadataFiles.forget()
+	for _, p := range tx.tables {
+		p.provisional = ""
+	}
 }
 
 func (tx *Transaction) commit(actor string) catalog.Commit {
@@ -66,7 +71,7 @@ func (tx *Transaction) commit(actor string) catalog.Commit {
 		if !p.changed() {
 			continue
 		}
-		change := catalog.Change{Table: p.id, Updates: stamped(p.updates), Drop: p.dropped, Register: p.register}
+		change := catalog.Change{Table: p.id, Updates: stamped(p.updates), Drop: p.dropped, Purge: p.purged, Register: p.register}
 		if p.base != nil && p.register == "" {
 			change.Requirements = iceberg.RequirementsFor(p.base.Metadata, p.updates)
 		}
@@ -184,6 +189,8 @@ type Backoff struct {
 	deadline      time.Time
 }
 
+const retriesWhenStuck = 4
+
 // Backoff starts counting attempts. Unless a table sets a number, only time
 // limits them: an insert should not fail just because the table is busy.
 func (tx *Transaction) Backoff() *Backoff {
@@ -194,8 +201,12 @@ func (tx *Transaction) Backoff() *Backoff {
 	milliseconds := func(key string, fallback int64) time.Duration {
 		return time.Duration(min(max(1, p.Int("commit.retry."+key, fallback)), 1<<40)) * time.Millisecond
 	}
+	retries := p.Int("commit.retry.num-retries", 1<<62)
+	if tx.stuck { // What stands in the way may be hidden from this user, and stay there.
+		retries = min(retries, retriesWhenStuck)
+	}
 	return &Backoff{
-		left: p.Int("commit.retry.num-retries", 1<<62), wait: milliseconds("min-wait-ms", 5), longest: milliseconds("max-wait-ms", 500),
+		left: retries, wait: milliseconds("min-wait-ms", 5), longest: milliseconds("max-wait-ms", 500),
 		deadline: time.Now().Add(milliseconds("total-timeout-ms", 300_000)),
 	}
 }

@@ -3,9 +3,11 @@ package table
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/google/uuid"
@@ -49,12 +51,36 @@ func (tx *Transaction) Create(ctx context.Context, store storage.Store, id catal
 			return err
 		}
 	}
-	updates := append([]iceberg.Update{
-		iceberg.AssignUUID{UUID: uuid.NewString()}, iceberg.UpgradeFormatVersion{Version: blank.FormatVersion}, iceberg.SetLocation{Location: d.Location},
-	}, definition...)
-	t := &Table{Table: catalog.Table{Store: store}, Name: tx.display(id), cache: tx.cache}
+	updates := append(identity(uuid.NewString(), blank.FormatVersion, d.Location), definition...)
+	creator, creates := tx.catalog.(catalog.Creator)
+	if !creates {
+		return tx.stageNew(ctx, id, &Table{Table: catalog.Table{Store: store}, Name: tx.display(id), cache: tx.cache}, updates)
+	}
+	draft, err := iceberg.Apply(nil, "", append(updates, iceberg.SetLocation{Location: "to be chosen"}), time.Now())
+	if err != nil {
+		return fmt.Errorf("table %s: %w", tx.display(id), err)
+	}
+	draft.Location = d.Location
+	return tx.createThrough(ctx, creator, id, draft)
+}
+
+// stageNew stages the updates that make a table of t, which has no metadata.
+func (tx *Transaction) stageNew(ctx context.Context, id catalog.Ident, t *Table, updates []iceberg.Update) error {
 	tx.tables = append(tx.tables, &pending{storedAs: id, id: id, isNew: true, base: t, current: t})
 	return tx.stage(ctx, id, func(context.Context, *Table) ([]iceberg.Update, error) { return updates, nil })
+}
+
+func identity(tableUUID string, formatVersion int, location string) []iceberg.Update {
+	return []iceberg.Update{iceberg.AssignUUID{UUID: tableUUID}, iceberg.UpgradeFormatVersion{Version: formatVersion}, iceberg.SetLocation{Location: location}}
+}
+
+func layout(schema *iceberg.Schema, spec *iceberg.Spec, order *iceberg.SortOrder, properties iceberg.Properties) []iceberg.Update {
+	return []iceberg.Update{
+		iceberg.AddSchema{Schema: schema}, iceberg.SetCurrentSchema{ID: iceberg.LastAdded},
+		iceberg.AddSpec{Spec: spec}, iceberg.SetDefaultSpec{ID: iceberg.LastAdded},
+		iceberg.AddSortOrder{Order: order}, iceberg.SetDefaultSortOrder{ID: iceberg.LastAdded},
+		iceberg.SetProperties{Properties: properties},
+	}
 }
 
 // Redefine stages a new definition of a table, which keeps its history. The caller replaces its rows.
@@ -102,12 +128,7 @@ func (d Definition) updates(m *iceberg.Metadata, earlier []iceberg.Field) ([]ice
 	maps.Copy(properties, d.Properties)
 	spec, errSpec := buildSpec(m, schema, d.Partitioning)
 	order, errOrder := buildSortOrder(schema, d.Sorting)
-	return []iceberg.Update{
-		iceberg.AddSchema{Schema: schema}, iceberg.SetCurrentSchema{ID: iceberg.LastAdded},
-		iceberg.AddSpec{Spec: spec}, iceberg.SetDefaultSpec{ID: iceberg.LastAdded},
-		iceberg.AddSortOrder{Order: order}, iceberg.SetDefaultSortOrder{ID: iceberg.LastAdded},
-		iceberg.SetProperties{Properties: properties},
-	}, cmp.Or(checkNames(schema.Fields), errSpec, errOrder, CheckProperties(properties, m.FormatVersion))
+	return layout(schema, spec, order, properties), cmp.Or(checkNames(schema.Fields), errSpec, errOrder, CheckProperties(properties, m.FormatVersion))
 }
 
 // checkNames refuses siblings that SQL could not tell apart.
@@ -127,14 +148,21 @@ func checkNames(fields []iceberg.Field) error {
 }
 
 // FreeFolder returns wanted, or by default the folder that the name gives; with a suffix if it is taken.
+// The default is "" on a catalog that chooses for itself.
 func (tx *Transaction) FreeFolder(ctx context.Context, store storage.Store, id catalog.Ident, wanted string) (string, error) {
-	if wanted == "" {
+	abilities, err := tx.Abilities(ctx)
+	switch {
+	case err != nil || abilities.ChoosesLocation && wanted == "":
+		return "", err
+	case abilities.ChoosesLocation && storage.IsRemote(wanted): // Its clients need have no keys with which to look.
+		return suffixed(wanted), nil
+	case wanted == "":
 		properties, err := tx.NamespaceProperties(ctx, id.Namespace)
 		if err != nil {
 			return "", err
 		}
 		if properties["location"] == "" && tx.catalog.Warehouse() == "" {
-			return "", failure.Invalid.Errorf("catalog %s has no place for new tables; give it a warehouse", tx.name)
+			return "", failure.Invalid.Errorf("catalog %s has no place for new tables; give it a warehouse, or the schema a location", tx.name)
 		}
 		wanted = storage.Join(cmp.Or(properties["location"], storage.Join(tx.catalog.Warehouse(), FolderName(id.Namespace))), FolderName(id.Name))
 	}
@@ -142,17 +170,19 @@ func (tx *Transaction) FreeFolder(ctx context.Context, store storage.Store, id c
 		return p.current != nil && p.current.Metadata != nil && p.current.Metadata.Location == wanted
 	})
 	for _, err := range store.List(ctx, wanted) {
-		if err != nil {
+		if err != nil && (tx.service == nil || !failure.Is(err, failure.Denied)) {
 			return "", err
 		}
 		taken = true
 		break
 	}
 	if taken {
-		wanted += "-" + uuid.NewString()[:8]
+		return suffixed(wanted), nil
 	}
 	return wanted, nil
 }
+
+func suffixed(folder string) string { return folder + "-" + uuid.NewString()[:8] }
 
 // FolderName makes one harmless step of a path from a name.
 func FolderName(name string) string {

@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,14 +19,19 @@ import (
 // staged on top that one catalog commit makes. It is not safe for concurrent use.
 type Transaction struct {
 	catalog catalog.Catalog
-	name    string // the catalog's, for messages
+	service catalog.Service // the same, if it is one
+	name    string          // the catalog's, for messages
 	cache   *cache.Cache
 
 	tables     []*pending
 	views      map[catalog.Ident]*catalog.ViewChange
 	listings   map[string][]catalog.Object
-	namespaces []string
+	namespaces []string // as stored
 	changes    []catalog.NamespaceChange
+
+	spellings map[string]spellings
+	absent    map[catalog.Ident]bool // not worth asking a service for
+	stuck     bool                   // a service has refused a change, though nothing that it rests on has moved
 
 	dataFiles, metadataFiles writtenFiles
 }
@@ -38,6 +44,8 @@ type pending struct {
 	storedAs, id catalog.Ident
 	isNew        bool
 	dropped      bool
+	purged       bool
+	provisional  string // the first metadata file of a table that a service made ahead of the commit
 	register     string
 	base         *Table // with no metadata for a new table; nil for one that could not be read
 	current      *Table
@@ -49,12 +57,16 @@ func (p *pending) changed() bool {
 	if p.isNew {
 		return !p.dropped
 	}
-	return p.dropped || p.id != p.storedAs || len(p.updates) > 0
+	return p.dropped || p.provisional != "" || p.id != p.storedAs || len(p.updates) > 0
 }
 
 // Begin starts a transaction on the catalog that users know by name.
 func Begin(c catalog.Catalog, name string, files *cache.Cache) *Transaction {
-	return &Transaction{catalog: c, name: name, cache: files, views: map[catalog.Ident]*catalog.ViewChange{}, listings: map[string][]catalog.Object{}}
+	service, _ := c.(catalog.Service)
+	return &Transaction{
+		catalog: c, service: service, name: name, cache: files, views: map[catalog.Ident]*catalog.ViewChange{},
+		listings: map[string][]catalog.Object{}, spellings: map[string]spellings{}, absent: map[catalog.Ident]bool{},
+	}
 }
 
 // Changed reports whether there is anything to commit.
@@ -69,16 +81,17 @@ func (tx *Transaction) display(id catalog.Ident) string {
 	return tx.name + "." + id.String()
 }
 
-// List returns a namespace's tables and views, in order.
+// List returns those of a namespace's tables and views that the user may see, in order.
 func (tx *Transaction) List(ctx context.Context, namespace string) ([]catalog.Object, error) {
 	if objects, listed := tx.listings[namespace]; listed {
 		return objects, nil
 	}
 	objects, err := tx.catalog.List(ctx, namespace)
-	if err == nil {
-		tx.listings[namespace] = objects
+	if err != nil && !errors.Is(err, catalog.ErrForbidden) {
+		return nil, err
 	}
-	return objects, err
+	tx.listings[namespace] = objects
+	return objects, nil
 }
 
 func (tx *Transaction) enter(ctx context.Context, object catalog.Object) error {
@@ -95,7 +108,7 @@ func (tx *Transaction) enter(ctx context.Context, object catalog.Object) error {
 	objects = append(slices.Clone(objects), object)
 	slices.SortFunc(objects, func(a, b catalog.Object) int { return strings.Compare(a.Name, b.Name) })
 	tx.listings[object.Namespace] = objects
-	return nil
+	return tx.admit(ctx)
 }
 
 // Noun says what an object is.
@@ -109,14 +122,25 @@ func Noun(o catalog.Object) string {
 func (tx *Transaction) leave(ctx context.Context, id catalog.Ident) error {
 	objects, err := tx.List(ctx, id.Namespace)
 	tx.listings[id.Namespace] = slices.DeleteFunc(slices.Clone(objects), func(o catalog.Object) bool { return o.Ident == id })
-	return err
+	if tx.absent[id] = true; err != nil {
+		return err
+	}
+	return tx.admit(ctx)
+}
+
+// pending returns the table that has a name now, if the transaction has seen it.
+func (tx *Transaction) pending(id catalog.Ident) *pending {
+	for _, p := range tx.tables {
+		if p.id == id && !p.dropped {
+			return p
+		}
+	}
+	return nil
 }
 
 func (tx *Transaction) find(ctx context.Context, id catalog.Ident) (*pending, error) {
-	for _, p := range tx.tables {
-		if p.id == id && !p.dropped {
-			return p, nil
-		}
+	if p := tx.pending(id); p != nil {
+		return p, nil
 	}
 	t, err := tx.loadStored(ctx, id)
 	if err != nil {
@@ -153,7 +177,7 @@ func (tx *Transaction) stage(ctx context.Context, id catalog.Ident, op operation
 		return err
 	}
 	p.operations = append(p.operations, op)
-	return nil
+	return tx.admit(ctx)
 }
 
 func (tx *Transaction) run(ctx context.Context, p *pending, op operation) error {
@@ -170,7 +194,7 @@ func (tx *Transaction) run(ctx context.Context, p *pending, op operation) error 
 	if next.Metadata, err = iceberg.Apply(next.Metadata, "", updates, time.Now()); err != nil {
 		return fmt.Errorf("table %s: %w", next.Name, err)
 	}
-	p.current, p.updates = &next, append(p.updates, updates...)
+	p.current, p.updates = &next, append(p.updates, numbered(updates, next.Metadata)...)
 	return nil
 }
 
@@ -215,6 +239,19 @@ func (tx *Transaction) Drop(ctx context.Context, id catalog.Ident) error {
 	}
 	p.dropped, p.operations, p.updates = true, nil, nil
 	return tx.leave(ctx, id)
+}
+
+// LeavePurge has the catalog delete the files of a table that is about to be dropped, and reports whether it can.
+func (tx *Transaction) LeavePurge(ctx context.Context, id catalog.Ident) (bool, error) {
+	abilities, err := tx.Abilities(ctx)
+	if err != nil || !abilities.Purges {
+		return false, err
+	}
+	p, err := tx.find(ctx, id)
+	if err == nil {
+		p.purged = true
+	}
+	return true, err
 }
 
 // Rename gives a table another name. Its files stay where they are.

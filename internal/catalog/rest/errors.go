@@ -1,0 +1,121 @@
+package rest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/catalog/wire"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/spell"
+)
+
+// opening starts an error's text.
+func (r *request) opening() string {
+	if r.action == "" {
+		return ""
+	}
+	return "cannot " + r.action + ": "
+}
+
+// awsLoginErrors come with status 403, though they are about who is asking.
+var awsLoginErrors = []string{
+	"InvalidSignatureException", "SignatureDoesNotMatch", "IncompleteSignatureException", "UnrecognizedClientException",
+	"InvalidClientTokenId", "ExpiredTokenException", "MissingAuthenticationTokenException", "RequestExpired",
+}
+
+// refusal turns a reply that is no success into an error.
+func (c *Catalog) refusal(r *request, answer *reply) error {
+	status, said := answer.status, complaintIn(answer)
+	words := fmt.Sprintf("the server answered %d %s", status, cmp.Or(said.Type, http.StatusText(status)))
+	if message := c.fitToShow(said.Message, r); status >= http.StatusInternalServerError && message != "" {
+		words += ": " + message
+	} else if message != "" {
+		words = message
+	}
+	text := r.opening() + strings.TrimSpace(words)
+	switch {
+	case r.isLogin && status < http.StatusInternalServerError && status != http.StatusTooManyRequests:
+		return failure.Denied.Errorf("%s", text)
+	case status == http.StatusUnauthorized, status == statusTokenExpired:
+		return failure.Denied.Errorf("%s%s", text, c.loginAdvice(r))
+	case status == http.StatusForbidden && slices.Contains(awsLoginErrors, said.Type):
+		return failure.Denied.Errorf("%s", text)
+	case status == http.StatusForbidden:
+		return failure.Denied.Errorf("%w", forbidden(text))
+	case status == http.StatusNotFound && r.changes && (said.Type == "" || said.Type == "NotFound"), // It is the route that is missing.
+		status == http.StatusMethodNotAllowed, status == http.StatusNotAcceptable, status == http.StatusNotImplemented:
+		return failure.Unsupported.Errorf("%s; the catalog does not support this", text)
+	case status == http.StatusNotFound:
+		return failure.NotFound.Errorf("%s", text)
+	case status == http.StatusConflict && strings.Contains(said.Type, "AlreadyExists"):
+		return failure.Exists.Errorf("%s", text)
+	case status == http.StatusConflict, status == http.StatusBadRequest && isLostRace(said):
+		return failure.Conflict.Errorf("%s", text)
+	case status >= http.StatusBadRequest && status < http.StatusInternalServerError && status != http.StatusTooManyRequests:
+		return failure.Invalid.Errorf("%s", text)
+	}
+	return failure.IO.Errorf("%s", text)
+}
+
+// isLostRace knows the conflicts that no requirement can express, as with a commit to another
+// branch. Servers built on the Java library, and on Glue, call them bad requests.
+func isLostRace(said wire.ErrorModel) bool {
+	return strings.Contains(said.Message, "older than last sequence number") || strings.Contains(said.Message, "behind table next-row-id") ||
+		said.Type == "ConcurrentModificationException"
+}
+
+type forbidden string
+
+func (f forbidden) Error() string { return string(f) }
+func (forbidden) Unwrap() error   { return catalog.ErrForbidden }
+
+func (c *Catalog) loginAdvice(r *request) string {
+	if r.bearer == "" && c.config.SigV4 == nil {
+		return "; give --token or --credential, or ATTACH with a SECRET"
+	}
+	return ""
+}
+
+// complaintIn reads an error in the specification's form, in OAuth2's, or in that of AWS.
+func complaintIn(answer *reply) wire.ErrorModel {
+	var usual wire.ErrorResponse
+	var oauth wire.TokenError
+	var aws struct{ Message string }
+	if json.Unmarshal(answer.body, &usual) == nil && usual.Error != (wire.ErrorModel{}) {
+		return usual.Error
+	} else if json.Unmarshal(answer.body, &oauth) == nil && oauth.Error != "" {
+		return wire.ErrorModel{Type: oauth.Error, Message: oauth.Description}
+	}
+	_ = json.Unmarshal(answer.body, &aws) // Anything else is a proxy's page, and says no more than its status.
+	kind, _, _ := strings.Cut(answer.header.Get("X-Amzn-Errortype"), ":")
+	return wire.ErrorModel{Type: kind, Message: aws.Message}
+}
+
+// fitToShow makes one short line of a server's message, without the secrets that some repeat.
+func (c *Catalog) fitToShow(message string, r *request) string {
+	const longest = 600
+	if c.config.SigV4 != nil { // AWS goes on to quote the request, and its session token.
+		message, _, _ = strings.Cut(message, "\n")
+	}
+	secrets := append(c.login.secrets(), r.bearer, r.refused)
+	for _, value := range c.config.Headers {
+		secrets = append(secrets, value)
+	}
+	for _, secret := range secrets {
+		if len(secret) > 3 {
+			message = strings.ReplaceAll(message, secret, redacted)
+		}
+	}
+	line := []rune(spell.Visible(strings.Join(strings.Fields(message), " ")))
+	if len(line) > longest {
+		line = append(line[:longest], '…')
+	}
+	return string(line)
+}
+
+const redacted = "redacted"

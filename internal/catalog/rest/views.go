@@ -1,0 +1,61 @@
+package rest
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/catalog/wire"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+)
+
+// LoadView returns a view's current metadata.
+func (c *Catalog) LoadView(ctx context.Context, id catalog.Ident) (*iceberg.View, error) {
+	var result wire.LoadResult
+	_, err := c.call(ctx, loadView, id, &request{action: "load view " + id.String(), out: &result})
+	if failure.Is(err, failure.NotFound) || failure.Is(err, failure.Unsupported) {
+		return nil, failure.NotFound.Errorf("view %s does not exist", id)
+	} else if err != nil {
+		return nil, err
+	}
+	view, err := iceberg.ParseView(result.Metadata)
+	if err != nil {
+		return nil, fmt.Errorf("view %s: %w", id, err)
+	}
+	return view, nil
+}
+
+func (c *Catalog) changeView(ctx context.Context, change catalog.ViewChange) (err error) {
+	id, view := change.View, change.After
+	switch {
+	case view == nil:
+		_, err = c.call(ctx, dropView, id, &request{action: "drop view " + id.String()})
+	case change.Before == nil:
+		wanted := wire.CreateViewRequest{Name: id.Name, Location: view.Location, Schema: view.Schema(), Version: view.Current(), Properties: layered(view.Properties)}
+		_, err = c.call(ctx, createView, id, &request{action: "create view " + id.String(), in: wanted})
+	default:
+		err = c.redefineView(ctx, change)
+	}
+	return err
+}
+
+func (c *Catalog) redefineView(ctx context.Context, change catalog.ViewChange) error {
+	id, version := change.View, *change.After.Current()
+	// The specification has no requirement on a view's version.
+	now, err := c.LoadView(ctx, id)
+	if err != nil {
+		return err
+	} else if now.CurrentVersionID != change.Before.CurrentVersionID {
+		return failure.Conflict.Errorf("view %s was changed meanwhile", id)
+	}
+	version.SchemaID = iceberg.LastAdded
+	_, err = c.call(ctx, replaceView, id, &request{action: "replace view " + id.String(), in: wire.CommitViewRequest{
+		Identifier:   new(c.identifier(id)),
+		Requirements: []wire.ViewRequirement{{Type: wire.AssertViewUUID, UUID: change.Before.UUID}},
+		Updates: iceberg.ViewUpdates{
+			iceberg.AddSchema{Schema: change.After.Schema()}, iceberg.AddViewVersion{Version: &version}, iceberg.SetCurrentViewVersion{ID: iceberg.LastAdded},
+		},
+	}})
+	return err
+}

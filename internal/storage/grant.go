@@ -1,0 +1,146 @@
+package storage
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// Grant is how a catalog has its clients reach the paths that start with Prefix.
+// What it leaves open comes from the Router's own settings and secrets.
+type Grant struct {
+	Prefix string
+	// Secret names the secret to use, whatever its scope.
+	Secret string
+	// The user's own settings win over Defaults, and Overrides win over those.
+	Defaults, Overrides Place
+	// Keys returns credentials that have not expired. If the server has just refused some, they are passed.
+	Keys func(ctx context.Context, refused *aws.Credentials) (aws.Credentials, error)
+	// Sign has someone else sign a request, and changes it in place. It wins over Keys.
+	Sign func(request *http.Request, region string) error
+}
+
+// Place says where an S3 server is, and how it stores files. Each field is the secret's option of that name.
+type Place struct{ Endpoint, Region, URLStyle, KMSKeyID string }
+
+func (p Place) addTo(o options, prefix string) {
+	for name, value := range map[string]string{"endpoint": p.Endpoint, "region": p.Region, "url_style": p.URLStyle, "kms_key_id": p.KMSKeyID} {
+		if value != "" {
+			o[prefix+name] = value
+		}
+	}
+}
+
+// fallback marks the options that count only if neither the user nor AWS's variables and files say anything.
+const fallback = "fallback_"
+
+// Granted returns a Router that also follows grants. It shares r's settings, secrets and connections.
+func (r *Router) Granted(grants []Grant) *Router { return &Router{routes: r.routes, grants: grants} }
+
+// grantFor returns the grant with the longest prefix that starts a canonical path, the first among equals.
+func (r *Router) grantFor(path string) (best Grant) {
+	longest := -1
+	for _, grant := range r.grants {
+		if prefix := canonical(grant.Prefix); len(prefix) > longest && strings.HasPrefix(path, prefix) {
+			best, longest = grant, len(prefix)
+		}
+	}
+	return best
+}
+
+// under returns a store that signs as a grant says, with the same connections.
+func (s *s3Store) under(grant Grant) *s3Store {
+	if grant.Keys == nil && grant.Sign == nil {
+		return s
+	}
+	granted := *s
+	granted.grant, granted.get = &grant, granted.download
+	return &granted
+}
+
+// signing is how one attempt at a request is signed.
+type signing struct {
+	keys   *aws.Credentials // those that a grant gave
+	signed bool
+	failed error // why a remote signer would not sign
+	option callOption
+}
+
+// prepareSigning gets credentials. refused are those that the attempt before had no luck with.
+func (s *s3Store) prepareSigning(ctx context.Context, refused *aws.Credentials) (how *signing, err error) {
+	how = &signing{signed: true}
+	switch {
+	case s.grant == nil:
+		how.signed, err = s.signer.ready(ctx)
+		how.option = func(client *s3.Options) {
+			if !how.signed {
+				client.Credentials = nil
+			}
+		}
+	case s.grant.Sign != nil:
+		how.option = func(client *s3.Options) {
+			client.Credentials, client.HTTPClient = nil, remotelySigned{client.HTTPClient, s.grant, client.Region, &how.failed}
+		}
+	default:
+		how.keys = new(aws.Credentials)
+		*how.keys, err = s.grant.Keys(ctx, refused)
+		how.option = func(client *s3.Options) {
+			client.Credentials = aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) { return *how.keys, nil })
+		}
+	}
+	return how, err
+}
+
+// remotelySigned sends each request once a grant has had it signed.
+type remotelySigned struct {
+	s3.HTTPClient
+	grant  *Grant
+	region string
+	failed *error
+}
+
+func (c remotelySigned) Do(request *http.Request) (*http.Response, error) {
+	request.Header.Set("X-Amz-Content-Sha256", "UNSIGNED-PAYLOAD") // The signer does not see the body.
+	if *c.failed = c.grant.Sign(request, c.region); *c.failed != nil {
+		return nil, *c.failed
+	}
+	return c.HTTPClient.Do(request)
+}
+
+// Account is an identity on AWS, for its services other than S3.
+type Account struct {
+	// Config has the credentials, and the region if any was set.
+	Config aws.Config
+	signer *signer
+}
+
+// Account returns the identity that a secret gives; with no name, the one that any bucket would be reached with.
+func (r *Router) Account(ctx context.Context, secretName string) (Account, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	secret, err := r.storageSecret(secretName, "s3://")
+	if err != nil {
+		return Account{}, err
+	}
+	store, err := r.bucketStore(ctx, route{secret: secret})
+	if err != nil {
+		return Account{}, err
+	}
+	return store.account, nil
+}
+
+// Keys returns the account's credentials, or failure.Denied if it has none.
+func (a Account) Keys(ctx context.Context) (aws.Credentials, error) {
+	if signed, err := a.signer.ready(ctx); err != nil {
+		return aws.Credentials{}, err
+	} else if !signed {
+		a.signer.anonymous.Store(false) // look again next time
+		return aws.Credentials{}, failure.Denied.Errorf("%s for AWS; %s", errNoCredentials, howToSetKeys)
+	}
+	return a.signer.provider.Retrieve(ctx)
+}

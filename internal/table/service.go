@@ -1,0 +1,150 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+)
+
+// This file holds what a transaction does only on a catalog.Service.
+
+// Abilities says what the catalog can do.
+func (tx *Transaction) Abilities(ctx context.Context) (catalog.Abilities, error) {
+	return catalog.AbilitiesOf(ctx, tx.catalog)
+}
+
+// admit refuses the staged changes, and those that are about to be, if the catalog cannot commit them together.
+func (tx *Transaction) admit(ctx context.Context, coming ...catalog.Change) error {
+	if tx.service == nil {
+		return nil
+	}
+	abilities, err := tx.Abilities(ctx)
+	if err != nil {
+		return err
+	}
+	commit := tx.commit("")
+	commit.Tables = append(commit.Tables, coming...)
+	if err := abilities.Admit(commit); err != nil {
+		return fmt.Errorf("catalog %s %w", tx.name, err)
+	}
+	return nil
+}
+
+// Probe asks a service for a table or view by its exact name. That takes fewer round trips than
+// listing, and no right to list. It returns nil if there is none, or none that the user may see.
+func (tx *Transaction) Probe(ctx context.Context, id catalog.Ident) (*catalog.Object, error) {
+	switch view := tx.views[id]; {
+	case view != nil && view.After != nil:
+		return &catalog.Object{Ident: id, View: true}, nil
+	case tx.pending(id) != nil:
+		return &catalog.Object{Ident: id}, nil
+	case tx.service == nil || tx.absent[id]:
+		return nil, nil
+	}
+	object := &catalog.Object{Ident: id}
+	_, err := tx.find(ctx, id)
+	if object.View = unseen(err); object.View {
+		_, err = tx.LoadView(ctx, id)
+	}
+	switch {
+	case unseen(err):
+		tx.absent[id] = true
+		return nil, nil
+	case failure.Is(err, failure.Corrupt), failure.Is(err, failure.Unsupported):
+		return object, nil // It can still be dropped.
+	case err != nil:
+		return nil, err
+	}
+	return object, nil
+}
+
+// unseen reports whether a service has no such thing for this user, or would not allow the name.
+func unseen(err error) bool {
+	return failure.Is(err, failure.NotFound) || failure.Is(err, failure.Invalid) || errors.Is(err, catalog.ErrForbidden)
+}
+
+// Forbidden returns the service's refusal, if that is why a table was not found.
+func (tx *Transaction) Forbidden(ctx context.Context, id catalog.Ident) error {
+	if tx.service != nil {
+		if _, err := tx.catalog.Load(ctx, id); errors.Is(err, catalog.ErrForbidden) {
+			return err
+		}
+	}
+	return nil
+}
+
+// createThrough has the service make a table of a draft. If it cannot stage the table, that exists
+// from now on, empty until the commit, and a rollback drops it.
+func (tx *Transaction) createThrough(ctx context.Context, creator catalog.Creator, id catalog.Ident, draft *iceberg.Metadata) error {
+	if err := tx.admit(ctx, catalog.Change{Table: id}); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(tx.changes, func(c catalog.NamespaceChange) bool { return c.Implicit }); i >= 0 {
+		if err := tx.catalog.Commit(ctx, catalog.Commit{Namespaces: tx.changes[i : i+1]}); err != nil {
+			return err
+		}
+		tx.changes = slices.Delete(tx.changes, i, i+1)
+	}
+	made, staged, err := creator.Create(ctx, id, draft)
+	if tx.stuck = err != nil; tx.stuck {
+		return catalog.AsConflict(err)
+	}
+	t := &Table{Table: *made, Name: tx.display(id), cache: tx.cache}
+	if staged {
+		t.Metadata, t.File = nil, ""
+		return tx.stageNew(ctx, id, t, creation(made.Metadata, draft.FormatVersion))
+	}
+	tx.tables = append(tx.tables, &pending{storedAs: id, id: id, base: t, current: t, provisional: made.File})
+	if made.Metadata.FormatVersion == draft.FormatVersion {
+		return nil
+	}
+	return tx.Alter(ctx, id, iceberg.UpgradeFormatVersion{Version: draft.FormatVersion})
+}
+
+// creation lists the updates that make a table like m.
+func creation(m *iceberg.Metadata, formatVersion int) []iceberg.Update {
+	return slices.Concat(identity(m.UUID, formatVersion, m.Location), layout(m.CurrentSchema(), m.DefaultSpec(), m.DefaultSortOrder(), m.Properties))
+}
+
+// dropProvisional drops the tables that had to be made before the commit, unless another has written to them.
+func (tx *Transaction) dropProvisional(ctx context.Context) {
+	ctx = context.WithoutCancel(ctx)
+	for _, p := range tx.tables {
+		if p.provisional == "" {
+			continue
+		}
+		if now, err := tx.catalog.Load(ctx, p.storedAs); err == nil && now.File == p.provisional {
+			_ = tx.catalog.Commit(ctx, catalog.Commit{Tables: []catalog.Change{{Table: p.storedAs, Drop: true}}}) // One that stays is empty.
+		}
+		p.provisional = ""
+	}
+}
+
+// numbered gives new schemas, specs and sort orders the ids that they have in m. Some services take those as given.
+func numbered(updates []iceberg.Update, m *iceberg.Metadata) []iceberg.Update {
+	updates = slices.Clone(updates)
+	for i, u := range updates {
+		switch u := u.(type) {
+		case iceberg.AddSchema:
+			u.Schema = like(u.Schema, m.Schemas, u.Schema.SameColumns)
+			updates[i] = u
+		case iceberg.AddSpec:
+			updates[i] = iceberg.AddSpec{Spec: like(u.Spec, m.Specs, u.Spec.SameFields)}
+		case iceberg.AddSortOrder:
+			updates[i] = iceberg.AddSortOrder{Order: like(u.Order, m.SortOrders, u.Order.SameFields)}
+		}
+	}
+	return updates
+}
+
+func like[T any](item *T, among []*T, same func(*T) bool) *T {
+	if i := slices.IndexFunc(among, same); i >= 0 {
+		return among[i]
+	}
+	return item
+}
