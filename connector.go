@@ -19,9 +19,11 @@ type Options struct {
 	// Lake is the folder that holds the tables and their catalog. The first
 	// write makes it. The default is ./lake.
 	Lake string
-	// Catalog is the URI of a catalog to use instead of the lake's.
+	// Catalog is the URI of a catalog to use instead of the lake's: sqlite:PATH,
+	// postgres://…, a REST catalog's http(s)://…, glue: or a table bucket's ARN.
 	Catalog string
 	// Warehouse is where new tables go: a folder or s3://bucket/prefix.
+	// For a REST catalog it is the name that the server has for the warehouse.
 	Warehouse string
 	// CacheDir is where remote files are cached, and where queries spill.
 	CacheDir string
@@ -31,6 +33,14 @@ type Options struct {
 	MemoryLimit string
 	// Threads is the number of threads that run queries.
 	Threads int
+	// Token is the bearer token for a REST catalog.
+	Token string
+	// Credential is CLIENT_ID:CLIENT_SECRET, to sign in to a REST catalog by OAuth2.
+	Credential string
+	// OAuth2Server is the URL that gives out tokens, if the catalog does not.
+	OAuth2Server string
+	// OAuth2Scope is the scope to ask for. The default is PRINCIPAL_ROLE:ALL.
+	OAuth2Scope string
 }
 
 // NewConnector starts an engine for [sql.OpenDB]. Closing that database stops it.
@@ -71,6 +81,7 @@ type connector struct {
 func newConnector(o Options) (*connector, error) {
 	e, err := engine.Open(engine.Options{
 		Lake: o.Lake, Catalog: o.Catalog, Warehouse: o.Warehouse,
+		Token: o.Token, Credential: o.Credential, OAuth2Server: o.OAuth2Server, OAuth2Scope: o.OAuth2Scope,
 		CacheDir: o.CacheDir, CacheSize: o.CacheSize, MemoryLimit: o.MemoryLimit, Threads: o.Threads,
 	})
 	if err != nil {

@@ -31,6 +31,23 @@ type Creator interface {
 // ErrForbidden is in the chain of a failure.Denied that is about one object: the service knows the user.
 var ErrForbidden = errors.New("access is denied")
 
+// ErrServerFault is in the chain of a failure.IO that the service itself reports. Some answer so to a name that they do not allow.
+var ErrServerFault = errors.New("the server failed")
+
+// Forbidden returns an error with that text, and ErrForbidden in its chain.
+func Forbidden(text string) error { return failure.Denied.Errorf("%w", marked{text, ErrForbidden}) }
+
+// ServerFault returns an error with that text, and ErrServerFault in its chain.
+func ServerFault(text string) error { return failure.IO.Errorf("%w", marked{text, ErrServerFault}) }
+
+type marked struct {
+	text string
+	mark error
+}
+
+func (m marked) Error() string { return m.text }
+func (m marked) Unwrap() error { return m.mark }
+
 // Abilities says what a catalog can do.
 type Abilities struct {
 	// Atomic is set if any commit is all or nothing. If not, a commit is one change, but for MultiTable.

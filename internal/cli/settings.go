@@ -30,8 +30,12 @@ func (s *settings) declare(root *cobra.Command) {
 
 	shared := root.PersistentFlags()
 	shared.StringVar(&s.engine.Lake, "lake", "", "keep tables and their catalog in `DIR` (EIDER_LAKE; default ./lake)")
-	shared.StringVar(&s.engine.Catalog, "catalog", "", "use the catalog at `URI` instead, such as sqlite:PATH (EIDER_CATALOG)")
-	shared.StringVar(&s.engine.Warehouse, "warehouse", "", "put new tables under `URI`: a folder or s3://bucket/prefix (EIDER_WAREHOUSE)")
+	shared.StringVar(&s.engine.Catalog, "catalog", "", "use the catalog at `URI` instead: sqlite:PATH, postgres://…, http(s)://… or glue: (EIDER_CATALOG)")
+	shared.StringVar(&s.engine.Warehouse, "warehouse", "", "put new tables under `URI`: a folder or s3://bucket/prefix; for a REST catalog, its name for the warehouse (EIDER_WAREHOUSE)")
+	shared.StringVar(&s.engine.Token, "token", "", "send the bearer token `T` to a REST catalog (EIDER_TOKEN)")
+	shared.StringVar(&s.engine.Credential, "credential", "", "sign in to a REST catalog as `ID:SECRET`, by OAuth2 (EIDER_CREDENTIAL)")
+	shared.StringVar(&s.engine.OAuth2Server, "oauth2-server", "", "get tokens from `URL`, and not from the catalog (EIDER_OAUTH2_SERVER)")
+	shared.StringVar(&s.engine.OAuth2Scope, "oauth2-scope", "", "ask for tokens with the `SCOPE` (EIDER_OAUTH2_SCOPE; default PRINCIPAL_ROLE:ALL)")
 	shared.StringVar(&s.engine.CacheDir, "cache-dir", "", "cache remote files, and spill, in `DIR`")
 	shared.Func("cache-size", "keep the cache under `SIZE`, such as 10GB", s.setCacheSize)
 	shared.StringVar(&s.engine.MemoryLimit, "memory-limit", "", "spill to disk above `SIZE` of memory, such as 4GB")
@@ -65,17 +69,25 @@ func (s *settings) readEnvironment(command *cobra.Command) error {
 	for _, flag := range []struct {
 		name  string
 		value *string
-	}{{"lake", &s.engine.Lake}, {"catalog", &s.engine.Catalog}, {"warehouse", &s.engine.Warehouse}} {
+	}{
+		{"lake", &s.engine.Lake}, {"catalog", &s.engine.Catalog}, {"warehouse", &s.engine.Warehouse}, {"token", &s.engine.Token},
+		{"credential", &s.engine.Credential}, {"oauth2-server", &s.engine.OAuth2Server}, {"oauth2-scope", &s.engine.OAuth2Scope},
+	} {
 		if !command.Flags().Changed(flag.name) {
-			*flag.value = os.Getenv("EIDER_" + strings.ToUpper(flag.name))
+			*flag.value = os.Getenv("EIDER_" + strings.ToUpper(strings.ReplaceAll(flag.name, "-", "_")))
 		} else if *flag.value == "" {
 			// Most likely an unset shell variable: the default would be the wrong place to write.
 			return fmt.Errorf("--%s is empty", flag.name)
 		}
 	}
-	// A catalog takes the place of the lake's, so the variable would overrule the flag.
-	if command.Flags().Changed("lake") && !command.Flags().Changed("catalog") {
-		s.engine.Catalog = ""
+	// Each variable here would overrule the flag, or stand in for it.
+	for _, rival := range []struct {
+		flag, name string
+		value      *string
+	}{{"lake", "catalog", &s.engine.Catalog}, {"credential", "token", &s.engine.Token}, {"token", "credential", &s.engine.Credential}} {
+		if command.Flags().Changed(rival.flag) && !command.Flags().Changed(rival.name) {
+			*rival.value = ""
+		}
 	}
 	return nil
 }

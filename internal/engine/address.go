@@ -3,39 +3,121 @@ package engine
 import (
 	"cmp"
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/eider-lake/eider/internal/access"
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/catalog/rest"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/storage"
 )
 
-// lakeAddress says where a catalog is: in a lake folder, unless it has an endpoint.
+// lakeAddress says where a catalog is: in a lake folder, unless its options say otherwise.
 type lakeAddress struct {
-	folder, endpoint, warehouse string
-	catalogName                 string
-	readOnly                    bool
+	folder, warehouse string
+	options           map[string]string // those of ATTACH that differ by the kind of catalog
 }
 
-func (a lakeAddress) config() (c sqlcat.Config, err error) {
-	c = sqlcat.Config{Name: cmp.Or(a.catalogName, defaultLake), Warehouse: absolute(a.warehouse)}
-	scheme, path, _ := strings.Cut(a.endpoint, ":")
+// address puts the command line's flags in the terms of ATTACH.
+func (o Options) address() (lakeAddress, error) {
+	a := lakeAddress{warehouse: o.Warehouse, options: map[string]string{"endpoint": o.Catalog}}
+	switch scheme := a.scheme(); {
+	case o.Catalog == "":
+		a.folder = cmp.Or(o.Lake, defaultLake)
+	case scheme == "arn":
+		a.warehouse, a.options = o.Catalog, map[string]string{"endpoint_type": "s3_tables"}
+	case scheme == "http" || scheme == "https":
+		id, secret, paired := strings.Cut(o.Credential, ":")
+		if o.Credential != "" && (!paired || secret == "") {
+			return a, failure.Invalid.Errorf("a credential is given as CLIENT_ID:CLIENT_SECRET")
+		}
+		maps.Copy(a.options, map[string]string{"token": o.Token, "client_id": id, "client_secret": secret, "oauth2_server_uri": o.OAuth2Server, "oauth2_scope": o.OAuth2Scope})
+	case !slices.Contains([]string{"sqlite", "postgres", "postgresql", "glue"}, scheme):
+		return a, failure.Invalid.Errorf("a catalog is given as sqlite:PATH, postgres://…, http://…, https://…, glue: or a table bucket's ARN")
+	}
+	return a, nil
+}
+
+func (a lakeAddress) endpoint() string { return cmp.Or(a.options["endpoint"], a.options["uri"]) }
+
+func (a lakeAddress) scheme() string {
+	scheme, _, found := strings.Cut(a.endpoint(), ":")
+	if !found {
+		return ""
+	}
+	return strings.ToLower(scheme)
+}
+
+// allow refuses the options that a kind of catalog has no use for.
+func (a lakeAddress) allow(kind string, names ...string) error {
+	for _, name := range slices.Sorted(maps.Keys(a.options)) {
+		if name != "endpoint" && name != "uri" && !slices.Contains(names, name) {
+			return failure.Unsupported.Errorf("the ATTACH option %s is not supported for %s", strings.ToUpper(name), kind)
+		}
+	}
+	return nil
+}
+
+// newLake makes a lake, and does not touch it.
+func (e *Engine) newLake(ctx context.Context, name string, a lakeAddress) (*lake, error) {
+	switch scheme := a.scheme(); {
+	case a.folder != "", scheme == "sqlite", scheme == "postgres", scheme == "postgresql":
+		return e.newSQLLake(name, a)
+	case scheme == "glue":
+		return nil, failure.Unsupported.Errorf("glue catalogs are not supported")
+	}
+	config, err := rest.Configure(ctx, e.router, a.warehouse, a.options)
+	if err != nil {
+		return nil, err
+	}
+	config.UserAgent = userAgent()
+	c := rest.New(config)
+	return &lake{name: name, catalog: c, stored: c, volumes: access.Remote{Caller: c}, movable: stationary{}, remote: true}, nil
+}
+
+func userAgent() string { return "eider/" + Version }
+
+// stationary is the catalog.Movable of a catalog that is in no folder.
+type stationary struct{}
+
+func (stationary) MovedTables(context.Context) ([]catalog.Ident, error) { return nil, nil }
+
+func (e *Engine) newSQLLake(name string, a lakeAddress) (*lake, error) {
+	config, err := a.sqlConfig()
+	if err = cmp.Or(err, a.allow("a lake folder or a SQL catalog", "catalog_name")); err != nil {
+		return nil, err
+	}
+	config.Store = e.store
+	c := sqlcat.New(config)
+	l := &lake{name: name, catalog: c, stored: c, volumes: c, movable: c, remote: config.URL != ""}
+	if e.intercept != nil {
+		l.catalog = e.intercept.Catalog(c)
+	}
+	return l, nil
+}
+
+func (a lakeAddress) sqlConfig() (c sqlcat.Config, err error) {
+	c = sqlcat.Config{Name: cmp.Or(a.options["catalog_name"], defaultLake), Warehouse: absolute(a.warehouse)}
+	_, path, _ := strings.Cut(a.endpoint(), ":")
 	switch {
-	case scheme == "sqlite" && path != "":
+	case a.scheme() == "sqlite" && path == "":
+		return c, failure.Invalid.Errorf("a SQLite catalog is given as sqlite:PATH")
+	case a.scheme() == "sqlite":
 		c.Path = absolute(strings.TrimPrefix(path, "//"))
 		c.Warehouse = cmp.Or(c.Warehouse, filepath.Dir(c.Path))
 		if filepath.Base(c.Path) == catalogFile {
 			c.Root = filepath.Dir(c.Path)
 		}
-	case slices.Contains([]string{"postgres", "postgresql", "http", "https", "glue"}, scheme):
-		return c, failure.Unsupported.Errorf("%s catalogs are not supported; use a lake folder or sqlite:PATH", scheme)
-	case a.endpoint != "":
-		return c, failure.Invalid.Errorf("a catalog is given as sqlite:PATH")
+	case a.scheme() != "":
+		c.URL = a.scheme() + ":" + path
 	case strings.Contains(a.folder, "://") && !strings.HasPrefix(a.folder, "file:"):
-		return c, failure.Invalid.Errorf("a lake is a local folder, which holds the catalog; to keep tables at %s, make that the warehouse", storage.Redact(a.folder))
+		scheme, _, _ := strings.Cut(a.folder, "://") // The rest could hold a password.
+		return c, failure.Invalid.Errorf("a lake is a local folder, which holds the catalog; give a %s:// address as the warehouse, or as the catalog's endpoint", scheme)
 	default:
 		c.Root = absolute(a.folder)
 		if info, err := os.Stat(c.Root); err == nil && !info.IsDir() {
@@ -68,16 +150,15 @@ func absolute(path string) string {
 	return local
 }
 
-func (e *Engine) attach(ctx context.Context, name string, address lakeAddress) error {
-	config, err := address.config()
+// attachDefault attaches the catalog that the options name.
+func (e *Engine) attachDefault(ctx context.Context, o Options) error {
+	address, err := o.address()
 	if err != nil {
 		return err
 	}
-	config.Store = e.store
-	c := sqlcat.New(config)
-	l := &lake{name: name, catalog: c, stored: c, volumes: c, movable: c, readOnly: address.readOnly}
-	if e.intercept != nil {
-		l.catalog = e.intercept.Catalog(c)
+	l, err := e.newLake(ctx, defaultLake, address)
+	if err != nil {
+		return err
 	}
 	return e.addLake(ctx, l)
 }

@@ -2,17 +2,18 @@ package engine
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/eider-lake/eider/internal/catalog/rest"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
 func (st *statement) attach(s *syntax.Attach) (*Result, error) {
-	options, err := optionTexts(s.Options)
-	if err != nil || !strings.EqualFold(options["type"], "iceberg") {
+	if !slices.ContainsFunc(s.Options, isTypeIceberg) {
 		if st.engine.lake(s.Alias) != nil {
 			return nil, failure.Exists.Errorf("a catalog named %s is attached already", s.Alias)
 		}
@@ -22,33 +23,84 @@ func (st *statement) attach(s *syntax.Attach) (*Result, error) {
 		st.engine.hasIndirection.Store(true)
 		return st.passThrough()
 	}
-	address := lakeAddress{folder: s.Path, endpoint: cmp.Or(options["endpoint"], options["uri"]), catalogName: options["catalog_name"], readOnly: isTrue(options["read_only"])}
-	if address.endpoint != "" {
-		address.warehouse = s.Path
-	}
-	if _, err := address.config(); err != nil {
-		return nil, err
-	}
-	for key := range options {
-		if !slices.Contains([]string{"type", "endpoint", "uri", "catalog_name", "read_only"}, key) {
-			return nil, failure.Unsupported.Errorf("the ATTACH option %s is not supported", strings.ToUpper(key))
-		}
-	}
 	name := cmp.Or(s.Alias, filepath.Base(s.Path))
-	switch existing := st.engine.lake(name); {
+	existing := st.engine.lake(name)
+	switch {
+	case s.Alias == "" && s.Path == "":
+		return nil, failure.Invalid.Errorf("the catalog needs a name; add AS name")
 	case st.tx.explicit:
 		return nil, failure.Unsupported.Errorf("an Iceberg catalog cannot be attached inside a transaction")
-	case existing == nil:
-	case s.IfNotExists:
+	case existing != nil && s.IfNotExists:
 		return noResult, nil
-	case !s.Replace:
+	case existing != nil && !s.Replace:
 		return nil, failure.Exists.Errorf("a catalog named %s is attached already", name)
-	default:
-		if _, err := st.detach(&syntax.Detach{Name: name}); err != nil {
+	}
+	l, err := st.describedLake(name, s)
+	if err != nil {
+		return nil, err
+	}
+	if err = st.checkReachable(l); err == nil && existing != nil {
+		_, err = st.detach(&syntax.Detach{Name: name})
+	}
+	if err != nil {
+		return nil, cmp.Or(err, l.catalog.Close())
+	}
+	return noResult, st.engine.addLake(st.ctx, l)
+}
+
+func isTypeIceberg(option syntax.Option) bool {
+	text, _ := option.Text()
+	return strings.EqualFold(option.Name, "type") && strings.EqualFold(text, "iceberg")
+}
+
+// describedLake makes the lake that an ATTACH describes, and does not touch it.
+func (st *statement) describedLake(name string, s *syntax.Attach) (*lake, error) {
+	options := map[string]string{}
+	for _, option := range s.Options {
+		key := strings.ToLower(option.Name)
+		text, err := st.optionValue(key, option.Value)
+		if err != nil {
 			return nil, err
 		}
+		options[key] = text
 	}
-	return noResult, st.engine.attach(st.ctx, name, address)
+	readOnly, home := isTrue(options["read_only"]), options["default_schema"]
+	for _, common := range []string{"type", "read_only", "default_schema"} {
+		delete(options, common)
+	}
+	address := lakeAddress{warehouse: s.Path, options: options}
+	if !st.namesService(s.Path, options) {
+		address.folder, address.warehouse = cmp.Or(s.Path, "."), ""
+	}
+	l, err := st.engine.newLake(st.ctx, name, address)
+	if err == nil {
+		l.readOnly, l.defaultSchema = readOnly, home
+	}
+	return l, err
+}
+
+// namesService reports whether the path of an ATTACH is a warehouse, and not a lake folder.
+func (st *statement) namesService(path string, options map[string]string) bool {
+	if cmp.Or(options["endpoint"], options["uri"], options["endpoint_type"], options["secret"]) != "" || strings.HasPrefix(path, "arn:") {
+		return true
+	}
+	_, err := os.Stat(filepath.Join(path, catalogFile))
+	return (path == "" || err != nil) && !strings.Contains(path, "/") && rest.SecretFor(st.engine.router, "") != ""
+}
+
+// checkReachable has a wrong address or password fail the ATTACH, and not some later statement.
+func (st *statement) checkReachable(l *lake) error {
+	if !l.remote && l.defaultSchema == "" {
+		return nil
+	}
+	p, exists, err := st.findNamespace(l, l.home())
+	if err == nil && !exists {
+		return st.noSuchSchema(p)
+	}
+	if l.defaultSchema != "" {
+		l.defaultSchema = p.namespace
+	}
+	return err
 }
 
 func (st *statement) detach(s *syntax.Detach) (*Result, error) {
@@ -62,6 +114,21 @@ func (st *statement) detach(s *syntax.Detach) (*Result, error) {
 	default:
 		return noResult, st.engine.detach(st.ctx, l)
 	}
+}
+
+// optionValue returns the text of an option of ATTACH or CREATE SECRET.
+func (st *statement) optionValue(name string, value syntax.Tokens) (string, error) {
+	switch name {
+	case "extra_http_headers":
+		value = slices.Concat(syntax.SQL("to_json(CAST(("), value, syntax.SQL(") AS MAP(VARCHAR, VARCHAR)))"))
+	case "max_table_staleness":
+		value = slices.Concat(syntax.SQL("epoch_us(CAST(("), value, syntax.SQL(") AS INTERVAL))"))
+	}
+	text, err := st.constant(value)
+	if err != nil { // DuckDB's message could quote a secret.
+		return "", failure.Invalid.Errorf("the value of the option %s is not a constant of the right type", strings.ToUpper(name))
+	}
+	return text, nil
 }
 
 // optionTexts reads options that must be plain values, by their names in lower case.

@@ -30,10 +30,13 @@ func DuckDBVersion() string { return duck.Version() }
 // Options set up an Engine. Their zero values are the defaults.
 type Options struct {
 	Lake, Catalog, Warehouse string
-	CacheDir                 string
-	CacheSize                int64
-	MemoryLimit              string
-	Threads                  int
+	// How to sign in to a REST catalog. Credential is CLIENT_ID:CLIENT_SECRET.
+	Token, Credential, OAuth2Server, OAuth2Scope string
+
+	CacheDir    string
+	CacheSize   int64
+	MemoryLimit string
+	Threads     int
 	// Intercept, if not nil, wraps the store and each catalog. Tests inject faults with it.
 	Intercept Interceptor
 }
@@ -77,8 +80,7 @@ func Open(o Options) (*Engine, error) {
 		e.dropSpill()
 		return nil, err
 	}
-	address := lakeAddress{endpoint: o.Catalog, folder: cmp.Or(o.Lake, defaultLake), warehouse: o.Warehouse}
-	if err := e.attach(context.Background(), defaultLake, address); err != nil {
+	if err := e.attachDefault(context.Background(), o); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
 	return e, nil

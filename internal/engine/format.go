@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -71,7 +72,7 @@ func (t *transaction) in(l *lake) formatTransaction {
 func (l *lake) isDuckLake() bool { return false }
 
 // home is the namespace that a lake's bare name means.
-func (l *lake) home() string { return table.DefaultNamespace }
+func (l *lake) home() string { return cmp.Or(l.defaultSchema, table.DefaultNamespace) }
 
 // needIceberg refuses a DuckLake, for what only Iceberg has.
 func (l *lake) needIceberg(subject string) error {

@@ -26,6 +26,9 @@ type lake struct {
 	volumes  catalog.VolumeKeeper
 	movable  catalog.Movable
 	readOnly bool
+	remote   bool // it is reached over a network
+
+	defaultSchema string // that ATTACH named
 
 	mutex sync.Mutex
 	views map[string]map[string]bool // in DuckDB, by schema and name in lower case

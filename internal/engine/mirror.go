@@ -73,6 +73,10 @@ func (l *lake) mirror(ctx context.Context, e *Engine, namespace string, objects 
 // indirectWords show that a statement may reach tables that it does not name.
 var indirectWords = []string{"query", "query_table", "pg_catalog", "pragma", "pragma_table_info", "sqlite_master", "histogram", "json_execute_serialized_sql"}
 
+func looksForTables(words map[string]bool) bool {
+	return slices.ContainsFunc(indirectWords, func(word string) bool { return words[word] })
+}
+
 // syncViews brings the views up to date for every table that the tokens may name; with none, for all tables.
 func (st *statement) syncViews(tokens syntax.Tokens) error {
 	words := map[string]bool{strings.ToLower(st.place.catalog): true, strings.ToLower(st.place.namespace): true}
@@ -81,13 +85,13 @@ func (st *statement) syncViews(tokens syntax.Tokens) error {
 			words[strings.ToLower(t.Value)] = true
 		}
 	}
-	all := tokens == nil || st.engine.hasIndirection.Load() || slices.ContainsFunc(indirectWords, func(word string) bool { return words[word] })
+	all := tokens == nil || st.engine.hasIndirection.Load() || looksForTables(words)
 	wanted := func(name string) bool { return all || words[strings.ToLower(name)] }
 	for _, l := range st.engine.allLakes() {
 		if !wanted(l.name) {
 			continue
 		}
-		namespaces, err := st.tx.in(l).Namespaces(st.ctx)
+		namespaces, err := st.namespacesToMirror(l, tokens, words)
 		if err != nil {
 			return err
 		}

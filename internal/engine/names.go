@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -88,7 +89,7 @@ func match[T any](items []T, nameOf func(T) string, name string) (index, variant
 }
 
 func (st *statement) findNamespace(l *lake, name string) (p place, exists bool, err error) {
-	names, err := st.tx.in(l).Namespaces(st.ctx)
+	names, err := st.namespacesLike(l, name)
 	i, _ := match(names, func(name string) string { return name }, name)
 	if i >= 0 {
 		name = names[i]
@@ -163,6 +164,9 @@ func (st *statement) lookupInLakes(name syntax.Name, base place) (*object, error
 }
 
 func (st *statement) lookupExactly(name syntax.Name, base place) (*object, error) {
+	if o, err := st.askService(name, base); o != nil || err != nil {
+		return o, err
+	}
 	p, exists, err := st.locate(name.Qualifier(), base)
 	if p.lake == nil || !exists || err != nil {
 		return nil, err
@@ -175,9 +179,9 @@ func (st *statement) lookupExactly(name syntax.Name, base place) (*object, error
 	if variants > 1 && objects[i].Name != name.Last() {
 		return nil, failure.Invalid.Errorf("%s has %d tables whose names differ from %s only in case; spell one exactly", p.name(), variants, name.Last())
 	}
-	namespaces, err := st.tx.in(p.lake).Namespaces(st.ctx)
+	namespaces, err := st.namespacesLike(p.lake, p.namespace)
 	_, spellings := match(namespaces, func(name string) string { return name }, p.namespace)
-	return &object{Object: objects[i], lake: p.lake, ambiguous: variants > 1 || spellings > 1}, err
+	return &object{Object: objects[i], lake: p.lake, ambiguous: variants > 1 || spellings > 1 || p.lake.isService()}, err
 }
 
 // need is lookup, for a name that must be a lake's.
@@ -191,7 +195,7 @@ func (st *statement) need(name syntax.Name) (*object, error) {
 
 func (st *statement) noSuchTable(name syntax.Name) error {
 	p, exists, err := st.locate(name.Qualifier(), st.place)
-	switch {
+	switch err = cmp.Or(err, st.forbidden(name)); {
 	case err != nil:
 		return err
 	case p.lake == nil && len(name) == 1:
@@ -207,7 +211,7 @@ func (st *statement) noSuchTable(name syntax.Name) error {
 // suggestTable offers a close name in the same schema, or the same name in another.
 func (st *statement) suggestTable(name string, near place) string {
 	var nearby []string
-	for _, o := range st.everything() {
+	for _, o := range st.objectsNear(near) {
 		here := o.lake == near.lake && o.Namespace == near.namespace
 		if here {
 			nearby = append(nearby, o.Name)
@@ -247,14 +251,22 @@ func (st *statement) allObjects() (all []*object, err error) {
 		if err != nil {
 			return all, err
 		}
-		for _, namespace := range namespaces {
-			objects, err := st.tx.in(l).List(st.ctx, namespace)
-			if err != nil {
-				return all, err
-			}
-			for _, o := range objects {
-				all = append(all, &object{Object: o, lake: l})
-			}
+		objects, err := st.objectsIn(l, namespaces)
+		if all = append(all, objects...); err != nil {
+			return all, err
+		}
+	}
+	return all, nil
+}
+
+func (st *statement) objectsIn(l *lake, namespaces []string) (all []*object, err error) {
+	for _, namespace := range namespaces {
+		objects, err := st.tx.in(l).List(st.ctx, namespace)
+		if err != nil {
+			return all, err
+		}
+		for _, o := range objects {
+			all = append(all, &object{Object: o, lake: l})
 		}
 	}
 	return all, nil

@@ -8,6 +8,11 @@ import (
 
 // purgeAfterCommit arranges for a table's files to be deleted once its drop is certain.
 func (st *statement) purgeAfterCommit(o *object) error {
+	if o.lake.isService() {
+		if left, err := st.tx.of(o.lake).LeavePurge(st.ctx, o.Ident); left || err != nil {
+			return err
+		}
+	}
 	t, err := st.loadTable(o)
 	if err != nil {
 		return err

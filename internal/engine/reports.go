@@ -3,10 +3,12 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
@@ -38,9 +40,14 @@ func propertiesReport(_ *statement, t *table.Table, _ table.Version) (string, er
 
 func loadResponseReport(_ *statement, t *table.Table, _ table.Version) (string, error) {
 	data, err := t.Metadata.Encode()
-	return fmt.Sprintf(`SELECT %s AS metadata_location, CAST(CAST(%s AS JSON) AS VARIANT) AS metadata, CAST(map() AS MAP(VARCHAR, VARCHAR)) AS config,
-		CAST([] AS STRUCT(prefix VARCHAR, config MAP(VARCHAR, VARCHAR))[]) AS storage_credentials, CAST(NULL AS VARCHAR) AS request_url`,
-		syntax.Quote(t.File), syntax.Quote(string(data))), err
+	reply, credentials := cmp.Or(t.Reply, &catalog.Reply{Config: iceberg.Properties{}}), []any{}
+	for _, prefix := range slices.Sorted(maps.Keys(reply.Credentials)) {
+		credentials = append(credentials, map[string]any{"prefix": prefix, "config": reply.Credentials[prefix]})
+	}
+	return `SELECT * REPLACE (CAST(CAST(metadata AS JSON) AS VARIANT) AS metadata) FROM (` + duck.Values([]string{
+		"metadata_location VARCHAR", "metadata VARCHAR", "config MAP(VARCHAR, VARCHAR)",
+		"storage_credentials STRUCT(prefix VARCHAR, config MAP(VARCHAR, VARCHAR))[]", "request_url VARCHAR",
+	}, [][]any{{t.File, string(data), reply.Config, credentials, nullIfEmpty(reply.URL)}}) + ")", err
 }
 
 var contentNames = [...]string{manifest.Data: "DATA", manifest.PositionDeletes: "POSITION_DELETES", manifest.EqualityDeletes: "EQUALITY_DELETES"}

@@ -89,13 +89,13 @@ func (st *statement) dropSchema(s *syntax.DropSchema) (*Result, error) {
 	if err == nil && len(objects) > 0 && !s.Cascade {
 		err = failure.Invalid.Errorf("schema %s is not empty: it has the %s %s; add CASCADE to drop all that it holds", p.name(), table.Noun(objects[0]), objects[0].Name)
 	}
+	if err == nil { // It is staged first, since some catalogs drop several tables at once only along with their schema.
+		err = tx.DropNamespace(st.ctx, p.namespace)
+	}
 	for i := 0; i < len(objects) && err == nil; i++ {
 		err = st.drop(&object{Object: objects[i], lake: p.lake}, &syntax.DropTable{View: objects[i].View})
 	}
-	if err != nil {
-		return nil, err
-	}
-	return noResult, tx.DropNamespace(st.ctx, p.namespace)
+	return noResult, err
 }
 
 func (st *statement) properties(options []syntax.Option) (iceberg.Properties, error) {

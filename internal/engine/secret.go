@@ -23,9 +23,9 @@ func (st *statement) createSecret(s *syntax.CreateSecret) error {
 			values = option.Value[1:max(1, len(option.Value)-1)].Split(",")
 		}
 		for _, value := range values {
-			text, err := st.constant(value)
-			if err != nil { // DuckDB's message could quote the secret.
-				return failure.Invalid.Errorf("the value of the secret's option %s is not a constant", strings.ToUpper(name))
+			text, err := st.optionValue(name, value)
+			if err != nil {
+				return err
 			}
 			switch name {
 			case "type":
@@ -64,7 +64,7 @@ func (st *statement) secretsSQL() string {
 		for _, key := range slices.Sorted(maps.Keys(s.Options)) {
 			settings = append(settings, key+"="+s.Options[key])
 		}
-		rows = append(rows, []any{s.Name, s.Type, s.Provider, false, "memory", s.Scope, strings.Join(settings, ";")})
+		rows = append(rows, []any{s.Name, s.Type, s.Provider, false, "memory", append([]string{}, s.Scope...), strings.Join(settings, ";")})
 	}
 	return duck.Values([]string{
 		"name VARCHAR", "type VARCHAR", "provider VARCHAR", "persistent BOOLEAN", "storage VARCHAR", "scope VARCHAR[]", "secret_string VARCHAR",

@@ -118,6 +118,9 @@ func (st *statement) folderInVolume(l *lake, volumeName, base string) (string, e
 			return "", failure.Denied.Errorf("external volume %s does not allow writes", volume.Name)
 		}
 	}
+	if root == "" {
+		return "", failure.Invalid.Errorf("catalog %s has no warehouse folder, so BASE_LOCATION needs an EXTERNAL_VOLUME", l.name)
+	}
 	steps := strings.FieldsFunc(base, func(r rune) bool { return r == '/' })
 	if slices.Contains(steps, "..") || slices.Contains(steps, ".") || strings.Contains(base, "://") {
 		return "", failure.Invalid.Errorf("BASE_LOCATION must be a folder inside the volume, not '%s'", base)

@@ -75,7 +75,7 @@ func HoldsSecret(text string) bool {
 		if t.Kind == String && (hasPassword(t.Value) || strings.Contains(t.Value, "X-Amz-Signature=")) {
 			return true
 		}
-		if t.Is("SECRET") && tokens.At(i-1).Is("CREATE", "REPLACE", "PERSISTENT", "TEMPORARY") {
+		if t.Is("EXTRA_HTTP_HEADERS") || t.Is("SECRET") && tokens.At(i-1).Is("CREATE", "REPLACE", "PERSISTENT", "TEMPORARY") {
 			return true
 		}
 		if t.Is("SECRET", "KEY_ID", "SESSION_TOKEN", "PASSWORD") && tokens.At(i+1).Kind == String { // The statement may be misspelled.
@@ -85,7 +85,7 @@ func HoldsSecret(text string) bool {
 			return true
 		}
 		if t.Is("s3_access_key_id", "s3_secret_access_key", "s3_session_token", "http_proxy_password",
-			"TOKEN", "CLIENT_SECRET", "AWS_SECRET_KEY", "ENCRYPTION_KEY") && (tokens.At(i+1).Is("=", "TO") || tokens.At(i+1).Kind == String) {
+			"TOKEN", "REFRESH_TOKEN", "CLIENT_SECRET", "AWS_SECRET_KEY", "ENCRYPTION_KEY") && (tokens.At(i+1).Is("=", "TO") || tokens.At(i+1).Kind == String) {
 			return true
 		}
 	}

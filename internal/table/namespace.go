@@ -75,7 +75,11 @@ func (tx *Transaction) storedLike(ctx context.Context, name string) ([]string, e
 	}
 	names := []string{name}
 	_, err := tx.catalog.NamespaceProperties(ctx, name)
-	if unseen(err) {
+	if errors.Is(err, catalog.ErrServerFault) {
+		if found, unlisted := tx.search(ctx, "", name); unlisted == nil {
+			names, err = found, nil
+		}
+	} else if unseen(err) {
 		hidden := errors.Is(err, catalog.ErrForbidden)
 		if names, err = tx.search(ctx, "", name); !hidden && unseen(err) {
 			err = nil

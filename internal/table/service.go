@@ -48,6 +48,11 @@ func (tx *Transaction) Probe(ctx context.Context, id catalog.Ident) (*catalog.Ob
 	}
 	object := &catalog.Object{Ident: id}
 	_, err := tx.find(ctx, id)
+	if errors.Is(err, catalog.ErrServerFault) {
+		if objects, unlisted := tx.catalog.List(ctx, id.Namespace); unlisted == nil && !slices.Contains(objects, *object) {
+			err = failure.NotFound.Errorf("%w", err)
+		}
+	}
 	if object.View = unseen(err); object.View {
 		_, err = tx.LoadView(ctx, id)
 	}

@@ -46,7 +46,7 @@ func (c *Catalog) refusal(r *request, answer *reply) error {
 	case status == http.StatusForbidden && slices.Contains(awsLoginErrors, said.Type):
 		return failure.Denied.Errorf("%s", text)
 	case status == http.StatusForbidden:
-		return failure.Denied.Errorf("%w", forbidden(text))
+		return catalog.Forbidden(text)
 	case status == http.StatusNotFound && r.changes && (said.Type == "" || said.Type == "NotFound"), // It is the route that is missing.
 		status == http.StatusMethodNotAllowed, status == http.StatusNotAcceptable, status == http.StatusNotImplemented:
 		return failure.Unsupported.Errorf("%s; the catalog does not support this", text)
@@ -56,6 +56,8 @@ func (c *Catalog) refusal(r *request, answer *reply) error {
 		return failure.Exists.Errorf("%s", text)
 	case status == http.StatusConflict, status == http.StatusBadRequest && isLostRace(said):
 		return failure.Conflict.Errorf("%s", text)
+	case status == http.StatusInternalServerError:
+		return catalog.ServerFault(text)
 	case status >= http.StatusBadRequest && status < http.StatusInternalServerError && status != http.StatusTooManyRequests:
 		return failure.Invalid.Errorf("%s", text)
 	}
@@ -68,11 +70,6 @@ func isLostRace(said wire.ErrorModel) bool {
 	return strings.Contains(said.Message, "older than last sequence number") || strings.Contains(said.Message, "behind table next-row-id") ||
 		said.Type == "ConcurrentModificationException"
 }
-
-type forbidden string
-
-func (f forbidden) Error() string { return string(f) }
-func (forbidden) Unwrap() error   { return catalog.ErrForbidden }
 
 func (c *Catalog) loginAdvice(r *request) string {
 	if r.bearer == "" && c.config.SigV4 == nil {

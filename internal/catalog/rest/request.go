@@ -27,6 +27,8 @@ const (
 	longestRetryAfter = 30 * time.Second
 	// After a cancellation, a change that is under way has this long to say how it ended.
 	cancelGrace = 10 * time.Second
+	// Status 500 seldom passes, unlike those of a gateway or of a busy server.
+	mostFaults = 3
 	// statusTokenExpired is the specification's own.
 	statusTokenExpired = 419
 )
@@ -49,6 +51,7 @@ type request struct {
 	bearer   string // of the latest attempt
 	refused  string // a token that the server would not take
 	keyed    bool   // it has an idempotency key
+	faults   int    // replies with status 500
 	mayBeRun bool   // an attempt has failed, but perhaps made the change
 }
 
@@ -126,8 +129,8 @@ func (c *Catalog) attempt(ctx context.Context, r *request) (*reply, error) {
 		return nil, err
 	}
 	client, err := c.config.Router.HTTPClient()
-	if err != nil {
-		return nil, err
+	if err != nil { // A missing file of certificates must not pass for a missing table.
+		return nil, failure.IO.Errorf("%s%s", r.opening(), err)
 	}
 	if r.changes {
 		var release func()
@@ -159,6 +162,10 @@ func (c *Catalog) attempt(ctx context.Context, r *request) (*reply, error) {
 	faulty := answer.status >= http.StatusInternalServerError && answer.status != http.StatusNotImplemented || answer.status == http.StatusRequestTimeout
 	r.mayBeRun = r.mayBeRun || faulty && r.changes
 	repeatable := !r.changes || keyHolds || answer.status == http.StatusServiceUnavailable && invited
+	if answer.status == http.StatusInternalServerError {
+		r.faults++
+		repeatable = repeatable && r.faults < mostFaults
+	}
 	if (answer.status == http.StatusTooManyRequests || faulty && repeatable) && wait <= longestRetryAfter {
 		return answer, storage.Transient(err, wait)
 	}

@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// Listing a catalog behind an API is slow, and its user may not be allowed to. So there a name is
+// asked for as it is spelled, and each reference is replaced: DuckDB needs no view of the table.
+
+func (l *lake) isService() bool {
+	_, is := l.catalog.(catalog.Service)
+	return is
+}
+
+// spelledAt returns what a name means on a service if it is spelled exactly. Its lake is nil for any other catalog.
+func (st *statement) spelledAt(name syntax.Name, base place) (*lake, catalog.Ident) {
+	l, namespace, qualifier := base.lake, base.namespace, name.Qualifier()
+	if len(qualifier) > 0 {
+		switch named := st.engine.lake(qualifier[0]); {
+		case named == nil:
+			namespace = qualifier.String()
+		case len(qualifier) > 1:
+			l, namespace = named, qualifier[1:].String()
+		case named != base.lake: // A schema of the current catalog would come first.
+			if p, exists, _ := st.locate(qualifier, base); exists {
+				l, namespace = p.lake, p.namespace
+			}
+		default:
+			namespace = qualifier.String()
+		}
+	}
+	if l == nil || !l.isService() {
+		return nil, catalog.Ident{}
+	}
+	return l, catalog.Ident{Namespace: namespace, Name: name.Last()}
+}
+
+// askService returns nil unless a service has something of exactly this name.
+func (st *statement) askService(name syntax.Name, base place) (*object, error) {
+	l, id := st.spelledAt(name, base)
+	if l == nil {
+		return nil, nil
+	}
+	found, err := st.tx.of(l).Probe(st.ctx, id)
+	if found == nil {
+		return nil, err
+	}
+	return &object{Object: *found, lake: l, ambiguous: true}, nil
+}
+
+// forbidden returns a service's refusal, if that is why a name was not found.
+func (st *statement) forbidden(name syntax.Name) error {
+	if l, id := st.spelledAt(name, st.place); l != nil && (len(name) == 1 || !st.isDuckDBs(name[0])) {
+		return st.tx.of(l).Forbidden(st.ctx, id)
+	}
+	return nil
+}
+
+// namespacesLike lists at least those of a lake's namespaces that differ from name only in case.
+func (st *statement) namespacesLike(l *lake, name string) ([]string, error) {
+	if !l.isService() {
+		return st.tx.in(l).Namespaces(st.ctx)
+	}
+	names, err := st.tx.of(l).NamespacesLike(st.ctx, name)
+	if !errors.Is(err, catalog.ErrForbidden) {
+		return names, err
+	}
+	// Who may not look is taken at their word, unless the name means something else.
+	if first, _, _ := strings.Cut(name, "."); !st.isDuckDBs(first) {
+		names = append(names, name)
+	}
+	return names, nil
+}
+
+// isDuckDBs reports whether a name is that of a catalog, or of a schema of DuckDB's own.
+func (st *statement) isDuckDBs(name string) bool {
+	rows, _ := st.engine.db.Table(st.ctx, "SELECT database_name, schema_name FROM duckdb_schemas()")
+	return slices.ContainsFunc(rows, func(row []any) bool {
+		database, schema := row[0].(string), row[1].(string)
+		return strings.EqualFold(database, name) || st.engine.lake(database) == nil && strings.EqualFold(schema, name)
+	})
+}
+
+// namespacesToMirror returns the namespaces whose views a statement may need. On a service, unless
+// the statement says that it looks for tables in DuckDB's own way, that is at most the current one.
+func (st *statement) namespacesToMirror(l *lake, tokens syntax.Tokens, words map[string]bool) ([]string, error) {
+	if !l.isService() || looksForTables(words) {
+		return st.tx.in(l).Namespaces(st.ctx)
+	}
+	callsMacro := st.engine.hasIndirection.Load() && slices.ContainsFunc(syntax.References(tokens), func(r syntax.Reference) bool { return r.Call })
+	if l == st.place.lake && (tokens == nil || callsMacro || l.mirrorsAny(st.place.namespace, words)) {
+		return []string{st.place.namespace}, nil
+	}
+	return nil, nil
+}
+
+// mirrorsAny reports whether one of the words is the name of a view, which may have outlived its table.
+func (l *lake) mirrorsAny(namespace string, words map[string]bool) bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for name := range l.views[strings.ToLower(namespace)] {
+		if words[name] {
+			return true
+		}
+	}
+	return false
+}
+
+// objectsNear lists what could be meant by a name that was not found. Of a service it lists one namespace at most.
+func (st *statement) objectsNear(near place) (found []*object) {
+	for _, l := range st.engine.allLakes() {
+		var namespaces []string
+		if !l.isService() {
+			namespaces, _ = st.tx.in(l).Namespaces(st.ctx) // They are only for a suggestion.
+		} else if l == near.lake {
+			namespaces = []string{near.namespace}
+		}
+		objects, _ := st.objectsIn(l, namespaces)
+		found = append(found, objects...)
+	}
+	return found
+}
