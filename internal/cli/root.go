@@ -59,6 +59,7 @@ Exit status: 0, 1 if a statement failed, 2 for a wrong call, 3 if a commit's out
 	flags.declareCluster(root, "run the statements, in Trino's dialect, on the cluster")
 	root.AddCommand(newDemoCommand(std, &flags))
 	root.AddCommand(newLogCommand(std, &flags), newUndoCommand(std, &flags), newTreeCommand(std, &flags), newInspectCommand(std, &flags))
+	root.AddCommand(newCheckCommand(std, &flags), newMaintainCommand(std, &flags), newCopyCommand(std, &flags))
 	return root
 }
 

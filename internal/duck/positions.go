@@ -9,12 +9,34 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	capi "github.com/duckdb/duckdb-go-bindings"
 
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/scan"
 )
 
 // WritePositions writes one file of position deletes for each data file, with that file's name as its partition.
 func (c *Conn) WritePositions(ctx context.Context, table, folder, codec string, positions scan.Positions) ([]scan.Written, error) {
+	return c.writePositions(ctx, scan.Layout{Table: table, Codec: codec, Partition: []scan.Key{byDeletePath}, Sort: []scan.Key{byDeletePosition}}, folder, positions)
+}
+
+// WriteAllPositions writes one file with the position deletes of all the data files. There must be some.
+func (c *Conn) WriteAllPositions(ctx context.Context, table, folder string, positions scan.Positions) (scan.Written, error) {
+	files, err := c.writePositions(ctx, scan.Layout{Table: table, Codec: "zstd", Sort: []scan.Key{byDeletePath, byDeletePosition}}, folder, positions)
+	if err != nil {
+		return scan.Written{}, err
+	}
+	if len(files) != 1 {
+		return scan.Written{}, failure.IO.Errorf("table %s: a delete file was written as %d files", table, len(files))
+	}
+	return files[0], nil
+}
+
+var (
+	byDeletePath     = scan.Key{Source: iceberg.Path{scan.DeletePath}, Transform: iceberg.Transform{Name: iceberg.Identity}}
+	byDeletePosition = scan.Key{Source: iceberg.Path{scan.DeletePosition}, Transform: iceberg.Transform{Name: iceberg.Identity}}
+)
+
+func (c *Conn) writePositions(ctx context.Context, layout scan.Layout, folder string, positions scan.Positions) ([]scan.Written, error) {
 	f := &positionFeed{long: capi.CreateLogicalType(capi.TypeBigInt)}
 	defer capi.DestroyLogicalType(&f.long)
 	var names []any
@@ -23,12 +45,8 @@ func (c *Conn) WritePositions(ctx context.Context, table, folder, codec string, 
 	}
 	h := newHandle(f)
 	defer h.release()
-	identity := iceberg.Transform{Name: iceberg.Identity}
-	w := Writer{Folder: folder, Layout: scan.Layout{
-		Table: table, Columns: []iceberg.Field{scan.DeletePath, scan.DeletePosition}, Codec: codec,
-		Partition: []scan.Key{{Source: iceberg.Path{scan.DeletePath}, Transform: identity}},
-		Sort:      []scan.Key{{Source: iceberg.Path{scan.DeletePosition}, Transform: identity}},
-	}}
+	layout.Columns = []iceberg.Field{scan.DeletePath, scan.DeletePosition}
+	w := Writer{Folder: folder, Layout: layout}
 	rows, err := c.Query(ctx, w.SQL("SELECT "+byIndex(scan.DeletePath.Type, names, "c0")+", c1 FROM "+feedCall(h)), nil)
 	if err != nil {
 		return nil, err

@@ -67,7 +67,7 @@ func (st *statement) maintain(o *object, options maintain.Options) (*maintain.Re
 }
 
 func (st *statement) maintainPath(path string, options maintain.Options) (*maintain.Report, error) {
-	t, err := st.openTable(map[string]*string{"table": &path})
+	t, notes, err := table.Browse(st.ctx, st.engine.store, st.engine.cache, path)
 	if err != nil {
 		return nil, err
 	}
@@ -78,11 +78,18 @@ func (st *statement) maintainPath(path string, options maintain.Options) (*maint
 	} else if found {
 		return st.maintain(&object{Object: catalog.Object{Ident: id}, lake: own}, options)
 	}
+	if t.Moved != nil && !options.DryRun {
+		return nil, failure.Invalid.Errorf("the table at %s names the place %s, which is where new files would go; make a table of it with eider copy", t.Name, t.Metadata.Location)
+	}
 	if options.Rewrite != nil {
 		return nil, failure.Invalid.Errorf("%s is not in the catalog, so no other engine can rewrite it", t.Name)
 	}
 	k.Lake = maintain.Lake{Catalog: maintain.NewLoose(t), Name: t.Name}
-	return st.maintainWith(k, catalog.Ident{}, options)
+	report, err := st.maintainWith(k, catalog.Ident{}, options)
+	if report != nil {
+		report.Notes = append(notes, report.Notes...)
+	}
+	return report, err
 }
 
 func (st *statement) maintainWith(k *maintain.Keeper, id catalog.Ident, options maintain.Options) (*maintain.Report, error) {

@@ -28,7 +28,7 @@ func (k *Keeper) Expire(ctx context.Context, id catalog.Ident, r Retention) (Del
 		}
 	}
 	e := &expiry{Retention: r, now: time.Now(), sweeping: sweeping{owner: t, id: id}}
-	if err := k.expire(ctx, e); err != nil || managedByService(t) {
+	if err := k.expire(ctx, e); err != nil || e.catalog.KeepsFiles {
 		return nil, err
 	}
 	return k.sweepAfter(ctx, e)
@@ -38,11 +38,11 @@ func (k *Keeper) Expire(ctx context.Context, id catalog.Ident, r Retention) (Del
 type expiry struct {
 	Retention
 	sweeping
-	now          time.Time
-	trimLog      bool // also let go of the metadata files that were replaced before the cutoff
-	snapshots    int
-	refs         []string
-	onlyByUpdate bool // the catalog takes no whole metadata
+	now       time.Time
+	trimLog   bool // also let go of the metadata files that were replaced before the cutoff
+	snapshots int
+	refs      []string
+	catalog   catalog.Abilities
 }
 
 func (k *Keeper) sweepAfter(ctx context.Context, e *expiry) (Deleted, error) {
@@ -53,7 +53,10 @@ func (k *Keeper) sweepAfter(ctx context.Context, e *expiry) (Deleted, error) {
 	return deleted, err
 }
 
-func (k *Keeper) expire(ctx context.Context, e *expiry) error {
+func (k *Keeper) expire(ctx context.Context, e *expiry) (err error) {
+	if e.catalog, err = catalog.AbilitiesOf(ctx, k.Catalog); err != nil {
+		return err
+	}
 	for retry := k.Begin().Backoff(); ; {
 		change, err := e.plan(ctx)
 		if err != nil || change == nil {
@@ -64,15 +67,12 @@ func (k *Keeper) expire(ctx context.Context, e *expiry) error {
 			e.owner.Metadata = change.Rewrite
 			return nil
 		}
-		if e.onlyByUpdate {
+		if !e.catalog.Rewrite {
 			change.Rewrite, change.Replaces = nil, ""
 		}
 		refusal := k.Catalog.Commit(ctx, catalog.Commit{Actor: k.Actor, Tables: []catalog.Change{*change}})
 		unknown := failure.Is(refusal, failure.OutcomeUnknown)
-		if failure.Is(refusal, failure.Unsupported) && !e.onlyByUpdate {
-			e.onlyByUpdate = true
-			continue
-		} else if !unknown && !failure.Is(refusal, failure.Conflict) {
+		if !unknown && !failure.Is(refusal, failure.Conflict) {
 			return refusal
 		}
 		now, err := k.loadToDelete(ctx, e.id, "deleted")
@@ -118,7 +118,7 @@ func (e *expiry) plan(ctx context.Context) (*catalog.Change, error) {
 		return nil, err
 	}
 	trimmed, err := e.releaseMetadata(ctx, after, len(updates) > 0)
-	if err != nil || len(updates) == 0 && (!trimmed || e.onlyByUpdate) {
+	if err != nil || len(updates) == 0 && (!trimmed || !e.catalog.Rewrite) {
 		return nil, err
 	}
 	return &catalog.Change{Table: e.id, Requirements: iceberg.RequirementsFor(t.Metadata, updates), Updates: updates, Rewrite: after, Replaces: t.File}, nil
@@ -163,7 +163,7 @@ func (e *expiry) releaseMetadata(ctx context.Context, after *iceberg.Metadata, c
 		outdated[entry.File] = true
 	}
 	trimmed = len(t.Metadata.MetadataLog) > 0 && outdated[t.Metadata.MetadataLog[0].File]
-	if (trimmed && !e.onlyByUpdate || committing) && !cutoff.Before(e.now) { // Nothing is retained, so not the file that is replaced now either.
+	if (trimmed && e.catalog.Rewrite || committing) && !cutoff.Before(e.now) { // Nothing is retained, so not the file that is replaced now either.
 		outdated[t.File], old = true, len(history)
 	}
 	if old > 0 && e.released == nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
@@ -34,12 +33,6 @@ type Options struct {
 // Compactor rewrites the files that choose picks from a table's current ones, and says how many it has committed.
 type Compactor func(ctx context.Context, choose func(*table.Table, []*scan.File) []Group) (int64, error)
 
-// managedByService reports whether the table is in an S3 Tables bucket, where clients may neither list nor delete.
-func managedByService(t *table.Table) bool {
-	bucket, _, _ := strings.Cut(table.FileKey(t.Metadata.Location), "/")
-	return strings.HasSuffix(bucket, "--table-s3")
-}
-
 // round is the maintenance of one table.
 type round struct {
 	*Keeper
@@ -47,18 +40,24 @@ type round struct {
 	*Report
 	id    catalog.Ident
 	table *table.Table
+	can   catalog.Abilities
+
+	firstFile string
 }
 
 // Maintain compacts a table's files and manifests, expires its snapshots, and deletes the files that it no longer needs.
 // With an error, the report is nil or holds what was done before.
 func (k *Keeper) Maintain(ctx context.Context, id catalog.Ident, o Options, compact Compactor) (*Report, error) {
-	r := &round{Keeper: k, Options: o, Report: &Report{}, id: id}
+	can, err := catalog.AbilitiesOf(ctx, k.Catalog)
+	if err != nil {
+		return nil, err
+	}
+	r := &round{Keeper: k, Options: o, Report: &Report{}, id: id, can: can}
 	if err := r.measure(ctx, &r.Before); err != nil {
 		return nil, err
 	}
-	r.After = r.Before
-	err := r.compact(ctx, compact)
-	if err == nil {
+	r.After, r.firstFile = r.Before, r.table.File
+	if err = r.compact(ctx, compact); err == nil {
 		err = r.regroup(ctx)
 	}
 	if err == nil {
@@ -161,12 +160,15 @@ func (r *round) cleanUp(ctx context.Context) error {
 	switch {
 	case byPath:
 		r.note("nothing is expired or deleted, since only a catalog can tell which files the table needs; enter it in one with register_table")
+		if r.table.File != r.firstFile {
+			r.note("its metadata file is now %s", r.table.File)
+		}
 		return nil
 	case !collectsGarbage(r.table):
 		r.note("nothing is expired or deleted, since gc.enabled is false")
 		return nil
-	case managedByService(r.table):
-		r.note("nothing is expired or deleted, since S3 Tables does that itself")
+	case r.can.KeepsFiles:
+		r.note("nothing is expired or deleted, since the catalog's service does that itself")
 		return nil
 	case r.table.Moved != nil:
 		r.note("nothing is expired or deleted while the table names the lake's former place")
@@ -215,7 +217,7 @@ func (r *round) measure(ctx context.Context, m *Measures) error {
 			m.DeleteFiles++
 		}
 	})
-	if err != nil || managedByService(t) {
+	if err != nil || r.can.KeepsFiles {
 		return err
 	}
 	files, err := listFiles(ctx, t.Store, t.Folders()[0])

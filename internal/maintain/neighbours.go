@@ -2,6 +2,7 @@ package maintain
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -74,12 +75,12 @@ func listTables(ctx context.Context, lakes []Lake) (names []tableName, err error
 // Tables lists the tables that the catalog lets us see.
 func (l Lake) Tables(ctx context.Context) (ids []catalog.Ident, err error) {
 	namespaces, err := l.Catalog.Namespaces(ctx)
-	if err != nil {
+	if err != nil && !errors.Is(err, catalog.ErrForbidden) {
 		return nil, err
 	}
 	for _, namespace := range namespaces {
 		objects, err := l.Catalog.List(ctx, namespace)
-		if err != nil && !failure.Is(err, failure.Denied) {
+		if err != nil && !errors.Is(err, catalog.ErrForbidden) {
 			return nil, err
 		}
 		for _, o := range objects {

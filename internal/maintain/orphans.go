@@ -1,6 +1,7 @@
 package maintain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,9 @@ func (k *Keeper) RemoveOrphans(ctx context.Context, id catalog.Ident, o Orphans)
 	t, err := k.loadToDelete(ctx, id, "deleted")
 	if err != nil {
 		return nil, err
+	}
+	if can, err := catalog.AbilitiesOf(ctx, k.Catalog); err != nil || can.KeepsFiles {
+		return nil, cmp.Or(err, failure.Unsupported.Errorf("the service of catalog %s removes orphans itself, and lets no client list or delete files", k.Name))
 	}
 	hunt, err := k.newStrayHunt(t, o)
 	if err != nil {

@@ -75,8 +75,9 @@ func (t *Table) Uncached() *Table { return &Table{Table: t.Table, Name: t.Name} 
 
 var statisticsMembers = []string{"statistics", "partition-statistics"}
 
-// StatisticsFiles returns the files of statistics and of partition statistics.
-func (t *Table) StatisticsFiles() (files []StoredFile) {
+// StatisticsFiles returns the files of statistics and of partition statistics, by their recorded paths.
+func (t *Table) StatisticsFiles() map[string]StoredFile {
+	files := map[string]StoredFile{}
 	for _, key := range statisticsMembers {
 		var records []struct {
 			Path string `json:"statistics-path"`
@@ -84,7 +85,7 @@ func (t *Table) StatisticsFiles() (files []StoredFile) {
 		}
 		_ = json.Unmarshal(t.Metadata.Other[key], &records) // There are usually none.
 		for _, r := range records {
-			files = append(files, StoredFile{t.Locate(r.Path), StatisticsFile, cmp.Or(r.Size, manifest.Unknown)})
+			files[r.Path] = StoredFile{t.Locate(r.Path), StatisticsFile, cmp.Or(r.Size, manifest.Unknown)}
 		}
 	}
 	return files

@@ -32,7 +32,7 @@ func (tx *Transaction) Relocate(ctx context.Context, id catalog.Ident, actor str
 		return err
 	}
 	var written writtenFiles
-	target := &Table{Table: catalog.Table{Metadata: old.relocatedMetadata(), Store: written.record(old.Store)}, Name: old.Name}
+	target := &Table{Table: catalog.Table{Metadata: old.RelocatedMetadata(old.Locate), Store: written.record(old.Store)}, Name: old.Name}
 	r := &relocation{old: old, target: target, positions: positions, manifests: map[string]manifest.Manifest{}, deletes: map[fileID][]manifest.File{}}
 	r.growth = map[string]map[string]int64{}
 	for i := 0; i < len(target.Metadata.Snapshots) && err == nil; i++ {
@@ -67,24 +67,28 @@ func sharesManifestList(a, b *iceberg.Metadata) bool {
 	})
 }
 
-func (t *Table) relocatedMetadata() *iceberg.Metadata {
+// PathProperties are those that name a folder.
+var PathProperties = []string{"write.data.path", "write.metadata.path", "write.object-storage.path", "write.folder-storage.path"}
+
+// RelocatedMetadata returns a copy of the metadata with other paths. Its snapshots are still to be replaced.
+func (t *Table) RelocatedMetadata(locate func(string) string) *iceberg.Metadata {
 	m := *t.Metadata
-	m.Location, m.Snapshots = t.Locate(m.Location), slices.Clone(m.Snapshots)
+	m.Location, m.Snapshots = locate(m.Location), slices.Clone(m.Snapshots)
 	m.MetadataLog = nil // The earlier files lead to the former place.
 	m.Properties, m.Other = maps.Clone(m.Properties), maps.Clone(m.Other)
-	for _, key := range []string{"write.data.path", "write.metadata.path", "write.object-storage.path", "write.folder-storage.path"} {
+	for _, key := range PathProperties {
 		if path, set := m.Properties[key]; set {
-			m.Properties[key] = t.Locate(path)
+			m.Properties[key] = locate(path)
 		}
 	}
-	for _, key := range []string{"statistics", "partition-statistics"} {
+	for _, key := range statisticsMembers {
 		var files []map[string]json.RawMessage
 		if json.Unmarshal(m.Other[key], &files) != nil {
 			continue
 		}
 		for _, file := range files {
 			if path := ""; json.Unmarshal(file["statistics-path"], &path) == nil {
-				file["statistics-path"], _ = json.Marshal(t.Locate(path))
+				file["statistics-path"], _ = json.Marshal(locate(path))
 			}
 		}
 		m.Other[key], _ = json.Marshal(files)
@@ -165,11 +169,11 @@ func (r *relocation) countGrowth(m *manifest.Manifest, old *manifest.File, files
 	if r.growth[m.Path] == nil {
 		r.growth[m.Path] = map[string]int64{}
 	}
-	for key, n := range measure(old) {
+	for key, n := range Measure(old) {
 		r.growth[m.Path][key] -= n
 	}
 	for i := range files {
-		add(r.growth[m.Path], measure(&files[i]))
+		add(r.growth[m.Path], Measure(&files[i]))
 	}
 }
 

@@ -17,8 +17,8 @@ type totals struct {
 	partitions             map[string]bool
 }
 
-// measure returns what a file adds to each figure of a summary.
-func measure(f *manifest.File) map[string]int64 {
+// Measure returns what a file adds to each figure of a summary.
+func Measure(f *manifest.File) map[string]int64 {
 	switch {
 	case f.Content == manifest.Data:
 		return map[string]int64{"data-files": 1, "records": f.Rows, "files-size": f.Size}
@@ -60,7 +60,7 @@ func (s *totals) start(ctx context.Context, t *Table, parent *iceberg.Snapshot, 
 	for i := range manifests {
 		err := t.visit(ctx, manifest.Reader{Manifest: &manifests[i]}, func(e *manifest.Entry) {
 			if e.Status != manifest.Deleted {
-				add(s.before, measure(&e.File))
+				add(s.before, Measure(&e.File))
 			}
 		})
 		if err != nil {
@@ -73,9 +73,9 @@ func (s *totals) start(ctx context.Context, t *Table, parent *iceberg.Snapshot, 
 func (s *totals) count(f *manifest.File, status manifest.Status) {
 	s.partitions[f.Partition.Key(f.SpecID)] = true
 	if status == manifest.Added {
-		add(s.added, measure(f))
+		add(s.added, Measure(f))
 	} else {
-		add(s.removed, measure(f))
+		add(s.removed, Measure(f))
 	}
 }
 

@@ -11,20 +11,23 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 )
 
-const maxFooterSize = 256 << 20 // after decompression
+const (
+	maxFooterSize = 256 << 20 // after decompression
+	trailerSize   = 12        // the payload's size, the flags and the magic
+)
 
 // Footer lists what a file holds.
 type Footer struct {
 	Blobs []struct {
 		Blob
-		Codec string `json:"compression-codec"`
+		Codec string `json:"compression-codec,omitempty"`
 	} `json:"blobs"`
-	Properties map[string]string `json:"properties"`
+	Properties map[string]string `json:"properties,omitempty"`
 }
 
 // ReadFooter decodes the footer of a whole file.
 func ReadFooter(file []byte) (*Footer, error) {
-	const trailerSize, compressed = 12, 1 // the payload's size, the flags and the magic
+	const compressed = 1
 	end := len(file) - trailerSize
 	if end < 2*len(fileMagic) || !bytes.HasPrefix(file, fileMagic) || !bytes.HasSuffix(file, fileMagic) {
 		return nil, failure.Corrupt.Errorf("it is cut short, or is not a Puffin file")

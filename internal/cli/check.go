@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/maintain"
+	"github.com/eider-lake/eider/internal/spell"
+	"github.com/eider-lake/eider/internal/storage"
+)
+
+func newCheckCommand(std streams, flags *settings) *cobra.Command {
+	var (
+		format string
+		deep   bool
+	)
+	check := runLook(std, flags, func(l *look, name string) error { return l.check(name, deep, format) })
+	command := &cobra.Command{
+		Use:   "check TABLE",
+		Short: "Verify a table's files and metadata, and say what maintenance it needs",
+		Long: `Verify that every file of every snapshot is there with its recorded size, and that
+counts, ids and sequence numbers agree. Each fault is named, and the exit status is then 1.
+Small files, delete load and snapshot growth are reported too, but are no faults.
+
+TABLE is a name, a table's folder or a metadata file.`,
+		Example: "  eider check trips\n  eider check --deep --format json s3://bucket/trips",
+		Args:    oneArgument(tableArgument),
+		RunE: func(command *cobra.Command, args []string) error {
+			if deep { // What is in the cache says nothing of the files as they are now.
+				parent := cmp.Or(flags.engine.CacheDir, os.TempDir())
+				err := storage.MakeFolder(parent)
+				if err == nil {
+					flags.engine.CacheDir, err = os.MkdirTemp(parent, "eider-check-")
+				}
+				if err != nil {
+					return std.fail(failure.IO.Errorf("cannot make a folder for the files being read: %w", err))
+				}
+				defer func() { _ = os.RemoveAll(flags.engine.CacheDir) }()
+			}
+			return check(command, args)
+		},
+	}
+	command.Flags().BoolVar(&deep, "deep", false, "also read every file, and verify its counts, bounds and partition values")
+	declareFormat(command, &format, "json")
+	return command
+}
+
+type checkReport struct {
+	Table string `json:"table"`
+	*maintain.Checked
+	Findings []maintain.Finding `json:"findings"`
+}
+
+func (l *look) check(name string, deep bool, format string) error {
+	t, err := l.browse(name)
+	if err != nil {
+		return err
+	}
+	progress := startProgress(l.err, l.session.Progress)
+	defer progress.stop()
+	report := checkReport{Table: t.Name, Findings: []maintain.Finding{}}
+	if report.Checked, err = l.session.Check(l.ctx, t.Table, deep); err != nil {
+		return err
+	}
+	findings, err := maintain.Findings(l.ctx, t.Table)
+	report.Findings = append(report.Findings, findings...)
+	progress.stop()
+	printErr := printReport(l.stdout, format, report, report.lines(deep))
+	if n := len(report.Faults); n > 0 {
+		return failure.Corrupt.Errorf("table %s has %s", t.Name, spell.Count(int64(n), "fault"))
+	}
+	return cmp.Or(err, printErr)
+}
+
+func (r checkReport) lines(deep bool) (lines []string) {
+	for _, fault := range r.Faults {
+		lines = append(lines, fmt.Sprintf("FAULT %s: %s", storage.Redact(fault.File), fault.Problem))
+	}
+	verdict, verb := "no faults", "checked"
+	if len(r.Faults) > 0 {
+		verdict = spell.Count(int64(len(r.Faults)), "fault")
+	}
+	if deep {
+		verb = "read"
+	}
+	lines = append(lines, fmt.Sprintf("%s: %s; %s %s, %s, %s and %s", r.Table, verdict, verb, spell.Count(r.Snapshots, "snapshot"),
+		spell.Count(r.Manifests, "manifest"), spell.Count(r.DataFiles, "data file"), spell.Count(r.DeleteFiles, "delete file")))
+	for _, f := range r.Findings {
+		lines = append(lines, "", f.Kind+": "+f.Message, "  "+f.Command)
+	}
+	if len(r.Findings) > 0 && !strings.HasPrefix(r.Findings[0].Command, "eider maintain") {
+		lines = append(lines, "", "For all routine maintenance at once: eider maintain "+spell.ShellWord(r.Table))
+	}
+	return lines
+}
+
+// printReport prints a value as a line of JSON, or the lines that tell it.
+func printReport(w io.Writer, format string, value any, lines []string) error {
+	if format != textFormat {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(value)
+	}
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(spell.Visible(line) + "\n")
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}

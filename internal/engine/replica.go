@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/maintain"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// Check verifies a table; if deep, its rows too.
+func (s *Session) Check(ctx context.Context, t *table.Table, deep bool) (checked *maintain.Checked, err error) {
+	var rows maintain.Rows
+	if readers := make(chan struct{}, max(2, runtime.NumCPU()/2)); deep {
+		rows = func(ctx context.Context, store storage.Store, plan *scan.Plan, keys []scan.Key) ([]scan.ColumnStats, error) {
+			readers <- struct{}{}
+			defer func() { <-readers }()
+			return s.engine.db.Observe(ctx, store, plan, keys)
+		}
+	}
+	err = s.perform(ctx, func(st *statement) error {
+		st.report("checking")
+		checked, err = maintain.Check(ctx, t, rows)
+		return err
+	})
+	return checked, err
+}
+
+// Copy makes a replica of a table in a folder of a store, or brings the one there up to date. A nil store is the engine's.
+func (s *Session) Copy(ctx context.Context, t *table.Table, folder string, store storage.Store) (copied *maintain.Copied, err error) {
+	if store == nil {
+		store = s.engine.store
+	}
+	if folder = absolute(folder); folder == "" || storage.Redact(folder) != folder {
+		return nil, failure.Invalid.Errorf("the destination must be a folder, or a place in a bucket such as s3://bucket/prefix")
+	}
+	err = s.perform(ctx, func(st *statement) error {
+		st.report("copying")
+		to := maintain.Replica{Folder: folder, Store: store}
+		if to.Scratch, err = st.scratchFolder(); err != nil {
+			return err
+		}
+		to.Repoint = func(ctx context.Context, deletes *scan.File, place func(string) string) (scan.Written, error) {
+			positions, err := st.repointed(t, deletes, place)
+			if err != nil {
+				return scan.Written{}, err
+			}
+			return st.conn.WriteAllPositions(ctx, t.Name, to.Scratch, positions)
+		}
+		copied, err = maintain.Copy(ctx, t, to)
+		return err
+	})
+	return copied, err
+}
+
+func (st *statement) repointed(t *table.Table, deletes *scan.File, place func(string) string) (scan.Positions, error) {
+	scope := st.engine.db.NewScope()
+	defer scope.Close()
+	content, err := scope.ReadPositions(st.ctx, t.Store, t.Name, []*scan.File{deletes})
+	if err == nil && len(content[deletes.Path]) == 0 {
+		err = failure.Corrupt.Errorf("table %s: the delete file %s is empty, but its recorded count is %d", t.Name, deletes.Path, deletes.Rows)
+	}
+	positions := scan.Positions{}
+	for recorded, deleted := range content[deletes.Path] {
+		placed := place(recorded)
+		if positions[placed] == nil {
+			positions[placed] = roaring64.New()
+		}
+		positions[placed].Or(deleted)
+	}
+	return positions, err
+}
