@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -48,7 +49,7 @@ func Findings(ctx context.Context, t *table.Table) ([]Finding, error) {
 		return nil, err
 	}
 	if n := len((table.Regrouping{SmallOnly: true}).Chosen(t, manifests)); n >= manyManifests {
-		h.note("manifests", "rewrite_manifests", "", "every query reads %s", spell.Count(int64(n), "small manifest"))
+		h.note("manifests", remedy{procedure: "rewrite_manifests"}, "every query reads %s", spell.Count(int64(n), "small manifest"))
 	}
 	err = h.snapshotGrowth()
 	return h.findings, err
@@ -59,10 +60,13 @@ type health struct {
 	findings []Finding
 }
 
-func (h *health) note(kind, procedure, arguments, format string, args ...any) {
-	command := "eider maintain " + spell.ShellWord(h.Name)
-	if !strings.Contains(h.Name, "/") { // A table that is given by its path has no procedures.
-		call := fmt.Sprintf("CALL %s(%s%s)", procedure, syntax.Quote(h.Name), arguments)
+// remedy is a procedure with its further arguments, and the flags that make eider maintain do the same.
+type remedy struct{ procedure, arguments, flags string }
+
+func (h *health) note(kind string, r remedy, format string, args ...any) {
+	command := "eider maintain " + spell.ShellWord(h.Name) + r.flags
+	if !h.ByPath { // Procedures take only names.
+		call := fmt.Sprintf("CALL %s(%s%s)", r.procedure, syntax.Quote(h.Name), r.arguments)
 		if command = `eider -c "` + call + `"`; strings.ContainsAny(call, "\"$`\\!") {
 			command = "eider -c " + spell.ShellWord(call)
 		}
@@ -78,7 +82,7 @@ func (h *health) smallFiles(files []*scan.File) {
 		small, bytes, saved = small+int64(len(g)), bytes+g.Bytes(), saved+c.saved(g)
 	}
 	if small >= manySmallFiles {
-		h.note("small files", "rewrite_data_files", "", "%s of %s on average could be %s",
+		h.note("small files", remedy{procedure: "rewrite_data_files"}, "%s of %s on average could be %s",
 			spell.Count(small, "data file"), spell.Size(bytes/small), spell.Number(small-saved))
 	}
 }
@@ -93,7 +97,7 @@ func (h *health) deleteLoad(plan *scan.Plan) {
 		}
 	}
 	if len(counted) >= manyDeleteFiles || deleted > 0 && float64(deleted) >= muchDeleted*float64(rows) {
-		h.note("delete load", "rewrite_data_files", "", "%s with %s, against %s, slow the reading of %s",
+		h.note("delete load", remedy{procedure: "rewrite_data_files"}, "%s with %s, against %s, slow the reading of %s",
 			spell.Count(int64(len(counted)), "delete file"), spell.Count(deleted, "delete"), spell.Count(rows, "row"), spell.Count(affected, "data file"))
 	}
 }
@@ -107,9 +111,10 @@ func (h *health) snapshotGrowth() error {
 	_, surplus, err := Retention{OlderThan: &now, RetainLast: manySnapshots}.expired(h.Table, now)
 	switch all := spell.Count(int64(len(h.Metadata.Snapshots)), "snapshot"); {
 	case len(expired) > 0:
-		h.note("snapshot growth", "expire_snapshots", "", "the retention has run out for %s of %s", spell.Number(int64(len(expired))), all)
+		h.note("snapshot growth", remedy{procedure: "expire_snapshots"}, "the retention has run out for %s of %s", spell.Number(int64(len(expired))), all)
 	case len(surplus) > 0 && len(h.Metadata.Snapshots) > manySnapshots:
-		h.note("snapshot growth", "expire_snapshots", fmt.Sprintf(", older_than => now(), retain_last => %d", manySnapshots),
+		n := strconv.Itoa(manySnapshots)
+		h.note("snapshot growth", remedy{"expire_snapshots", ", older_than => now(), retain_last => " + n, " --retain 0 --retain-last " + n},
 			"every commit writes all %s again, and none is past its retention", all)
 	}
 	return err

@@ -35,7 +35,7 @@ func Open(ctx context.Context, store storage.Store, files *cache.Cache, l Locato
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{Table: catalog.Table{File: file, Metadata: m, Store: store}, Name: storage.Redact(l.Path), cache: files}
+	t := &Table{Table: catalog.Table{File: file, Metadata: m, Store: store}, Name: storage.Redact(l.Path), ByPath: true, cache: files}
 	// A relative location means nothing once the working folder is another.
 	if l.AllowMoved || isRelative(m.Location) {
 		t.Moved = relocator(m.Location, folderOf(file))

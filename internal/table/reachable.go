@@ -71,7 +71,11 @@ func (t *Table) Folders() []string {
 }
 
 // Uncached returns the same table, reading every file from its store: a cached copy does not show that a file is still there.
-func (t *Table) Uncached() *Table { return &Table{Table: t.Table, Name: t.Name} }
+func (t *Table) Uncached() *Table {
+	uncached := *t
+	uncached.cache = nil
+	return &uncached
+}
 
 var statisticsMembers = []string{"statistics", "partition-statistics"}
 

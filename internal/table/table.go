@@ -24,8 +24,10 @@ import (
 // Table is one state of a table. It never changes.
 type Table struct {
 	catalog.Table
-	Name  string // for messages
-	cache *cache.Cache
+	Name string // for messages
+	// ByPath is set if the table was opened from its files, and not through a catalog.
+	ByPath bool
+	cache  *cache.Cache
 }
 
 // Version is a snapshot, nil for an empty table, and the schema to read it with.
