@@ -67,6 +67,11 @@ func (p *Principal) Can(privilege Privilege, o Object) bool {
 	return slices.ContainsFunc(p.grants, func(g grant) bool { return (g.privilege == privilege || g.privilege == All) && covers(g.on, o) })
 }
 
+// CanSomewhere reports whether the principal has a privilege on any schema, or on the catalog.
+func (p *Principal) CanSomewhere(privilege Privilege) bool {
+	return slices.ContainsFunc(p.grants, func(g grant) bool { return g.on.Name == "" && p.Can(privilege, g.on) })
+}
+
 // IsAdministrator reports whether the principal may change access rules and read the audit log.
 func (p *Principal) IsAdministrator() bool { return p.Can(All, Object{}) }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -15,6 +14,7 @@ import (
 	"sync/atomic"
 	"unicode"
 
+	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/storage"
@@ -68,7 +68,7 @@ func Open(o Options) (*Engine, error) {
 	if o.CacheSize < 0 || o.Threads < 0 {
 		return nil, failure.Invalid.Errorf("the cache size and the number of threads cannot be negative")
 	}
-	e := &Engine{router: storage.New(), intercept: o.Intercept, actor: sync.OnceValue(userName)}
+	e := &Engine{router: storage.New(), intercept: o.Intercept, actor: func() string { return sqlcat.LocalActor().Principal }}
 	if e.store = e.router; o.Intercept != nil {
 		e.store = o.Intercept.Store(e.router)
 	}
@@ -102,13 +102,6 @@ func (e *Engine) openCache(o Options) (spill string, err error) {
 		}
 	}
 	return "", err
-}
-
-func userName() string {
-	if u, err := user.Current(); err == nil {
-		return u.Username
-	}
-	return "unknown"
 }
 
 // Close ends the engine. Its sessions must have been closed.

@@ -36,6 +36,7 @@ func init() { // The functions lead back to this table, so it cannot be a plain 
 		"iceberg_scan":                {ofTable, snapshotOptions, nil},
 		"iceberg_changes":             {[]string{"table", "from_snapshot", "to_snapshot"}, locateOptions, nil},
 		"iceberg_schema_properties":   {[]string{"schema"}, nil, nil},
+		"eider_audit_log":             {[]string{"catalog"}, nil, nil},
 		"iceberg_snapshots":           {ofTable, locateOptions, snapshotsReport},
 		"iceberg_metadata":            {ofTable, snapshotOptions, entriesReport},
 		"iceberg_column_stats":        {ofTable, snapshotOptions, columnStatsReport},
@@ -112,6 +113,9 @@ func (w *rewriter) tableOf(r syntax.Reference) (t *table.Table) {
 }
 
 func (st *statement) functionSource(name string, f tableFunction, opts options) (*source, error) {
+	if name == "eider_audit_log" {
+		return fixed(st.auditLogSQL(opts.text("catalog")))
+	}
 	if opts[f.positional[0]] == nil {
 		return nil, failure.Invalid.Errorf("%s needs a %s", name, f.positional[0])
 	}

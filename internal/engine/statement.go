@@ -214,6 +214,8 @@ func (st *statement) runOnSession(parsed syntax.Statement) (*Result, error) {
 		return noResult, st.createSecret(s)
 	case *syntax.DropSecret:
 		return noResult, st.dropSecret(s)
+	case *syntax.Access:
+		return st.access(s)
 	case *syntax.CreateVolume:
 		return noResult, st.createVolume(s)
 	case *syntax.DropVolume:

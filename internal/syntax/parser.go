@@ -29,6 +29,9 @@ func Parse(tokens Tokens) (Statement, error) {
 }
 
 func (p *parser) statement() Statement {
+	if s := p.access(); s != nil {
+		return s
+	}
 	var with Tokens
 	if p.peek("WITH") {
 		with = p.until("INSERT", "UPDATE", "DELETE", "MERGE", "SELECT", "FROM")

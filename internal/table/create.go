@@ -30,7 +30,8 @@ type Definition struct {
 	Folder        string // otherwise: where it goes if that is free; "" for its namespace's
 }
 
-var defaultProperties = iceberg.Properties{
+// DefaultProperties are those of a new table, unless it sets others.
+var DefaultProperties = iceberg.Properties{
 	"write.parquet.compression-codec":            "zstd",
 	"write.metadata.delete-after-commit.enabled": "true",
 	"write.metadata.previous-versions-max":       "100",
@@ -124,7 +125,7 @@ func (d Definition) updates(m *iceberg.Metadata, earlier []iceberg.Field) ([]ice
 		}
 		f.Required, schema.IdentifierIDs = true, append(schema.IdentifierIDs, f.ID)
 	}
-	properties := maps.Clone(defaultProperties)
+	properties := maps.Clone(DefaultProperties)
 	maps.Copy(properties, d.Properties)
 	spec, errSpec := buildSpec(m, schema, d.Partitioning)
 	order, errOrder := buildSortOrder(schema, d.Sorting)

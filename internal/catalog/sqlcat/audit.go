@@ -126,13 +126,13 @@ func (w *Writer) auditTable(by Actor, s *swap) {
 		entry.Action = "create_table"
 	case s.after == nil:
 		return
-	case s.Rewrite != nil:
+	case s.Rewrite != nil && len(s.Updates) == 0:
 		entry.Action = "relocate_table"
 	case snapshots != nil:
 		entry.Action = "commit"
 	case slices.ContainsFunc(s.Updates, is[iceberg.RemoveSnapshots]):
 		entry.Action = "expire_snapshots"
-	case s.after.Refs[iceberg.MainBranch].SnapshotID != s.before.Refs[iceberg.MainBranch].SnapshotID:
+	case s.before != nil && s.after.Refs[iceberg.MainBranch].SnapshotID != s.before.Refs[iceberg.MainBranch].SnapshotID:
 		entry.Action = "set_current_snapshot"
 		if head := s.after.Head(iceberg.MainBranch); head != nil {
 			snapshots = []int64{head.ID}

@@ -33,7 +33,8 @@ type Terms struct {
 	// Vet sees each table's new metadata before its file is written. before is nil for a new table.
 	Vet func(id catalog.Ident, before, after *iceberg.Metadata) error
 	// First and Last run in the commit's transaction.
-	First, Last func(*Writer)
+	First func(*Writer)
+	Last  func(w *Writer, files []string)
 }
 
 // Commit writes the new metadata files, and then swaps them in with one transaction.
@@ -78,7 +79,7 @@ func (c *Catalog) CommitOn(ctx context.Context, commit catalog.Commit, terms Ter
 		}
 		w.apply(Actor{commit.Actor, terms.Client}, commit.Namespaces, swaps, views)
 		if terms.Last != nil {
-			terms.Last(w)
+			terms.Last(w, files)
 		}
 	})
 	if err != nil {

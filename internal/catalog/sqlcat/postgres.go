@@ -19,6 +19,7 @@ type postgres struct{ url string }
 
 const (
 	maxConnections = 16
+	maxWriters     = 12
 	connectTimeout = 10 * time.Second
 )
 

@@ -34,7 +34,8 @@ type Catalog struct {
 	config  Config
 	dialect dialect
 	files   catalog.Files
-	turn    chan struct{} // held by the one writer to a SQLite file
+	// turns queues writers: SQLite's own waiting starves some of many, and PostgreSQL's pool must keep connections for readers.
+	turns chan struct{}
 
 	mutex sync.Mutex
 	db    *database
@@ -42,9 +43,9 @@ type Catalog struct {
 
 // New returns the catalog without touching it.
 func New(config Config) *Catalog {
-	c := &Catalog{config: config, dialect: sqlite{config.Path}, files: catalog.Files{Store: config.Store}, turn: make(chan struct{}, 1)}
+	c := &Catalog{config: config, dialect: sqlite{config.Path}, files: catalog.Files{Store: config.Store}, turns: make(chan struct{}, 1)}
 	if config.URL != "" {
-		c.dialect = postgres{config.URL}
+		c.dialect, c.turns = postgres{config.URL}, make(chan struct{}, maxWriters)
 	}
 	return c
 }

@@ -29,12 +29,10 @@ func (c *Catalog) Write(ctx context.Context, statements func(*Writer)) error {
 	if err != nil {
 		return err
 	}
-	if db.lockStatement() == "" { // SQLite's own waiting polls, and so starves some of many writers.
-		select {
-		case c.turn <- struct{}{}:
-			defer func() { <-c.turn }()
-		case <-ctx.Done():
-		}
+	select {
+	case c.turns <- struct{}{}:
+		defer func() { <-c.turns }()
+	case <-ctx.Done():
 	}
 	if err := ctx.Err(); err != nil {
 		return err

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/server"
+)
+
+type serveFlags struct {
+	server.Options
+	listen, certificateFile, keyFile string
+	logFormat                        string
+	logLevel                         slog.Level
+}
+
+func newServeCommand(std streams, flags *settings) *cobra.Command {
+	var own serveFlags
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the lake as an Iceberg REST catalog, with web pages",
+		Long: `Serve the lake, or a SQLite or PostgreSQL catalog, as an Iceberg REST catalog, with web pages at the same address.
+
+While no user is defined it serves loopback only. After CREATE USER, every request needs a token.`,
+		Example: `  eider serve
+  eider serve --catalog postgres://eider@db/lake --warehouse s3://bucket/lake --listen :8181 --tls-cert cert.pem --tls-key key.pem`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := flags.readEnvironment(command); err != nil {
+				return err
+			}
+			own.Engine = flags.engine
+			return own.serve(command.Context(), std)
+		},
+	}
+	f := command.Flags()
+	f.SortFlags = false
+	f.StringVar(&own.listen, "listen", "127.0.0.1:8181", "listen on `HOST:PORT`; port 0 takes a free one")
+	f.StringVar(&own.certificateFile, "tls-cert", "", "serve HTTPS with the certificate chain in `FILE` (PEM)")
+	f.StringVar(&own.keyFile, "tls-key", "", "the certificate's private key, in `FILE` (PEM)")
+	f.StringArrayVar(&own.Hosts, "allow-host", nil, "also answer to the host `NAME`, such as a proxy's; may repeat")
+	f.DurationVar(&own.TokenLifetime, "token-lifetime", time.Hour, "let tokens expire after `TIME`")
+	f.StringVar(&own.Role, "role-arn", "", "vend keys to each table's folder, by assuming the role `ARN`")
+	f.DurationVar(&own.KeyLifetime, "key-lifetime", time.Hour, "let vended keys expire after `TIME`, from 15m to 12h")
+	f.DurationVar(&own.MaintainEvery, "maintain-every", 0, "do what eider maintain does, with pauses of `TIME`, such as 1h")
+	f.StringVar(&own.logFormat, "log-format", "", "log as `json` or text (default text on a terminal, else json)")
+	f.TextVar(&own.logLevel, "log-level", slog.LevelInfo, "log from `LEVEL` up: debug, info, warn or error")
+	return command
+}
+
+func (f *serveFlags) check() error {
+	switch _, _, err := net.SplitHostPort(f.listen); {
+	case err != nil:
+		return fmt.Errorf("--listen takes HOST:PORT, not %q", f.listen)
+	case (f.certificateFile == "") != (f.keyFile == ""):
+		return errors.New("--tls-cert and --tls-key go together")
+	case f.TokenLifetime < time.Second:
+		return errors.New("--token-lifetime must be a second or more")
+	case f.MaintainEvery < 0:
+		return errors.New("--maintain-every cannot be negative")
+	case f.logFormat != "" && f.logFormat != "json" && f.logFormat != "text":
+		return fmt.Errorf("--log-format takes json or text, not %q", f.logFormat)
+	}
+	return nil
+}
+
+func (f *serveFlags) serve(ctx context.Context, std streams) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	var certificate *tls.Certificate
+	if f.certificateFile != "" {
+		pair, err := tls.LoadX509KeyPair(f.certificateFile, f.keyFile)
+		if err != nil {
+			return fmt.Errorf("cannot use the certificate %s with the key %s: %w", f.certificateFile, f.keyFile, err)
+		}
+		certificate = &pair
+	}
+	levels := &slog.HandlerOptions{Level: f.logLevel}
+	if f.Log = slog.New(slog.NewJSONHandler(std.err, levels)); f.logFormat == "text" || f.logFormat == "" && isTerminal(std.err) {
+		f.Log = slog.New(slog.NewTextHandler(std.err, levels))
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	s, err := server.Open(ctx, f.Options)
+	if failure.Is(err, failure.Invalid) {
+		return err
+	} else if err != nil {
+		return std.fail(err)
+	}
+	listener, err := s.Listen(ctx, f.listen)
+	if err == nil {
+		scheme := "http"
+		if certificate != nil {
+			scheme = "https"
+		}
+		fmt.Fprintf(std.out, "Serving the catalog and its pages at %s://%s\n", scheme, listener.Addr())
+		err = s.Serve(ctx, listener, certificate)
+	}
+	if err := errors.Join(err, s.Close()); err != nil {
+		return std.fail(err)
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/access"
+	"github.com/eider-lake/eider/internal/catalog/sqlcat"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// administration reaches a lake's access rules and audit log.
+func (l *lake) administration() (access.Administration, error) {
+	switch c := l.stored.(type) {
+	case *sqlcat.Catalog:
+		return access.Rules{Catalog: c, By: sqlcat.LocalActor()}, nil
+	case access.Caller:
+		return access.Remote{Caller: c}, nil
+	}
+	return nil, failure.Unsupported.Errorf("catalog %s has no users, grants or audit log; eider keeps those for Iceberg catalogs in SQLite or PostgreSQL", l.name)
+}
+
+func (st *statement) currentLake() *lake { return cmp.Or(st.place.lake, st.engine.lake(defaultLake)) }
+
+func (st *statement) access(s *syntax.Access) (*Result, error) {
+	command := access.Command{Verb: access.Verb(s.Verb), Names: s.Names, Lenient: s.Lenient, Role: s.Role}
+	for _, privilege := range s.Privileges {
+		command.Privileges = append(command.Privileges, access.Privilege(privilege))
+	}
+	if command.Shows() && len(s.Names) == 0 { // SHOW users also describes a table of that name.
+		if taken, err := st.isTableName(st.tokens[1].Value); taken || err != nil {
+			return st.passThroughUnless(err)
+		}
+	}
+	l, on, err := st.grantedOn(s)
+	if err != nil {
+		return nil, err
+	}
+	command.Schema, command.Table = on.Namespace, on.Name
+	rules, err := l.administration()
+	switch {
+	case err != nil:
+		return nil, err
+	case command.Shows():
+	case st.tx.explicit:
+		return nil, failure.Unsupported.Errorf("users, roles and grants cannot be changed inside a transaction")
+	case l.readOnly:
+		return nil, failure.Denied.Errorf("catalog %s is attached read-only", l.name)
+	}
+	reply, err := rules.Run(st.ctx, command)
+	if err != nil || len(reply.Columns) == 0 {
+		return noResult, err
+	}
+	return st.textRows(reply)
+}
+
+func (st *statement) passThroughUnless(err error) (*Result, error) {
+	if err != nil {
+		return nil, err
+	}
+	return st.passThrough()
+}
+
+// isTableName reports whether a bare name leads to a table or view, a lake's or DuckDB's own.
+func (st *statement) isTableName(name string) (bool, error) {
+	if o, err := st.lookup(syntax.Name{name}, st.place); o != nil || err != nil {
+		return o != nil, err
+	}
+	rows, err := st.conn.Table(st.ctx, `SELECT 1 FROM system.information_schema.tables WHERE lower(table_name) = lower(`+syntax.Quote(name)+`)
+		AND (table_catalog IN ('temp', 'memory') OR `+syntax.Quote(st.ownCatalog())+` = table_catalog)`, nil)
+	return len(rows) > 0, err
+}
+
+// ownCatalog is the current catalog if that is one of DuckDB's own, or "".
+func (st *statement) ownCatalog() string {
+	if st.place.lake != nil {
+		return ""
+	}
+	return st.place.catalog
+}
+
+// grantedOn finds the object of a GRANT or REVOKE. Other statements concern the current catalog.
+func (st *statement) grantedOn(s *syntax.Access) (*lake, access.Object, error) {
+	switch {
+	case s.Object == nil:
+		return st.currentLake(), access.Object{}, nil
+	case s.On == "CATALOG":
+		if l := st.engine.lake(s.Object.Last()); l != nil && len(s.Object) == 1 {
+			return l, access.Object{}, nil
+		}
+		return nil, access.Object{}, failure.NotFound.Errorf("there is no Iceberg catalog %s", s.Object)
+	case s.On == "SCHEMA":
+		p, err := st.needSchema(s.Object.SQL())
+		return p.lake, access.Object{Namespace: p.namespace}, err
+	}
+	o, err := st.need(s.Object)
+	if err != nil {
+		return nil, access.Object{}, err
+	}
+	if o.ref != "" || o.part != "" {
+		return nil, access.Object{}, failure.Unsupported.Errorf("a grant covers a whole table, so name %s and not %s", o, s.Object)
+	}
+	return o.lake, o.Ident, nil
+}
+
+func (st *statement) textRows(reply *access.Reply) (*Result, error) {
+	columns, rows := make([]string, len(reply.Columns)), make([][]any, len(reply.Rows))
+	for i, name := range reply.Columns {
+		columns[i] = strings.ReplaceAll(name, " ", "_") + " VARCHAR"
+	}
+	for i, row := range reply.Rows {
+		for _, cell := range row[:min(len(row), len(columns))] {
+			rows[i] = append(rows[i], cell)
+		}
+	}
+	return st.values(columns, rows...)
+}

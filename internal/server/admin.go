@@ -1,0 +1,85 @@
+package server
+
+import (
+	"cmp"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/access"
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+func (c *call) needAdministrator(object, toDo string) error {
+	if !c.who.IsAdministrator() {
+		return forbidden(object, "only an administrator, who has ALL on the catalog, may %s", toDo)
+	}
+	return nil
+}
+
+func (c *call) administer() (any, error) {
+	var command access.Command
+	if err := c.decode(&command); err != nil {
+		return nil, err
+	}
+	if command.Verb == access.ShowGrants && len(command.Names) == 0 && !c.who.IsAdministrator() {
+		command.Names = []string{c.who.Name}
+	}
+	if own := command.Verb == access.ShowGrants && len(command.Names) == 1 && strings.EqualFold(command.Names[0], c.who.Name); !own {
+		object := strings.TrimSpace(string(command.Verb) + " " + strings.Join(command.Names, ", "))
+		if err := c.needAdministrator(object, "see or change users, roles and grants"); err != nil {
+			return nil, err
+		}
+	}
+	reply, err := c.rules().Run(c.ctx, command)
+	switch {
+	case failure.Is(err, failure.NotFound):
+		err = refuse(http.StatusNotFound, "NotFoundException", "%v", err)
+	case failure.Is(err, failure.Exists):
+		err = refuse(http.StatusConflict, "AlreadyExistsException", "%v", err)
+	}
+	return reply, err
+}
+
+func (c *call) readAuditLog(before int64, limit int) ([]access.Entry, error) {
+	if err := c.needAdministrator("", "read the audit log"); err != nil {
+		return nil, err
+	}
+	return c.catalog.AuditLog(c.ctx, cmp.Or(before, math.MaxInt64), limit)
+}
+
+func (c *call) auditLog() (any, error) {
+	query := c.request.URL.Query()
+	before, errBefore := strconv.ParseInt(cmp.Or(query.Get("before"), "0"), 10, 64)
+	limit, errLimit := strconv.Atoi(cmp.Or(query.Get("limit"), "100"))
+	if errBefore != nil || errLimit != nil || limit < 1 || limit > access.MaxAuditPage {
+		return nil, badRequest("before must be an entry's id, and limit a number from 1 to %d", access.MaxAuditPage)
+	}
+	return c.readAuditLog(before, limit)
+}
+
+// listVolumes shows the volumes to those who could put a table in one.
+func (c *call) listVolumes() (any, error) {
+	volumes, err := c.catalog.Volumes(c.ctx)
+	listed := []access.Volume{}
+	for i := 0; i < len(volumes) && c.who.CanSomewhere(access.Create); i++ {
+		listed = append(listed, access.Volume(volumes[i]))
+	}
+	return listed, err
+}
+
+// setVolume only drops. A volume widens what the server may touch, so no client can make one.
+func (c *call) setVolume() (any, error) {
+	var v access.Volume
+	if err := c.decode(&v); err != nil {
+		return nil, err
+	}
+	if v.Location != "" {
+		return nil, forbidden(v.Name, "an external volume lets the server reach more files, so it is made on the lake itself and not through the server")
+	}
+	if err := cmp.Or(c.needAdministrator(v.Name, "drop a volume"), checkName("the volume's name", v.Name)); err != nil {
+		return nil, err
+	}
+	return nil, c.catalog.SetVolume(c.ctx, c.actor(), v.Name, nil)
+}

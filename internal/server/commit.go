@@ -1,0 +1,155 @@
+package server
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/eider-lake/eider/internal/access"
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/catalog/sqlcat"
+	"github.com/eider-lake/eider/internal/catalog/wire"
+	"github.com/eider-lake/eider/internal/iceberg"
+)
+
+// plan is a commit, and what goes in its transaction with it.
+type plan struct {
+	catalog.Commit
+	claims  []claim
+	owned   []access.Object // made by the caller, who gets ALL on them
+	outcome outcome
+}
+
+const (
+	maxAttempts      = 10
+	maxTablesAtATime = 100
+)
+
+// commit carries out a plan, and returns its new metadata files. If another commit comes between
+// the plan's checks and the swap, it plans again: either the checks now fail, or all is still well.
+func (c *call) commit(fill func(*plan) error) ([]string, error) {
+	for attempt := 1; ; attempt++ {
+		p := &plan{Commit: catalog.Commit{Actor: c.who.Name}}
+		if err := fill(p); err != nil {
+			return nil, err
+		}
+		files, err := c.catalog.CommitOn(c.ctx, p.Commit, c.terms(p))
+		if err == nil {
+			c.metrics.commits.Inc()
+		}
+		if !sqlcat.Raced(err) || attempt == maxAttempts {
+			return files, err
+		}
+		time.Sleep(rand.N(time.Millisecond << attempt))
+	}
+}
+
+func (c *call) terms(p *plan) sqlcat.Terms {
+	return sqlcat.Terms{
+		Client: c.actor().Client,
+		Vet: func(id catalog.Ident, before, after *iceberg.Metadata) error {
+			if err := checkDefinition(before, after); err != nil {
+				return badRequest("table %s: %v", id, err)
+			}
+			return c.stake(p, id, foldersOf("", before), foldersOf("", after))
+		},
+		First: func(w *sqlcat.Writer) {
+			if len(p.claims) > 0 {
+				w.Lock()
+				w.Fail(c.checkClaims(inTransaction(w), p.claims))
+			}
+		},
+		Last: func(w *sqlcat.Writer, files []string) {
+			for _, o := range p.owned {
+				if !c.who.Can(access.All, o) {
+					w.Grant(c.who.Name, string(access.All), o)
+				}
+			}
+			for _, held := range p.claims {
+				c.release(w, held)
+			}
+			if len(files) > 0 {
+				p.outcome.File = files[0]
+			}
+			c.remember(w, http.StatusOK, p.outcome)
+		},
+	}
+}
+
+func (c *call) commitTable() (any, error) {
+	var request wire.CommitTableRequest
+	id, err := c.object()
+	if err := cmp.Or(err, c.decode(&request)); err != nil {
+		return nil, err
+	}
+	if request.Identifier != nil && request.Identifier.Name != id.Name {
+		return nil, badRequest("the request's path names %s, but its body names %s", id, request.Identifier.Ident())
+	}
+	files, err := c.commit(func(p *plan) error {
+		p.outcome.Table = &id
+		return c.planChange(p, id, request)
+	})
+	if err != nil {
+		return nil, err
+	}
+	m, err := c.catalog.Metadata(c.ctx, files[0])
+	if err != nil {
+		return nil, madeButUnread(err)
+	}
+	c.Header().Set("ETag", c.etag(id, files[0], false))
+	return plainResult(files[0], m)
+}
+
+// madeButUnread keeps a failure after the commit from looking like a refusal, on which a client would delete its files.
+func madeButUnread(err error) error {
+	return refuse(http.StatusInternalServerError, "CommitStateUnknownException", "the change was made, but its result cannot be given: %v", err)
+}
+
+func (c *call) commitTransaction() (any, error) {
+	var request wire.CommitTransactionRequest
+	if err := c.decode(&request); err != nil {
+		return nil, err
+	}
+	if request.Changes == nil || len(request.Changes) > maxTablesAtATime {
+		return nil, badRequest("a transaction needs table-changes, for at most %d tables", maxTablesAtATime)
+	}
+	_, err := c.commit(func(p *plan) error {
+		for _, change := range request.Changes {
+			if change.Identifier == nil {
+				return badRequest("each change in a transaction needs an identifier")
+			}
+			id, err := objectNamed(*change.Identifier)
+			if err != nil {
+				return err
+			}
+			if slices.ContainsFunc(p.Tables, func(earlier catalog.Change) bool { return earlier.Table == id }) {
+				return badRequest("the transaction names table %s twice", id)
+			}
+			if err := c.planChange(p, id, change); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return nil, err
+}
+
+func (c *call) planChange(p *plan, id catalog.Ident, request wire.CommitTableRequest) error {
+	if request.Requirements == nil && request.Updates == nil {
+		return badRequest("a commit needs requirements and updates")
+	}
+	if slices.Contains(request.Requirements, iceberg.Requirement(iceberg.AssertCreate{})) {
+		if len(request.Requirements) > 1 {
+			return badRequest("assert-create goes with no other requirement")
+		}
+		return c.planCreation(p, id, request.Updates)
+	}
+	privileges := []access.Privilege{access.Modify}
+	if len(request.Updates) == 0 { // The reply would be a load.
+		privileges = append(privileges, access.Select)
+	}
+	p.Tables = append(p.Tables, catalog.Change{Table: id, Requirements: request.Requirements, Updates: request.Updates})
+	return c.find(tableKind, id, privileges...)
+}

@@ -1,0 +1,216 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/eider-lake/eider/internal/access"
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/catalog/wire"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+const defaultFormatVersion = 2
+
+func (c *call) createTable() (any, error) {
+	var request wire.CreateTableRequest
+	if err := c.decode(&request); err != nil {
+		return nil, err
+	}
+	id, err := c.inSchema(request.Name)
+	if err != nil {
+		return nil, err
+	}
+	updates, err := definitionOf(request)
+	if err != nil {
+		return nil, badRequest("table %s: %v", id, err)
+	}
+	if request.StageCreate {
+		return c.stage(id, updates)
+	}
+	return c.commitNew(id, func(p *plan) error { return c.planCreation(p, id, updates) })
+}
+
+// commitNew commits the plan for a new table, and answers as a load does.
+func (c *call) commitNew(id catalog.Ident, fill func(*plan) error) (any, error) {
+	files, err := c.commit(func(p *plan) error {
+		p.outcome.Table = &id
+		return fill(p)
+	})
+	if err != nil {
+		return nil, err
+	}
+	var result any
+	m, err := c.catalog.Metadata(c.ctx, files[0])
+	if err == nil {
+		result, err = c.tableResult(id, files[0], m, true)
+	}
+	if err != nil {
+		return nil, madeButUnread(err)
+	}
+	c.Header().Set("ETag", c.etag(id, files[0], false))
+	return result, nil
+}
+
+// stage answers with the metadata that a table would have. The client writes its files, and then commits with assert-create.
+func (c *call) stage(id catalog.Ident, updates []iceberg.Update) (any, error) {
+	p := &plan{}
+	if err := c.planCreation(p, id, updates); err != nil {
+		return nil, err
+	}
+	m, err := iceberg.Apply(nil, "", p.Tables[0].Updates, time.Now())
+	if err == nil {
+		err = c.terms(p).Vet(id, nil, m)
+	}
+	if err == nil && c.vendor != nil {
+		err = c.reserve(id, foldersOf("", m))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.tableResult(id, "", m, true)
+}
+
+// planCreation supplies what the updates leave to the catalog.
+func (c *call) planCreation(p *plan, id catalog.Ident, updates []iceberg.Update) error {
+	if err := c.mayCreate(id); err != nil {
+		return err
+	}
+	schemaLocation, err := c.makeRoom(p, id, catalog.Ident{})
+	if err != nil {
+		return err
+	}
+	var first []iceberg.Update
+	if !has[iceberg.AssignUUID](updates) {
+		first = append(first, iceberg.AssignUUID{UUID: uuid.NewString()})
+	}
+	// A client may send the version last, but the types in the schema depend on it.
+	version := iceberg.Update(iceberg.UpgradeFormatVersion{Version: defaultFormatVersion})
+	if i := slices.IndexFunc(updates, is[iceberg.UpgradeFormatVersion]); i >= 0 {
+		version = updates[i]
+	}
+	if first = append(first, version); !has[iceberg.AddSpec](updates) {
+		first = append(first, iceberg.AddSpec{Spec: &iceberg.Spec{}})
+	}
+	if !has[iceberg.AddSortOrder](updates) {
+		first = append(first, iceberg.AddSortOrder{Order: &iceberg.SortOrder{}})
+	}
+	if !has[iceberg.SetLocation](updates) {
+		location, err := c.freeFolder(id, schemaLocation)
+		if err != nil {
+			return err
+		}
+		first = append(first, iceberg.SetLocation{Location: location})
+	}
+	p.Tables = append(p.Tables, catalog.Change{Table: id, Requirements: []iceberg.Requirement{iceberg.AssertCreate{}}, Updates: append(first, updates...)})
+	p.owned = append(p.owned, id)
+	return nil
+}
+
+func (c *call) mayCreate(id catalog.Ident) error {
+	if !c.who.Can(access.Create, schemaOf(id)) {
+		return forbidden(id.String(), "%s has no CREATE privilege on schema %s", c.who.Name, id.Namespace)
+	}
+	return nil
+}
+
+func is[T iceberg.Update](u iceberg.Update) bool {
+	_, same := u.(T)
+	return same
+}
+
+func has[T iceberg.Update](updates []iceberg.Update) bool { return slices.ContainsFunc(updates, is[T]) }
+
+// definitionOf numbers a new table's fields afresh, as the Java library does: a client's own ids need only be distinct.
+func definitionOf(request wire.CreateTableRequest) ([]iceberg.Update, error) {
+	if request.Schema == nil {
+		return nil, failure.Invalid.Errorf("it has no schema")
+	}
+	schema, fresh := &iceberg.Schema{Fields: iceberg.AssignIDs(request.Schema.Fields, nil, new(0))}, map[int]int{}
+	renumbered := slices.Collect(iceberg.Walk(schema.Fields))
+	for i, path := range slices.Collect(iceberg.Walk(request.Schema.Fields)) {
+		fresh[path.Leaf().ID] = renumbered[i].Leaf().ID
+	}
+	var unknown error
+	renumber := func(id int) int {
+		if fresh[id] == 0 {
+			unknown = failure.Invalid.Errorf("its schema has no field with the id %d", id)
+		}
+		return fresh[id]
+	}
+	for _, id := range request.Schema.IdentifierIDs {
+		schema.IdentifierIDs = append(schema.IdentifierIDs, renumber(id))
+	}
+	spec, order := &iceberg.Spec{}, &iceberg.SortOrder{}
+	for _, f := range cmp.Or(request.Spec, spec).Fields {
+		spec.Fields = append(spec.Fields, iceberg.PartitionField{Name: f.Name, Transform: f.Transform, SourceID: renumber(f.SourceID)})
+	}
+	for _, f := range cmp.Or(request.WriteOrder, order).Fields {
+		order.Fields = append(order.Fields, iceberg.SortField{Transform: f.Transform, SourceID: renumber(f.SourceID), Direction: f.Direction, NullOrder: f.NullOrder})
+	}
+	properties := maps.Clone(table.DefaultProperties)
+	maps.Copy(properties, request.Properties)
+	version, err := strconv.Atoi(cmp.Or(properties["format-version"], fmt.Sprint(defaultFormatVersion)))
+	if delete(properties, "format-version"); err != nil || version < 1 {
+		return nil, failure.Invalid.Errorf("the format-version must be 1, 2 or 3")
+	}
+	updates := []iceberg.Update{
+		iceberg.UpgradeFormatVersion{Version: version},
+		iceberg.AddSchema{Schema: schema}, iceberg.SetCurrentSchema{ID: iceberg.LastAdded},
+		iceberg.AddSpec{Spec: spec}, iceberg.SetDefaultSpec{ID: iceberg.LastAdded},
+		iceberg.AddSortOrder{Order: order}, iceberg.SetDefaultSortOrder{ID: iceberg.LastAdded},
+		iceberg.SetProperties{Properties: properties},
+	}
+	if request.Location != "" {
+		updates = append(updates, iceberg.SetLocation{Location: strings.TrimRight(request.Location, "/")})
+	}
+	return updates, unknown
+}
+
+func (c *call) registerTable() (any, error) {
+	var request wire.RegisterRequest
+	if err := c.decode(&request); err != nil {
+		return nil, err
+	}
+	id, err := c.inSchema(request.Name)
+	if err := cmp.Or(err, c.mayCreate(id)); err != nil {
+		return nil, err
+	}
+	file := request.MetadataLocation
+	if !strings.HasSuffix(strings.TrimSuffix(file, ".gz"), metadataSuffix) { // Vended keys can write any other name.
+		return nil, badRequest("the metadata-location must name a file that ends in %s", metadataSuffix)
+	}
+	return c.commitNew(id, func(p *plan) error {
+		var replaced catalog.Ident
+		if request.Overwrite && c.exists(tableKind, id) == nil {
+			if err := c.need(id, access.Select, access.Modify); err != nil {
+				return err
+			}
+			replaced, p.Tables = id, []catalog.Change{{Table: id, Drop: true}}
+		}
+		if _, err := c.makeRoom(p, id, replaced); err != nil {
+			return err
+		}
+		p.Tables, p.owned = slices.Insert(p.Tables, 0, catalog.Change{Table: id, Register: file}), []access.Object{id}
+		// The file itself must be the caller's to name before it is read.
+		if err := cmp.Or(checkSpelling(id, file), c.stake(&plan{}, id, nil, foldersOf(file, nil))); err != nil {
+			return err
+		}
+		m, err := catalog.ReadMetadata(c.ctx, c.engine.Store(), file)
+		if failure.Is(err, failure.Corrupt) {
+			return badRequest("%v", err)
+		} else if err != nil {
+			return err
+		}
+		return c.stake(p, id, nil, foldersOf(file, m))
+	})
+}

@@ -1,0 +1,161 @@
+package server
+
+import (
+	"context"
+	"iter"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/storage"
+)
+
+// fence is a Store that refuses the paths which admit does.
+type fence struct {
+	inner storage.Store
+	admit func(ctx context.Context, path string, writing bool) error
+}
+
+func (f fence) Stat(ctx context.Context, path string) (storage.Info, error) {
+	if err := f.admit(ctx, path, false); err != nil {
+		return storage.Info{}, err
+	}
+	return f.inner.Stat(ctx, path)
+}
+
+func (f fence) Read(ctx context.Context, path string, limit int64) ([]byte, error) {
+	if err := f.admit(ctx, path, false); err != nil {
+		return nil, err
+	}
+	return f.inner.Read(ctx, path, limit)
+}
+
+func (f fence) ReadAt(ctx context.Context, path string, offset, length int64) ([]byte, error) {
+	if err := f.admit(ctx, path, false); err != nil {
+		return nil, err
+	}
+	return f.inner.ReadAt(ctx, path, offset, length)
+}
+
+func (f fence) ReadTail(ctx context.Context, path string, length int64) ([]byte, storage.Info, error) {
+	if err := f.admit(ctx, path, false); err != nil {
+		return nil, storage.Info{}, err
+	}
+	return f.inner.ReadTail(ctx, path, length)
+}
+
+func (f fence) Write(ctx context.Context, path string, data []byte) error {
+	if err := f.admit(ctx, path, true); err != nil {
+		return err
+	}
+	return f.inner.Write(ctx, path, data)
+}
+
+func (f fence) Put(ctx context.Context, path, localFile string) error {
+	if err := f.admit(ctx, path, true); err != nil {
+		return err
+	}
+	return f.inner.Put(ctx, path, localFile)
+}
+
+func (f fence) Delete(ctx context.Context, path string) error {
+	if err := f.admit(ctx, path, true); err != nil {
+		return err
+	}
+	return f.inner.Delete(ctx, path)
+}
+
+func (f fence) List(ctx context.Context, folder string) iter.Seq2[storage.Info, error] {
+	if err := f.admit(ctx, folder, false); err != nil {
+		return func(yield func(storage.Info, error) bool) { yield(storage.Info{}, err) }
+	}
+	return f.inner.List(ctx, folder)
+}
+
+// Identity gives a refused path one of its own, since caches serve a file by its identity without asking the store.
+func (f fence) Identity(path string) string {
+	if f.admit(context.Background(), path, false) != nil {
+		return "refused:" + f.inner.Identity(path)
+	}
+	return f.inner.Identity(path)
+}
+
+// grounds are the warehouse and the external volumes. As an engine.Interceptor they fence in all that the server's engine does.
+type grounds struct {
+	store   storage.Store // with no fence
+	catalog interface {
+		catalog.Catalog
+		catalog.VolumeKeeper
+	}
+}
+
+func (g *grounds) Store(inner storage.Store) storage.Store {
+	g.store = inner
+	return fence{inner, func(ctx context.Context, path string, writing bool) error {
+		_, err := g.holding(ctx, path, writing)
+		return err
+	}}
+}
+
+func (g *grounds) Catalog(inner catalog.Catalog) catalog.Catalog { return fencedCatalog{inner, g} }
+
+// place spells a path so that inside can compare it with others. It is "" if the path could lead anywhere.
+func (g *grounds) place(path string) string {
+	local, isLocal := storage.LocalPath(path)
+	if isLocal && !filepath.IsAbs(local) || slices.Contains(strings.Split(path, "/"), "..") {
+		return ""
+	}
+	return strings.TrimRight(g.store.Identity(path), "/") + "/"
+}
+
+// inside reports whether a place is a folder's, or lies under it.
+func inside(place, folder string) bool { return folder != "" && strings.HasPrefix(place, folder) }
+
+// holding returns the place of the warehouse or volume that holds a path, or a refusal.
+func (g *grounds) holding(ctx context.Context, path string, writing bool) (string, error) {
+	place := g.place(path)
+	if warehouse := g.place(g.catalog.Warehouse()); inside(place, warehouse) {
+		return warehouse, nil
+	}
+	volumes, err := g.catalog.Volumes(ctx)
+	if err != nil {
+		return "", err
+	}
+	refusal := forbidden(storage.Redact(path), "%s is outside the warehouse and the external volumes, beyond which the server touches no file", storage.Redact(path))
+	for _, v := range volumes {
+		if root := g.place(v.Location); inside(place, root) && (!writing || !v.ReadOnly) {
+			return root, nil
+		} else if inside(place, root) {
+			refusal = forbidden(path, "%s is in the external volume %s, which does not allow writes", path, v.Name)
+		}
+	}
+	return "", refusal
+}
+
+// fencedCatalog gives each table a store that reaches only its own folders. Its manifests, which clients write, may name any file.
+type fencedCatalog struct {
+	catalog.Catalog
+	grounds *grounds
+}
+
+func (c fencedCatalog) Load(ctx context.Context, id catalog.Ident) (*catalog.Table, error) {
+	t, err := c.Catalog.Load(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	var places []string
+	for _, folder := range foldersOf(t.File, t.Metadata) {
+		if t.Moved != nil {
+			folder = t.Moved(folder)
+		}
+		places = append(places, c.grounds.place(folder))
+	}
+	t.Store = fence{t.Store, func(_ context.Context, path string, _ bool) error {
+		if place := c.grounds.place(path); !slices.ContainsFunc(places, func(own string) bool { return inside(place, own) }) {
+			return forbidden(id.String(), "%s is outside the folders of table %s, beyond which the server touches no file for it", storage.Redact(path), id)
+		}
+		return nil
+	}}
+	return t, nil
+}

@@ -1,0 +1,92 @@
+package server
+
+import (
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/access"
+)
+
+func isLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+func hostname(hostAndPort string) string { return (&url.URL{Host: hostAndPort}).Hostname() }
+
+// checkOrigin keeps other web sites from using a visitor's browser: by a request of their own, or by a name of theirs that leads to loopback.
+func (c *call) checkOrigin() error {
+	r := c.request
+	host := hostname(r.Host)
+	if local, _ := c.ctx.Value(http.LocalAddrContextKey).(*net.TCPAddr); local != nil && local.IP.IsLoopback() && !isLoopback(host) && !c.isOwnName(host) {
+		return c.denyStranger(http.StatusForbidden, "this server is on loopback, and does not answer to the name %s; --allow-host would add it", host)
+	}
+	origin, err := url.Parse(r.Header.Get("Origin"))
+	foreign := err != nil || origin.String() != "" && !strings.EqualFold(origin.Host, r.Host) && !c.isOwnName(origin.Hostname())
+	site := r.Header.Get("Sec-Fetch-Site")
+	followsLink := r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document" && isPage(r.URL.Path)
+	if foreign || (site == "cross-site" || site == "same-site") && !followsLink {
+		return c.denyStranger(http.StatusForbidden, "requests from other web sites are refused")
+	}
+	return nil
+}
+
+func (c *call) isOwnName(host string) bool {
+	return slices.ContainsFunc(c.options.Hosts, func(own string) bool { return strings.EqualFold(hostname(own), host) })
+}
+
+// denyStranger refuses a caller who is not known, and keeps such callers from flooding the audit log.
+func (c *call) denyStranger(status int, format string, args ...any) error {
+	path := c.request.URL.EscapedPath()
+	if over := c.logins.count("stranger "+c.address()) - maxFailuresByAddress; over > 0 {
+		return tooManyFailures(path, over)
+	}
+	return deny(status, path, format, args...)
+}
+
+func bearerToken(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// identify finds who holds a token. It returns access.ErrUnknown if nobody does, and one is needed.
+func (c *call) identify(token string) (err error) {
+	if token != "" {
+		if c.who, err = c.rules().Bearer(c.ctx, token); !errors.Is(err, access.ErrUnknown) {
+			return err
+		}
+	}
+	// The last user may have been dropped since the server began to listen.
+	switch guarded, err := c.HasUsers(c.ctx); {
+	case err != nil:
+		return err
+	case guarded:
+		return access.ErrUnknown
+	case !isLoopback(c.address()) || c.request.Header.Get("Forwarded")+c.request.Header.Get("X-Forwarded-For") != "":
+		return c.denyStranger(http.StatusForbidden, "no user is defined, so this server answers only callers on its own machine, and no proxy")
+	}
+	c.who = access.Anonymous
+	return nil
+}
+
+// authenticated runs a route for a caller who is known.
+func (c *call) authenticated(run func(*call) (any, error)) (any, error) {
+	token := bearerToken(c.request)
+	switch err := c.identify(token); {
+	case errors.Is(err, access.ErrUnknown) && token == "":
+		return nil, c.denyStranger(http.StatusUnauthorized, "this catalog needs a token; give a client id and secret, or get a token from /v1/oauth/tokens")
+	case errors.Is(err, access.ErrUnknown):
+		return nil, c.denyStranger(http.StatusUnauthorized, "the token is not valid, or has expired")
+	case err != nil:
+		return nil, err
+	}
+	if err := c.readBody(maxBodyBytes); err != nil {
+		return nil, err
+	}
+	return c.once(run)
+}

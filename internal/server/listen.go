@@ -1,0 +1,80 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+const (
+	maxHeaderBytes = 64 << 10
+	headerTimeout  = 10 * time.Second
+	bodyTimeout    = time.Minute
+	idleTimeout    = 2 * time.Minute
+	shutdownGrace  = 30 * time.Second
+)
+
+// Listen binds an address. Only a catalog with users may be served beyond loopback.
+func (s *Server) Listen(ctx context.Context, address string) (net.Listener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, failure.Invalid.Errorf("cannot listen on %s: %w", address, err)
+	}
+	guarded, err := s.HasUsers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !guarded && !resolved.IP.IsLoopback() {
+		return nil, failure.Denied.Errorf("no user is defined, so anyone could read and change every table: eider serves loopback only, not %s; first run CREATE USER", address)
+	}
+	listener, err := net.ListenTCP("tcp", resolved)
+	if err != nil {
+		return nil, failure.IO.Errorf("cannot listen on %s: %w", address, errors.Unwrap(err))
+	}
+	if !guarded {
+		s.log.Warn("no user is defined: serving loopback only, where every caller may do everything; CREATE USER ends that")
+	}
+	return listener, nil
+}
+
+// Serve answers requests until ctx ends, and then lets those under way finish. certificate may be nil.
+func (s *Server) Serve(ctx context.Context, listener net.Listener, certificate *tls.Certificate) error {
+	server := &http.Server{
+		Handler: s, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout, ReadTimeout: bodyTimeout, IdleTimeout: idleTimeout,
+		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	if certificate != nil {
+		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*certificate}, MinVersion: tls.VersionTLS12})
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	var stopping error
+	background.Go(func() {
+		<-ctx.Done()
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+		defer cancel()
+		if server.Shutdown(grace) != nil {
+			stopping = errors.Join(failure.IO.Errorf("requests were still under way after %v, and were cut off", shutdownGrace), server.Close())
+		}
+	})
+	background.Go(func() { s.forgetRequests(ctx) })
+	if s.options.MaintainEvery > 0 {
+		background.Go(func() { s.maintainRegularly(ctx) })
+	}
+	s.log.Info("listening", "address", listener.Addr().String(), "tls", certificate != nil, "catalog", s.catalog.String(), "warehouse", s.catalog.Warehouse())
+	err := server.Serve(listener)
+	stop()
+	background.Wait()
+	s.log.Info("stopped")
+	if errors.Is(err, http.ErrServerClosed) {
+		return stopping
+	}
+	return failure.IO.Errorf("cannot serve: %w", err)
+}

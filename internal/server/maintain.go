@@ -1,0 +1,120 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"github.com/eider-lake/eider/internal/catalog/sqlcat"
+	"github.com/eider-lake/eider/internal/maintain"
+)
+
+const (
+	// leaseTerm is how long maintenance waits for a server that has died at it. Servers' clocks must agree to well within it.
+	leaseTerm     = 2 * time.Minute
+	leaseInterval = leaseTerm / 4
+	sweepInterval = 10 * time.Minute
+)
+
+// every calls do now and after each pause, until ctx ends.
+func every(ctx context.Context, pause time.Duration, do func()) {
+	for ctx.Err() == nil {
+		do()
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+}
+
+// forgetRequests keeps the table of idempotency keys from growing.
+func (s *Server) forgetRequests(ctx context.Context) {
+	every(ctx, sweepInterval, func() {
+		err := s.catalog.Write(ctx, func(w *sqlcat.Writer) {
+			w.Exec(`DELETE FROM eider_requests WHERE catalog_name = ?1 AND expires_ms <= ?2`, time.Now().UnixMilli())
+		})
+		if err != nil && ctx.Err() == nil {
+			s.log.Warn("cannot forget old idempotency keys", "error", err.Error())
+		}
+	})
+}
+
+var errLeaseTaken = errors.New("another server has the lease")
+
+// lease takes the right to maintain if that is free, or keeps it, for a time from now.
+func (s *Server) lease(ctx context.Context, holder string, term time.Duration) error {
+	return s.catalog.Write(ctx, func(w *sqlcat.Writer) {
+		now := time.Now()
+		if w.Exec(`INSERT INTO eider_leases VALUES (?1, 'maintenance', ?2, ?3) ON CONFLICT (catalog_name, job)
+			DO UPDATE SET holder = excluded.holder, expires_ms = excluded.expires_ms WHERE eider_leases.holder = excluded.holder OR eider_leases.expires_ms <= ?4`,
+			holder, now.Add(term).UnixMilli(), now.UnixMilli()) == 0 {
+			w.Fail(errLeaseTaken)
+		}
+	})
+}
+
+// maintainRegularly runs a round whenever the lease is free. A round's lease lasts until the next is due, whichever server runs that.
+func (s *Server) maintainRegularly(ctx context.Context) {
+	every(ctx, min(s.options.MaintainEvery, leaseInterval), func() {
+		holder := rand.Text()
+		err := s.lease(ctx, holder, leaseTerm)
+		if err == nil {
+			pause := s.options.MaintainEvery
+			if err = s.whileLeased(ctx, holder, s.maintainAll); ctx.Err() != nil {
+				pause = 0 // Another server may finish the round.
+			}
+			err = errors.Join(err, s.lease(context.WithoutCancel(ctx), holder, pause))
+		}
+		if err != nil && !errors.Is(err, errLeaseTaken) && ctx.Err() == nil {
+			s.log.Error("maintenance failed", "error", err.Error())
+		}
+	})
+}
+
+// whileLeased renews the lease while work runs, and cancels work if it cannot.
+func (s *Server) whileLeased(ctx context.Context, holder string, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	renewed := make(chan struct{})
+	go func() {
+		defer close(renewed)
+		every(ctx, leaseInterval, func() {
+			if s.lease(ctx, holder, leaseTerm) != nil {
+				cancel()
+			}
+		})
+	}()
+	err := work(ctx)
+	cancel()
+	<-renewed
+	return err
+}
+
+// maintainAll goes on past a table that fails.
+func (s *Server) maintainAll(ctx context.Context) error {
+	tables, err := s.engine.Tables(ctx)
+	if err != nil {
+		return err
+	}
+	session, err := s.engine.Session(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	s.log.Info("maintenance began", "tables", len(tables))
+	defer s.log.Info("maintenance ended")
+	options := maintain.Options{Memory: new(maintain.Memory)}
+	for _, id := range tables {
+		switch report, err := session.Maintain(ctx, id, options); {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			s.metrics.maintenance.WithLabelValues("failed").Inc()
+			s.log.Error("maintenance of a table failed", "table", id.String(), "error", err.Error())
+		default:
+			s.metrics.maintenance.WithLabelValues("done").Inc()
+			s.log.Info("maintained", "table", id.String(), "actions", report.Actions(false), "notes", report.Notes)
+		}
+	}
+	return nil
+}

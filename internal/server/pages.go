@@ -1,0 +1,114 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/eider-lake/eider/internal/access"
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/catalog/wire"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/server/web"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+func isPage(path string) bool { return path == "/" || strings.HasPrefix(path, "/ui/") }
+
+func (s *Server) addPages(mux *http.ServeMux) {
+	pages := web.Handler(gate{}, s.engine)
+	handler := s.handle("page", func(c *call) (any, error) {
+		pages.ServeHTTP(c, c.request)
+		return nil, nil
+	})
+	mux.Handle("/{$}", handler)
+	mux.Handle("/ui/", handler)
+}
+
+// gate lets the pages in on the request's call, so that they obey the same rules as the API.
+type gate struct{}
+
+func (gate) Viewer(r *http.Request, token string) (web.Viewer, error) {
+	c := callOf(r.Context())
+	if token == "" {
+		token = bearerToken(r)
+	}
+	err := c.identify(token)
+	if errors.Is(err, access.ErrUnknown) {
+		err = c.denyStranger(http.StatusUnauthorized, "sign in first")
+	}
+	return viewer{c}, c.noted(err)
+}
+
+func (gate) SignIn(r *http.Request, clientID, secret string) (string, time.Time, error) {
+	c := callOf(r.Context())
+	c.action = "sign_in"
+	token, err := c.signIn(clientID, secret)
+	return token, time.Now().Add(c.options.TokenLifetime), c.noted(err)
+}
+
+func (gate) SignOut(ctx context.Context, token string) error {
+	c := callOf(ctx)
+	if err := c.identify(token); err != nil && !errors.Is(err, access.ErrUnknown) {
+		return c.noted(err)
+	}
+	return c.noted(c.rules().SignOut(ctx, token))
+}
+
+// noted is for errors that a page shows in its own way.
+func (c *call) noted(err error) error {
+	if err != nil {
+		c.noteFailure(err)
+	}
+	return err
+}
+
+type viewer struct{ c *call }
+
+func (v viewer) Name() string {
+	if v.c.who == access.Anonymous {
+		return ""
+	}
+	return v.c.who.Name
+}
+
+func (v viewer) IsAdmin() bool { return v.c.who.IsAdministrator() }
+
+func (v viewer) Namespaces(ctx context.Context) ([]string, error) {
+	names, err := v.c.catalog.Namespaces(ctx)
+	return slices.DeleteFunc(names, func(name string) bool { return !v.c.who.Sees(access.Object{Namespace: name}) }), err
+}
+
+func (v viewer) List(_ context.Context, namespace string) ([]catalog.Object, error) {
+	objects, err := v.c.visibleObjects(wire.NamespaceOf(namespace))
+	return objects, v.c.noted(err)
+}
+
+func (v viewer) Table(ctx context.Context, id catalog.Ident) (*table.Table, error) {
+	v.c.action = "load_table"
+	_, err := objectNamed(wire.IdentifierOf(id))
+	if err == nil {
+		_, err = v.c.readable(id)
+	}
+	if err != nil {
+		return nil, v.c.noted(err)
+	}
+	return v.c.engine.LoadTable(ctx, id)
+}
+
+func (v viewer) View(_ context.Context, id catalog.Ident) (view *iceberg.View, err error) {
+	v.c.action = "load_view"
+	if _, err = objectNamed(wire.IdentifierOf(id)); err == nil {
+		view, _, err = v.c.readableView(id)
+	}
+	return view, v.c.noted(err)
+}
+
+func (v viewer) Audit(_ context.Context, beforeID int64, limit int) ([]access.Entry, error) {
+	v.c.action = "load_audit_log"
+	entries, err := v.c.readAuditLog(beforeID, limit)
+	return entries, v.c.noted(err)
+}

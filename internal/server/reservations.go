@@ -1,0 +1,41 @@
+package server
+
+import (
+	"time"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/catalog/sqlcat"
+)
+
+const ownReservations = ` FROM eider_reservations WHERE catalog_name = ?1 AND principal = ?2 AND namespace = ?3 AND table_name = ?4`
+
+// reserve keeps others out of a staged table's folders for as long as keys to them can live.
+func (c *call) reserve(id catalog.Ident, folders []string) error {
+	return c.catalog.Write(c.ctx, func(w *sqlcat.Writer) {
+		w.Lock()
+		now := time.Now()
+		w.Exec(`DELETE FROM eider_reservations WHERE catalog_name = ?1 AND expires_ms <= ?2`, now.UnixMilli())
+		for _, folder := range folders {
+			w.Fail(c.checkClaims(inTransaction(w), []claim{{id, folder}}))
+			w.Exec(`DELETE FROM eider_reservations WHERE catalog_name = ?1 AND folder = ?2`, folder)
+			w.Exec(`INSERT INTO eider_reservations VALUES (?1, ?2, ?3, ?4, ?5, ?6)`,
+				folder, c.who.Name, id.Namespace, id.Name, now.Add(c.options.KeyLifetime+time.Minute).UnixMilli())
+		}
+		w.Audit(c.actor().Did("stage_table", id.String()))
+	})
+}
+
+// reserved lists the folders of the caller's staged tables of a name.
+func (c *call) reserved(id catalog.Ident) (folders []string, err error) {
+	rows, err := c.query(`SELECT folder`+ownReservations+` AND expires_ms > ?5 ORDER BY expires_ms DESC LIMIT ?6`,
+		c.who.Name, id.Namespace, id.Name, time.Now().UnixMilli(), maxVendedFolders)
+	for _, row := range rows {
+		folders = append(folders, row[0])
+	}
+	return folders, err
+}
+
+// release ends the reservation of a folder, which a table now has.
+func (c *call) release(w *sqlcat.Writer, held claim) {
+	w.Exec(`DELETE`+ownReservations+` AND folder = ?5`, c.who.Name, held.id.Namespace, held.id.Name, held.folder)
+}

@@ -1,0 +1,216 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/access"
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/catalog/wire"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+)
+
+// kind is table or view.
+type kind struct{ noun, missingType, lookup string }
+
+var (
+	tableKind = kind{"table", "NoSuchTableException", `SELECT 1 FROM {tables} WHERE catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3`}
+	viewKind  = kind{"view", "NoSuchViewException", `SELECT 1 FROM eider_views WHERE catalog_name = ?1 AND view_namespace = ?2 AND view_name = ?3`}
+)
+
+func kindOf(isView bool) kind {
+	if isView {
+		return viewKind
+	}
+	return tableKind
+}
+
+func (k kind) missing(id catalog.Ident) error {
+	return refuse(http.StatusNotFound, k.missingType, "%s %s does not exist", k.noun, id)
+}
+
+// orMissing makes a 404 of the catalog's own word for it.
+func (k kind) orMissing(id catalog.Ident, err error) error {
+	if failure.Is(err, failure.NotFound) {
+		return k.missing(id)
+	}
+	return err
+}
+
+func (c *call) exists(k kind, id catalog.Ident) error {
+	rows, err := c.catalog.Query(c.ctx, k.lookup, id.Namespace, id.Name)
+	if err == nil && len(rows) == 0 {
+		return k.missing(id)
+	}
+	return err
+}
+
+// permit checks privileges on a table or view, or with none given, that the caller has any.
+// Whoever could make the object may learn that it does not exist, since engines look before they create.
+func (c *call) permit(k kind, id catalog.Ident, privileges ...access.Privilege) error {
+	denial := cmp.Or(c.need(id, privileges...), c.needSight(id))
+	if denial != nil && c.who.Can(access.Create, id) {
+		return cmp.Or(c.exists(k, id), denial)
+	}
+	return denial
+}
+
+// find is permit, for an object that must exist.
+func (c *call) find(k kind, id catalog.Ident, privileges ...access.Privilege) error {
+	if err := c.permit(k, id, privileges...); err != nil {
+		return err
+	}
+	return c.exists(k, id)
+}
+
+func (c *call) findObject(k kind) (any, error) {
+	id, err := c.object()
+	if err != nil {
+		return nil, err
+	}
+	return nil, c.find(k, id)
+}
+
+func (c *call) findTable() (any, error) { return c.findObject(tableKind) }
+
+// audit logs what changes nothing. If it cannot, the caller is not served.
+func (c *call) audit(action string, id catalog.Ident, current *iceberg.Snapshot) error {
+	entry := c.actor().Did(action, id.String())
+	if current != nil {
+		entry.SnapshotID = &current.ID
+	}
+	return c.catalog.Audit(c.ctx, entry)
+}
+
+// readable loads a table for the caller, and logs that.
+func (c *call) readable(id catalog.Ident) (*catalog.Table, error) {
+	if err := c.permit(tableKind, id, access.Select); err != nil {
+		return nil, err
+	}
+	t, err := c.catalog.Load(c.ctx, id)
+	if err != nil {
+		return nil, tableKind.orMissing(id, err)
+	}
+	return t, c.audit(c.action, id, t.Metadata.Head(iceberg.MainBranch))
+}
+
+func (c *call) loadTable() (any, error) {
+	id, err := c.object()
+	if err != nil {
+		return nil, err
+	}
+	snapshots := cmp.Or(c.request.URL.Query().Get("snapshots"), "all")
+	if snapshots != "all" && snapshots != "refs" {
+		return nil, badRequest("snapshots must be all or refs")
+	}
+	t, err := c.readable(id)
+	if err != nil {
+		return nil, err
+	}
+	etag := c.etag(id, t.File, snapshots == "refs")
+	c.Header().Set("ETag", etag)
+	if strings.Contains(c.request.Header.Get("If-None-Match"), etag) {
+		c.WriteHeader(http.StatusNotModified)
+		return nil, nil
+	}
+	if snapshots == "refs" {
+		return c.tableResult(id, t.File, onlyHeads(*t.Metadata), c.mayWrite(id))
+	}
+	return c.tableResult(id, t.File, t.Metadata, c.mayWrite(id))
+}
+
+func (c *call) mayWrite(id catalog.Ident) bool { return c.who.Can(access.Modify, id) }
+
+func onlyHeads(m iceberg.Metadata) *iceberg.Metadata {
+	heads := map[int64]bool{}
+	for _, ref := range m.Refs {
+		heads[ref.SnapshotID] = true
+	}
+	m.Snapshots = slices.DeleteFunc(slices.Clone(m.Snapshots), func(s *iceberg.Snapshot) bool { return !heads[s.ID] })
+	return &m
+}
+
+// etag is the same on every server. With vended keys it also changes in time for a client to get new ones.
+func (c *call) etag(id catalog.Ident, file string, onlyHeads bool) string {
+	state := fmt.Appendln(nil, file, onlyHeads)
+	if c.vendor != nil {
+		state = fmt.Appendln(state, c.who.Name, c.mayWrite(id), c.vendor.period())
+	}
+	return fmt.Sprintf(`"%.16x"`, sha256.Sum256(state))
+}
+
+func plainResult(file string, m *iceberg.Metadata) (*wire.LoadResult, error) {
+	data, err := m.Encode()
+	if m.Head(iceberg.MainBranch) == nil { // A file may have null there, but a reply may not.
+		data = bytes.Replace(data, []byte(`,"current-snapshot-id":null`), nil, 1)
+	}
+	return &wire.LoadResult{MetadataLocation: file, Metadata: data}, err
+}
+
+// tableResult comes with keys to the table's folders, if the server vends any.
+func (c *call) tableResult(id catalog.Ident, file string, m *iceberg.Metadata, writing bool) (*wire.LoadResult, error) {
+	result, err := plainResult(file, m)
+	if err == nil {
+		result.Credentials, err = c.vend(id, foldersOf(file, m), writing)
+	}
+	if result.Config = (iceberg.Properties{}); len(result.Credentials) > 0 { // Older clients look only here.
+		result.Config = result.Credentials[0].Config
+	}
+	return result, err
+}
+
+func (c *call) dropTable() (any, error) {
+	id, err := c.object()
+	if err != nil {
+		return nil, err
+	}
+	purge, err := strconv.ParseBool(cmp.Or(c.request.URL.Query().Get("purgeRequested"), "false"))
+	if err != nil {
+		return nil, badRequest("purgeRequested must be true or false")
+	}
+	if purge {
+		return nil, c.purgeTable(id)
+	}
+	_, err = c.commit(func(p *plan) error {
+		p.Tables = []catalog.Change{{Table: id, Drop: true}}
+		return c.find(tableKind, id, access.Select, access.Modify)
+	})
+	return nil, err
+}
+
+// planRename checks a rename. It needs SELECT, or the object could be moved to where the caller has that.
+func (c *call) planRename(p *plan, k kind) (from, to catalog.Ident, err error) {
+	var request wire.RenameRequest
+	if err := c.decode(&request); err != nil {
+		return from, to, err
+	}
+	from, errFrom := objectNamed(request.Source)
+	to, errTo := objectNamed(request.Destination)
+	if err := cmp.Or(errFrom, errTo); err != nil {
+		return from, to, err
+	}
+	if err := cmp.Or(c.find(k, from, access.Select, access.Modify), c.mayCreate(to)); err != nil {
+		return from, to, err
+	}
+	if from == to {
+		return from, to, alreadyExists(k.noun, to)
+	}
+	_, err = c.makeRoom(p, to, from)
+	return from, to, err
+}
+
+func (c *call) renameTable() (any, error) {
+	_, err := c.commit(func(p *plan) error {
+		from, to, err := c.planRename(p, tableKind)
+		p.Tables = []catalog.Change{{Table: from, RenameTo: &to}}
+		return err
+	})
+	return nil, err
+}
