@@ -63,7 +63,7 @@ func (t *Tree) draw() (drawing string, width, height int) {
 	trunk, y := t.root(), 0
 	p.box(trunk, "root", 0, 0, 0)
 	if t.ManifestList != "" {
-		trunk, y = trunk.children[0], boxHeight+2*rowGap
+		trunk, y = trunk.children[0], boxHeight+rowGap
 		p.box(trunk, trunk.change.String(), 0, 0, y)
 		fmt.Fprintf(&p.links, `<path d="M%d %d V%d"/>`+"\n", columnWidths[0]/2, boxHeight, y)
 	}

@@ -52,7 +52,7 @@ func (m *Manifest) node() node {
 		kind = "delete manifest"
 	}
 	if m.Relisted > 0 {
-		relisted = spell.Count(m.Relisted, "file") + " now in a new manifest"
+		relisted = "rewritten, with " + spell.Count(m.Relisted, "file")
 	}
 	n := fileNode(m.Change, kind, m.Path, m.Total.files(), relisted)
 	n.detail = cmp.Or(n.detail, "no live files")
