@@ -98,11 +98,11 @@ func TestInspectText(t *testing.T) {
 	isolate(t)
 	lastLine(t, `CREATE TABLE t WITH ('format-version' = '3') AS SELECT range::INTEGER AS n, {'s': 'x'} AS r FROM range(1000);
 		DELETE FROM t WHERE n = 2 OR n BETWEEN 5 AND 900; CREATE VIEW v AS SELECT n FROM t;
-		COPY (SELECT 4000000000::UINTEGER AS u, TIMESTAMP_MS '2024-01-01 00:00:00.5' AS ms) TO 'plain.parquet' (KV_METADATA {by: 'me'})`)
+		COPY (SELECT 4000000000::UINTEGER AS u, TIMESTAMP_MS '2024-01-01 00:00:00.5' AS ms) TO 'plain.parquet' (KV_METADATA {author: 'me'})`)
 	for file, parts := range map[string][]string{
 		"t":                                      {"kind: table metadata", "id name type required\n 1 n int false\n 2 r struct false\n 3 r.s string false", "added-dvs: 1"},
 		"lake/default/t":                         {"kind: table metadata", "next_row_id: 1000"},
-		"plain.parquet":                          {"by: me", "4000000000 4000000000", "2024-01-01T00:00:00.5 2024-01-01T00:00:00.5"},
+		"plain.parquet":                          {"author: me", "4000000000 4000000000", "2024-01-01T00:00:00.5 2024-01-01T00:00:00.5"},
 		onlyMatch(t, "lake/*/v/metadata/*"):      {"kind: view metadata", "sql: SELECT n FROM t"},
 		onlyMatch(t, "lake/*/t/*/version-hint*"): {"kind: version hint", "version: 00001-"},
 		onlyMatch(t, "lake/*/t/data/*.puffin"):   {"kind: Puffin file", "deleted_rows: 897\n positions: 2, 5-900"},

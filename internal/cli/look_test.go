@@ -207,8 +207,8 @@ func TestControlCharactersAreSpelledOut(t *testing.T) {
 	isolate(t)
 	const hostile = "a\x1b[2J\n\u009b\u202e\uffff<script>&"
 	name := `"` + hostile + `"`
-	lastLine(t, strings.NewReplacer("NAME", name, "TEXT", "'"+hostile+"'").Replace(`SET commit_message = TEXT;
-		CREATE TABLE t PARTITIONED BY (NAME) WITH (TEXT = TEXT) AS SELECT TEXT AS NAME; ALTER TABLE t CREATE TAG NAME; ALTER TABLE t RENAME TO NAME`))
+	lastLine(t, strings.NewReplacer("@", name, "TEXT", "'"+hostile+"'").Replace(`SET commit_message = TEXT;
+		CREATE TABLE t PARTITIONED BY (@) WITH (TEXT = TEXT) AS SELECT TEXT AS @; ALTER TABLE t CREATE TAG @; ALTER TABLE t RENAME TO @`))
 	commands := [][]string{{"log", name}, {"log", name + ".tag_x"}, {"tree", name}, {"tree", name, "--format=json"}, {"tree", name, "--svg=-"}}
 	for _, file := range []string{name, onlyMatch(t, "lake/*/t/metadata/snap*"), onlyMatch(t, "lake/*/t/metadata/*m0.avro"), onlyMatch(t, "lake/*/t/data/*")} {
 		commands = append(commands, []string{"inspect", file}, []string{"inspect", file, "--format=json"})
@@ -217,7 +217,7 @@ func TestControlCharactersAreSpelledOut(t *testing.T) {
 		o := eider("", args...)
 		shown := strings.ReplaceAll(o.stdout+o.stderr, "\n", "")
 		if strings.ContainsFunc(shown, spell.IsControl) || strings.Contains(o.stdout+o.stderr, "[2J\n") || !strings.Contains(shown, "[2J") {
-			t.Errorf("eider %q gave %+q", args, o)
+			t.Errorf("eider %q gave %q", args, o.stdout+o.stderr)
 		}
 	}
 	svgText(t, printed(t, "tree", name, "--snapshot", hostile, "--svg=-"))

@@ -31,7 +31,7 @@ func File(ctx context.Context, store storage.Store, name string) (Record, error)
 	f := file{store, name, info.Size}
 	kind, content, err := f.decode(ctx)
 	shown := storage.Redact(name)
-	if err != nil && !strings.Contains(err.Error(), shown) {
+	if err != nil && !strings.HasPrefix(err.Error(), shown+" ") {
 		err = fmt.Errorf("%s: %w", shown, err)
 	}
 	return append(Record{{"file", shown}, {"kind", kind}, {"size", byteSize(f.size)}}, content...), err

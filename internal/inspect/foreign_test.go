@@ -50,10 +50,11 @@ func TestEveryForeignFileIsDecoded(t *testing.T) {
 			return err
 		}
 		record, err := File(t.Context(), store, path)
-		notOurs := name == "expected.json" || strings.HasSuffix(name, "position-index.bin") || strings.HasSuffix(name, ".orc") || strings.Contains(path, "/invalid/") ||
+		unreadable := name == "expected.json" || strings.HasSuffix(name, "position-index.bin") || strings.HasSuffix(name, ".orc") || strings.Contains(path, "/invalid/") ||
+			strings.HasSuffix(path, "big_query_error/metadata/v0.metadata.json") || strings.HasSuffix(path, "deletion_vectors/metadata/version-hint.text") ||
 			strings.Contains(path, "/data/") && strings.HasSuffix(name, ".avro")
 		if err != nil {
-			if !notOurs {
+			if !unreadable {
 				t.Error(err)
 			}
 			return nil

@@ -62,6 +62,9 @@ func NewTree(ctx context.Context, t *table.Table, s *iceberg.Snapshot, fold bool
 // compareWithParent returns the paths of the parent's manifests, and those of them that are not listed any more.
 func (b *treeBuilder) compareWithParent(ctx context.Context, listed []manifest.Manifest) (inherited map[string]bool, dropped []manifest.Manifest) {
 	if b.snapshot.ParentID == nil {
+		if b.snapshot.Sequence == 1 { // Otherwise its writer may have blanked the id of a parent that expired.
+			b.before = map[fileID]*atomic.Bool{}
+		}
 		return nil, nil
 	}
 	parent := b.Metadata.Snapshot(*b.snapshot.ParentID)

@@ -37,7 +37,7 @@ func ReadHeader(data []byte) (*Header, error) {
 	if h.Manifest, err = Describe("", data, Unknown); err != nil {
 		return nil, err
 	}
-	if c.schema.member(idSequence) != nil {
+	if c.schema.member(idSequence) != nil && c.header["format-version"] != "1" {
 		h.Manifest.Sequence = Unknown
 	}
 	if tuple := file.member(idPartition); tuple != nil {
