@@ -61,6 +61,7 @@ Exit status: 0, 1 if a statement failed, 2 for a wrong call, 3 if a commit's out
 	root.AddCommand(newLogCommand(std, &flags), newUndoCommand(std, &flags), newTreeCommand(std, &flags), newInspectCommand(std, &flags))
 	root.AddCommand(newCheckCommand(std, &flags), newMaintainCommand(std, &flags), newCopyCommand(std, &flags))
 	root.AddCommand(newServeCommand(std, &flags))
+	root.AddCommand(newConnectCommand(std, &flags))
 	return root
 }
 

@@ -1,0 +1,47 @@
+package connect
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+func duckDB(l lake) (string, error) {
+	if l.kind == sqlite || l.kind == postgres {
+		return "", needsServer("duckdb", "DuckDB attaches only REST catalogs, though it reads a table's folder with iceberg_scan")
+	}
+	var script strings.Builder
+	script.WriteString("-- Fill in each <placeholder>, and run this with: duckdb -init FILE\nINSTALL iceberg;\nLOAD iceberg;\n")
+	if l.kind == rest {
+		script.WriteString("-- Leave out this secret if the tables are on disk, or the catalog vends keys for S3.\n")
+	}
+	fmt.Fprintf(&script, "CREATE SECRET %s_storage (TYPE s3, PROVIDER credential_chain, REGION %s", name, syntax.Quote(l.Region))
+	if scheme, host, custom := strings.Cut(l.S3Endpoint, "://"); custom {
+		fmt.Fprintf(&script, ", ENDPOINT %s, URL_STYLE 'path', USE_SSL %s", syntax.Quote(host), strconv.FormatBool(scheme == "https"))
+	}
+	script.WriteString(");\n")
+
+	warehouse, options := l.Warehouse, "ENDPOINT_TYPE s3_tables"
+	switch l.kind {
+	case glue:
+		warehouse, options = "<account_id>", "ENDPOINT_TYPE glue"
+	case rest:
+		options = "ENDPOINT " + syntax.Quote(l.address.String()) + ", AUTHORIZATION_TYPE 'none'"
+		if signIn := duckDBSignIn(l); signIn != "" {
+			fmt.Fprintf(&script, "CREATE SECRET %s_catalog (TYPE iceberg, %s);\n", name, signIn)
+			options = "ENDPOINT " + syntax.Quote(l.address.String()) + ", SECRET " + name + "_catalog"
+		}
+	}
+	fmt.Fprintf(&script, "ATTACH %s AS %s (TYPE iceberg, %s);\n", syntax.Quote(warehouse), name, options)
+	return script.String(), nil
+}
+
+func duckDBSignIn(l lake) string {
+	if l.HasToken {
+		return "TOKEN '<token>'"
+	}
+	return when(l.HasCredential, "CLIENT_ID '<client_id>', CLIENT_SECRET '<client_secret>', OAUTH2_SERVER_URI "+syntax.Quote(l.tokenServer())+
+		when(l.OAuth2Scope != "", ", OAUTH2_SCOPE "+syntax.Quote(l.OAuth2Scope)))
+}

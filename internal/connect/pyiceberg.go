@@ -1,0 +1,56 @@
+package connect
+
+import (
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+func pyiceberg(l lake) (string, error) {
+	// YAML has all of Go's escapes.
+	f := &file{line: func(key, value string) string { return "    " + key + ": " + strconv.Quote(value) }}
+	f.comment(`Save as ~/.pyiceberg.yaml, and open it with pyiceberg.catalog.load_catalog("` + name + `").`)
+	switch {
+	case l.kind == postgres:
+		f.comment("Put the database's password in PGPASSWORD or ~/.pgpass.")
+	case l.kind == rest && l.HasToken:
+		f.comment("Put the token in PYICEBERG_CATALOG__LAKE__TOKEN.")
+	case l.kind == rest:
+		f.comment("To sign in, put CLIENT_ID:CLIENT_SECRET in PYICEBERG_CATALOG__LAKE__CREDENTIAL.")
+	}
+	if l.mayUseS3() {
+		f.comment(storageKeysNote(l))
+	}
+	f.WriteString("catalog:\n  " + name + ":\n")
+	switch l.kind {
+	case sqlite:
+		f.set("type", "sql", "uri", "sqlite:///"+strings.NewReplacer("%", "%25", "?", "%3F").Replace(l.path))
+	case postgres:
+		address := url.URL{Scheme: "postgresql+psycopg2", Host: l.address.Host, Path: l.address.Path, RawQuery: l.databaseOptions()}
+		if user := l.databaseUser(); user != "" {
+			address.User = url.User(user)
+		}
+		f.set("type", "sql", "uri", address.String())
+	case rest:
+		f.set("type", "rest", "uri", l.address.String(), "oauth2-server-uri", l.tokenServer(), "scope", l.OAuth2Scope)
+	case s3Tables:
+		f.set("type", "rest", "uri", l.address.String())
+		f.set(signing(l)...)
+	case glue:
+		f.set("type", "glue", "glue.region", l.Region, "glue.endpoint", l.GlueEndpoint)
+	}
+	f.set("warehouse", l.warehouseURI())
+	if l.mayUseS3() {
+		f.set("s3.region", l.Region, "s3.endpoint", l.S3Endpoint)
+	}
+	return f.String(), nil
+}
+
+// signing returns the properties, shared by the Iceberg libraries, that sign requests to S3 Tables.
+func signing(l lake) []string {
+	return []string{"rest.sigv4-enabled", "true", "rest.signing-name", "s3tables", "rest.signing-region", l.Region}
+}
+
+func storageKeysNote(l lake) string {
+	return "Keys for S3 come from the usual AWS variables and files" + when(l.kind == rest, ", unless the catalog vends them") + "."
+}
