@@ -1,0 +1,88 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/eider-lake/eider/bench/peer"
+	"github.com/eider-lake/eider/internal/spell"
+)
+
+const createEvents = "CREATE TABLE %s (id BIGINT, name VARCHAR)"
+
+func insertEvent(session *peer.Process, table string, id int) error {
+	_, err := session.SQL(fmt.Sprintf("INSERT INTO %s VALUES (%d, 'event')", table, id))
+	return err
+}
+
+// expectEvents checks that each event has come, in a snapshot of its own that is still there.
+func expectEvents(session *peer.Process, table string, count int) {
+	n := strconv.Itoa(count)
+	expectSame(table+" and what was inserted", sql(session, `SELECT count(*), count(DISTINCT id), (SELECT count(*) FROM "%s$snapshots") FROM %[1]s`, table), peer.Rows{{n, n, n}})
+}
+
+func (b *bench) inserts() {
+	lake, count := b.scratch("lake"), b.count(200)
+	session := b.eider(lake)
+	inserting := func(name string, insert func(table string, id int) error) contestant {
+		var (
+			table  string
+			tables int
+			err    error
+		)
+		return contestant{
+			name: name,
+			before: func() {
+				table, tables = fmt.Sprint(name, "_", tables), tables+1
+				sql(session, createEvents, table)
+			},
+			run: func(int) (peer.Rows, error) {
+				for id := 0; id < count && err == nil; id++ {
+					err = insert(table, id)
+				}
+				return nil, err
+			},
+			after: func() {
+				if err == nil {
+					expectEvents(session, table, count)
+				}
+			},
+		}
+	}
+	contestants := []contestant{inserting(eider, func(table string, id int) error { return insertEvent(session, table, id) })}
+	if b.wants(pyiceberg) {
+		p := b.pyiceberg(lake)
+		contestants = append(contestants, inserting(pyiceberg, func(table string, id int) error {
+			_, err := p.Send(peer.Call{"call": "append", "table": "default." + table, "rows": []any{map[string]any{"id": id, "name": "event"}}, "hold": true})
+			return err
+		}))
+	}
+	work := spell.Count(int64(count), "one-row INSERT")
+	results, _ := b.race(work, contestants...)
+	b.report.faster(work, results[eider], results[pyiceberg], 5)
+}
+
+// longHistory lets the commits around the 2,000th of one table take turns with those around the 20th of another.
+func (b *bench) longHistory() {
+	const early, around = 20, 10
+	late, session := max(early, b.count(2000)), b.eider(b.scratch("lake"))
+	tables := map[string]int{"young": early, "aged": late}
+	for table, commits := range tables {
+		sql(session, createEvents, table)
+		for id := range commits - around - 1 {
+			check(insertEvent(session, table, id))
+		}
+	}
+	times := map[string][]time.Duration{}
+	for offset := -around - 1; offset < around; offset++ {
+		for table, commits := range tables {
+			start := time.Now()
+			check(insertEvent(session, table, commits+offset))
+			times[table] = append(times[table], time.Since(start))
+		}
+	}
+	expectEvents(session, "aged", late+around)
+	b.report.atMost("Commit number "+spell.Number(int64(late))+", all snapshots kept",
+		result{median: median(times["aged"])}, result{name: "number 20", median: median(times["young"])}, 3)
+}

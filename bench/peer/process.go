@@ -1,0 +1,122 @@
+// Package peer builds, starts and drives eider and the programs that it is
+// compared with. The benchmark and the tests through the server share it.
+//
+// Each program is a process that answers a request with one line of eider's results format.
+package peer
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+)
+
+// Rows are an answer's values, with NULL for null.
+type Rows [][]string
+
+// Lines returns each row as its values joined by |.
+func (r Rows) Lines() []string {
+	lines := make([]string, len(r))
+	for i, row := range r {
+		lines[i] = strings.Join(row, "|")
+	}
+	return lines
+}
+
+// Process is a running program.
+type Process struct {
+	name string
+	cmd  *exec.Cmd
+	in   io.WriteCloser
+	out  *bufio.Reader
+}
+
+// start returns once the program is ready, which it shows by answering a first request.
+func start(name string, cmd *exec.Cmd, first func(*Process) (Rows, error)) (*Process, error) {
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	cmd.Stderr = os.Stderr
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		return nil, fmt.Errorf("start %s: %w", name, err)
+	}
+	p := &Process{name: name, cmd: cmd, in: in, out: bufio.NewReader(out)}
+	if _, err := first(p); err != nil {
+		p.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// SQL has eider run one statement.
+func (p *Process) SQL(statement string) (Rows, error) { return p.exchange(statement + ";") }
+
+// Send gives a program a request in JSON.
+func (p *Process) Send(request any) (Rows, error) {
+	line, err := json.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	return p.exchange(string(line))
+}
+
+// Call is a request to pyiceberg or iceberg-go: the name of a function under "call", and its arguments.
+type Call map[string]any
+
+func (p *Process) exchange(request string) (Rows, error) {
+	_, writeErr := io.WriteString(p.in, request+"\n")
+	line, readErr := p.out.ReadBytes('\n')
+	if err := errors.Join(writeErr, readErr); err != nil {
+		return nil, fmt.Errorf("%s has ended: %w", p.name, err)
+	}
+	rows, err := ParseAnswer(line)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", p.name, err)
+	}
+	return rows, nil
+}
+
+// ParseAnswer reads a line of the results format.
+func ParseAnswer(line []byte) (Rows, error) {
+	var answer struct {
+		Rows  [][]*string
+		Error string
+	}
+	if err := json.Unmarshal(line, &answer); err != nil {
+		return nil, fmt.Errorf("the answer %.200q is malformed: %w", line, err)
+	}
+	if answer.Error != "" {
+		return nil, errors.New(answer.Error)
+	}
+	rows := make(Rows, len(answer.Rows))
+	for i, row := range answer.Rows {
+		for _, value := range row {
+			if value == nil {
+				value = new("NULL")
+			}
+			rows[i] = append(rows[i], *value)
+		}
+	}
+	return rows, nil
+}
+
+// PeakMemory is the most that the process has held so far, in bytes. It needs Linux.
+func (p *Process) PeakMemory() (int64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	var kibibytes int64
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(peak, &kibibytes)
+	return kibibytes << 10, err
+}
+
+// Close waits for the process to end. Its status says nothing that its answers have not.
+func (p *Process) Close() {
+	p.in.Close()
+	_ = p.cmd.Wait()
+}

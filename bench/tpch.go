@@ -1,0 +1,182 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/eider-lake/eider/bench/peer"
+)
+
+// entrant makes a contestant for each query.
+type entrant func(q query) contestant
+
+func running(name string, p *peer.Process, text func(query) string) entrant {
+	return func(q query) contestant { return runs(name, p, text(q)) }
+}
+
+func runs(name string, p *peer.Process, statement string) contestant {
+	return contestant{name: name, run: func(int) (peer.Rows, error) { return p.SQL(statement) }}
+}
+
+func sends(name string, p *peer.Process, request any) contestant {
+	return contestant{name: name, run: func(int) (peer.Rows, error) { return p.Send(request) }}
+}
+
+func unchanged(q query) string { return q.text }
+
+// raceQueries returns the sums of each entrant's medians. It shows each query's outcome to inspect.
+func (b *bench) raceQueries(queries []query, entrants []entrant, inspect func(query, map[string]result, peer.Rows)) map[string]result {
+	totals := map[string]result{}
+	for _, q := range queries {
+		var contestants []contestant
+		for _, enter := range entrants {
+			contestants = append(contestants, enter(q))
+		}
+		results, answer := b.race(q.name, contestants...)
+		inspect(q, results, answer)
+		for name, r := range results {
+			totals[name] = result{name, totals[name].median + r.median, cmp.Or(totals[name].err, r.err)}
+		}
+	}
+	return totals
+}
+
+func checkPublishedAnswer(q query, _ map[string]result, answer peer.Rows) {
+	if q.answer != nil {
+		expectSame(q.name+": eider and tpch_answers", answer, q.answer)
+	}
+}
+
+// bareOver starts DuckDB with a view of each TPC-H table's files.
+func (b *bench) bareOver(session *peer.Process) *peer.Process {
+	bare := b.bare()
+	for _, table := range tpchTables {
+		must(bare.Send("CREATE VIEW " + table + " AS FROM " + parquetOf(session, table)))
+	}
+	return bare
+}
+
+func (b *bench) tpch() {
+	lake := b.tpchLake()
+	session := b.eider(lake)
+	bare, metadata := b.bareOver(session), metadataFiles(session, tpchTables...)
+	entrants := []entrant{running(eider, session, unchanged), func(q query) contestant { return sends(duckDB, bare, asText(q.text)) }}
+	if b.wants(pyiceberg) {
+		p := b.pyiceberg(lake)
+		entrants = append(entrants, func(q query) contestant { return sends(pyiceberg, p, q.forPyiceberg()) })
+	}
+	if b.wants(icebergGo) {
+		b.build(peer.IcebergGo)
+		p := b.hold(b.host.IcebergGo(b.ctx))
+		entrants = append(entrants, func(q query) contestant {
+			c := sends(icebergGo, p, q.forIcebergGo(metadata))
+			c.answerless = true
+			return c
+		})
+	}
+	if b.wants(trino) {
+		entrants = append(entrants, running(trino, b.trino(metadata), query.forTrino))
+	}
+
+	const allowance = 20 * time.Millisecond
+	var worst struct {
+		name       string
+		ours, bare result
+		ratio      float64
+	}
+	totals := b.raceQueries(b.tpchQueries(session), entrants, func(q query, results map[string]result, answer peer.Rows) {
+		checkPublishedAnswer(q, results, answer)
+		if ratio := (results[eider].median - allowance).Seconds() / results[duckDB].median.Seconds(); worst.name == "" || ratio > worst.ratio {
+			worst.name, worst.ours, worst.bare, worst.ratio = q.name, results[eider], results[duckDB], ratio
+		}
+	})
+	work := b.tpchTitle()
+	b.report.atMost(work, totals[eider], totals[duckDB], 1.10)
+	b.report.add("Its worst query, "+worst.name, worst.ours.String(), duckDB+": "+worst.bare.String(),
+		fmt.Sprintf("%.2f × plus 20 ms", worst.ratio), "at most 1.3 × plus 20 ms", worst.ratio <= 1.3)
+	b.report.faster(work, totals[eider], totals[pyiceberg], 1)
+	b.report.faster(work+"; the rival only reads the columns", totals[eider], totals[icebergGo], 1)
+	b.report.faster(work, totals[eider], totals[trino], 1)
+}
+
+// deleted picks one row in twenty of lineitem, from all over the table.
+const deleted = "hash(l_orderkey, l_linenumber) % 20 = 0"
+
+func (b *bench) tpchWithDeletes() {
+	const clean = "the clean table"
+	whole := b.eider(b.tpchLake())
+	thinned := b.eider(b.kept(fmt.Sprintf("tpch-%g-deletes", b.scale), func(dir string) {
+		session := b.copyTPCH("--lake", dir)
+		sql(session, "DELETE FROM lineitem WHERE %s", deleted)
+	}))
+	judge := b.bareOver(whole)
+	must(judge.Send("CREATE OR REPLACE VIEW lineitem AS FROM " + parquetOf(whole, "lineitem") + " WHERE NOT " + deleted))
+	totals := b.raceQueries(b.tpchQueries(whole), []entrant{running(eider, thinned, unchanged), func(q query) contestant {
+		c := runs(clean, whole, q.text)
+		c.answerless = true
+		return c
+	}}, func(q query, _ map[string]result, answer peer.Rows) {
+		expectSame(q.name+": eider and "+duckDB, answer, must(judge.Send(asText(q.text))))
+	})
+	b.report.atMost(b.tpchTitle()+", 5% of `lineitem` deleted", totals[eider], totals[clean], 1.20)
+}
+
+// copyTPCH returns a session in another lake, to which it has copied the tables.
+func (b *bench) copyTPCH(flags ...string) *peer.Process {
+	session := b.hold(b.host.Eider(b.ctx, flags...))
+	for _, table := range tpchTables {
+		sql(session, "CREATE TABLE %s AS FROM %s", table, b.scanOf(table))
+	}
+	return session
+}
+
+const s3Delay = 30 * time.Millisecond
+
+func (b *bench) tpchOnS3() {
+	const cold, warm, local = "eider, cold", "eider, warm", "local tables"
+	s3 := func(name string) string { return b.setting("s3", "S3_"+name) }
+	server := must(url.Parse(s3("ENDPOINT")))
+	b.host = b.host.With("AWS_ACCESS_KEY_ID="+s3("ACCESS_KEY"), "AWS_SECRET_ACCESS_KEY="+s3("SECRET_KEY"), "AWS_REGION="+s3("REGION"), "AWS_ENDPOINT_URL="+server.String())
+	// The test server starts empty, on a new port.
+	name := fmt.Sprintf("tpch-%g-s3-%s", b.scale, strings.ReplaceAll(server.Host, ":", "-"))
+	lake := b.kept(name, func(dir string) { b.copyTPCH("--lake", dir, "--warehouse", "s3://"+s3("BUCKET")+"/"+name) })
+
+	b.host = b.host.With("AWS_ENDPOINT_URL=" + b.delayed(server))
+	onDisk := b.eider(b.tpchLake())
+	entrants := []entrant{running(warm, b.eider(lake), unchanged), running(local, onDisk, unchanged), func(q query) contestant {
+		return afresh(cold, func() (*peer.Process, error) {
+			check(os.RemoveAll(b.scratch("cold")))
+			return b.host.Eider(b.ctx, "--lake", lake, "--cache-dir", b.scratch("cold"))
+		}, func(p *peer.Process) (peer.Rows, error) { return p.SQL(q.text) })
+	}}
+	if b.wants(pyiceberg) {
+		p := b.pyiceberg(lake)
+		entrants = append(entrants, func(q query) contestant { return sends(pyiceberg, p, q.forPyiceberg()) })
+	}
+	totals := b.raceQueries(b.tpchQueries(onDisk), entrants, checkPublishedAnswer)
+	work := fmt.Sprintf("%s on S3, %d ms a request, ", b.tpchTitle(), s3Delay.Milliseconds())
+	b.report.faster(work+"each query with an empty cache", totals[cold], totals[pyiceberg], 3)
+	b.report.atMost(work+"warm", totals[warm], totals[local], 1.15)
+}
+
+// delayed returns the address of a proxy that holds each request back.
+func (b *bench) delayed(server *url.URL) string {
+	transport := &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}
+	proxy := httptest.NewServer(&httputil.ReverseProxy{
+		Transport: transport,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			time.Sleep(s3Delay)
+			r.Out.URL.Scheme, r.Out.URL.Host = server.Scheme, server.Host // The Host header stays, since the signature covers it.
+		},
+	})
+	b.atEnd(transport.CloseIdleConnections)
+	b.atEnd(proxy.Close)
+	return proxy.URL
+}
