@@ -30,12 +30,13 @@ type shape struct {
 }
 
 type snapshot struct {
-	id       string
-	parent   *snapshot
-	replaces bool // it was made by CREATE OR REPLACE
-	columns  []column
-	rows     []string
-	versions []string // of each row: its id and rev
+	id         string
+	parent     *snapshot
+	replaces   bool // it was made by CREATE OR REPLACE
+	lostParent bool // which has expired
+	columns    []column
+	rows       []string
+	versions   []string // of each row: its id and rev
 }
 
 func TestHistories(t *testing.T) {
@@ -50,7 +51,7 @@ func TestHistories(t *testing.T) {
 		}()
 		h.create([]string{"copy-on-write", "merge-on-read"}[seed/3%2])
 		h.insert()
-		for range 24 {
+		for range 28 {
 			h.randomStep()
 		}
 		h.checkSnapshots()
@@ -58,12 +59,13 @@ func TestHistories(t *testing.T) {
 		stored.checkInvariants()
 		h.checkLineage(stored.Metadata)
 		h.checkChanges()
+		h.lake.check("t")
 	})
 }
 
 func (h *history) randomStep() {
 	h.step++
-	pick(h.r, h.changeRows, h.changeRows, h.changeRows, h.changeRows, h.changeRows, h.changeRows, h.evolve, h.evolve, h.rareStep)()
+	pick(h.r, h.changeRows, h.changeRows, h.changeRows, h.changeRows, h.changeRows, h.changeRows, h.evolve, h.evolve, h.rareStep, h.maintain, h.maintain)()
 	if h.r.oneIn(2) {
 		h.agree("FROM t WHERE " + h.condition(""))
 	}
@@ -93,17 +95,23 @@ func (h *history) settle() {
 	rows := h.model.rows("FROM t")
 	h.lake.want("FROM t", rows...)
 	h.lake.want("SELECT count(*) FROM t", fmt.Sprint(len(rows)))
-	added := slices.DeleteFunc(h.lake.rows("SELECT snapshot_id FROM iceberg_snapshots('t')"), func(id string) bool {
-		return slices.ContainsFunc(h.snapshots, func(s *snapshot) bool { return s.id == id })
-	})
+	added := slices.DeleteFunc(h.lake.rows("SELECT snapshot_id FROM iceberg_snapshots('t')"), h.knows)
 	if len(added) > 1 {
 		h.t.Fatalf("one statement made the snapshots %v", added)
 	}
 	for _, id := range added {
-		h.head = &snapshot{id: id, parent: h.head, columns: h.columns, rows: rows, versions: h.model.rows("SELECT id, rev FROM t")}
-		h.snapshots = append(slices.Clip(h.snapshots), h.head)
-		h.model.exec("INSERT INTO past SELECT " + id + ", * FROM t")
+		h.record(id)
 	}
+}
+
+func (h *history) knows(id string) bool {
+	return slices.ContainsFunc(h.snapshots, func(s *snapshot) bool { return s.id == id })
+}
+
+func (h *history) record(id string) {
+	h.head = &snapshot{id: id, parent: h.head, columns: h.columns, rows: h.model.rows("FROM t"), versions: h.model.rows("SELECT id, rev FROM t")}
+	h.snapshots = append(slices.Clip(h.snapshots), h.head)
+	h.model.exec("INSERT INTO past SELECT " + id + ", * FROM t")
 }
 
 // transaction keeps the model out of DuckDB's own transactions, which cannot mix every change with ALTER.

@@ -34,6 +34,7 @@ func (h *history) checkLineage(m *iceberg.Metadata) {
 			switch {
 			case owners[now.rowID] != "":
 				h.t.Fatalf("snapshot %s: rows %s and %s share the row id %d", s.id, owners[now.rowID], id, now.rowID)
+			case s.lostParent:
 			case existed && now.rowID != before.rowID, !existed && !isNew:
 				h.t.Fatalf("snapshot %s, with row ids from %d: row %s went from %+v to %+v", s.id, *stored.FirstRowID, id, before, now)
 			case written && now.sequence != stored.Sequence, now.sequence > stored.Sequence, !written && existed && now != before:

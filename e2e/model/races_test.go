@@ -31,6 +31,15 @@ var races = []race{
 	{name: "update of a deleted row", statements: "UPDATE t SET n = n + 1 WHERE id = 2", rival: "DELETE FROM t WHERE p = 0", conflicts: true},
 	{name: "phantom", statements: "UPDATE t SET n = n + 1 WHERE p = 0", rival: "INSERT INTO t VALUES (10, 0, 0)", conflicts: true},
 	{name: "overwrite and append", statements: "INSERT OVERWRITE INTO t SELECT count(*), 0, 0 FROM t", rival: "INSERT INTO t VALUES (10, 0, 0)", conflicts: true},
+	{name: "compaction and append", statements: compaction, rival: "INSERT INTO t VALUES (10, 0, 0)"},
+	{name: "compaction and update", statements: compaction, rival: "UPDATE t SET n = n + 1 WHERE id = 2", conflicts: true},
+	{name: "compaction and delete", statements: compaction, rival: "DELETE FROM t WHERE id = 2", conflicts: true},
+	{name: "compaction and delete elsewhere", statements: compaction, rival: "DELETE FROM t WHERE id = 3"},
+	{name: "compaction and truncate", statements: compaction, rival: "TRUNCATE t", conflicts: true},
+	{name: "compaction and new column", statements: compaction, rival: "ALTER TABLE t ADD COLUMN extra DATE", conflicts: true},
+	{name: "compactions", statements: compaction, rival: compaction, conflicts: true},
+	{name: "update and compaction", statements: "UPDATE t SET n = n + 1 WHERE id = 2", rival: compaction, conflicts: true},
+	{name: "delete and compaction", statements: "DELETE FROM t WHERE id = 2", rival: compaction, conflicts: true},
 	{name: "upserts", statements: upsert, rival: upsert, conflicts: true},
 	{
 		name: "appends that read the table", conflicts: true,
@@ -48,6 +57,8 @@ var races = []race{
 	{name: "a null and not null", statements: "INSERT INTO t VALUES (10, 0, NULL)", rival: "ALTER TABLE t ALTER n SET NOT NULL", conflicts: true, refusal: failure.Constraint},
 }
 
+const compaction = "CALL rewrite_data_files('t', where => 'p = 0', options => {'rewrite-all': true})"
+
 const upsert = "MERGE INTO t USING (SELECT 10 AS id) s USING (id) WHEN MATCHED THEN UPDATE SET n = n + 1 WHEN NOT MATCHED THEN INSERT VALUES (10, 0, 1)"
 
 // TestRaces expects of each what the rival and then the statements give, one after the other.
@@ -63,7 +74,7 @@ func TestRaces(t *testing.T) {
 			h, rival := &hooks{}, newLake(t)
 			runner := open(t, rival.lake, h)
 			for _, r := range races {
-				if verb, _, _ := strings.Cut(r.statements, " "); mode != "position deletes" && !slices.Contains([]string{"UPDATE", "DELETE", "MERGE"}, verb) {
+				if verb, _, _ := strings.Cut(r.statements, " "); mode != "position deletes" && !slices.Contains([]string{"UPDATE", "DELETE", "MERGE", "CALL"}, verb) {
 					continue // The mode makes no difference to it.
 				}
 				t.Run(r.name, func(t *testing.T) { r.run(trial{h, runner.in(t), rival.in(t)}, properties) })
