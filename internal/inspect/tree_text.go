@@ -106,8 +106,8 @@ type Total struct {
 
 // Totals leaves out those with no files.
 func (t *Tree) Totals() (totals []Total) {
-	for i, tallies := range []Tallies{t.Data, t.Deletes} {
-		for change := range changes {
+	for change := range changes {
+		for i, tallies := range []Tallies{t.Data, t.Deletes} {
 			if tally := tallies[change]; tally.Files > 0 {
 				totals = append(totals, Total{tally, change, []string{"data file", "delete file"}[i], tally.contents(i > 0)})
 			}

@@ -4,11 +4,8 @@ import (
 	"html/template"
 	"slices"
 
-	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/inspect"
-	"github.com/eider-lake/eider/internal/maintain"
-	"github.com/eider-lake/eider/internal/spell"
 )
 
 const (
@@ -114,14 +111,4 @@ func (s *site) rowsTab(v *visit, c *tableContent) (any, error) {
 		return nil, err
 	}
 	return rowsContent{c.version.Schema.Fields, rows}, nil
-}
-
-type healthContent struct {
-	Findings []maintain.Finding
-	Name     string // as one word of a command
-}
-
-func healthTab(v *visit, c *tableContent) (any, error) {
-	findings, err := maintain.Findings(v.ctx, c.table)
-	return healthContent{findings, spell.ShellWord(engine.TableName(c.Ident))}, err
 }
