@@ -21,7 +21,6 @@ func newCheckCommand(std streams, flags *settings) *cobra.Command {
 		format string
 		deep   bool
 	)
-	check := runLook(std, flags, func(l *look, name string) error { return l.check(name, deep, format) })
 	command := &cobra.Command{
 		Use:   "check TABLE",
 		Short: "Verify a table's files and metadata, and say what maintenance it needs",
@@ -44,7 +43,7 @@ TABLE is a name, a table's folder or a metadata file.`,
 				}
 				defer func() { _ = os.RemoveAll(flags.engine.CacheDir) }()
 			}
-			return check(command, args)
+			return runLook(std, flags, func(l *look, name string) error { return l.check(name, deep, format, invocation(command)) })(command, args)
 		},
 	}
 	command.Flags().BoolVar(&deep, "deep", false, "also read every file, and verify its counts, bounds and partition values")
@@ -58,7 +57,7 @@ type checkReport struct {
 	Findings []maintain.Finding `json:"findings"`
 }
 
-func (l *look) check(name string, deep bool, format string) error {
+func (l *look) check(name string, deep bool, format, program string) error {
 	t, err := l.browse(name)
 	if err != nil {
 		return err
@@ -70,9 +69,16 @@ func (l *look) check(name string, deep bool, format string) error {
 		return err
 	}
 	findings, err := maintain.Findings(l.ctx, t.Table)
-	report.Findings = append(report.Findings, findings...)
+	for _, f := range findings {
+		f.Command = program + strings.TrimPrefix(f.Command, "eider")
+		report.Findings = append(report.Findings, f)
+	}
+	lines := report.lines(deep)
+	if len(findings) > 0 && !t.ByPath {
+		lines = append(lines, "", "For all routine maintenance at once: "+program+" maintain "+spell.ShellWord(t.Name))
+	}
 	progress.stop()
-	printErr := printReport(l.stdout, format, report, report.lines(deep))
+	printErr := printReport(l.stdout, format, report, lines)
 	if n := len(report.Faults); n > 0 {
 		return failure.Corrupt.Errorf("table %s has %s", t.Name, spell.Count(int64(n), "fault"))
 	}
@@ -94,9 +100,6 @@ func (r checkReport) lines(deep bool) (lines []string) {
 		spell.Count(r.Manifests, "manifest"), spell.Count(r.DataFiles, "data file"), spell.Count(r.DeleteFiles, "delete file")))
 	for _, f := range r.Findings {
 		lines = append(lines, "", f.Kind+": "+f.Message, "  "+f.Command)
-	}
-	if len(r.Findings) > 0 && !strings.HasPrefix(r.Findings[0].Command, "eider maintain") {
-		lines = append(lines, "", "For all routine maintenance at once: eider maintain "+spell.ShellWord(r.Table))
 	}
 	return lines
 }

@@ -28,7 +28,7 @@ TABLE is a name, also t.branch_b, or the folder or current metadata file of a ta
 		if err != nil {
 			return err
 		}
-		lines := append(describeUndo(undone), "To redo, until the snapshot expires:", "  "+redoCommand(command, undone.Redo))
+		lines := append(describeUndo(undone), "To redo, until the snapshot expires:", "  "+invocation(command)+" -c "+spell.ShellStatement(undone.Redo))
 		for i := range lines {
 			lines[i] = spell.Visible(lines[i])
 		}
@@ -65,8 +65,8 @@ func describeUndo(u *engine.Undone) []string {
 	return lines
 }
 
-// redoCommand repeats the flags that say where the table is. An address that may hold a password is left for the user to fill in.
-func redoCommand(command *cobra.Command, statement string) string {
+// invocation repeats the flags that say where the table is. An address that may hold a password is left for the user to fill in.
+func invocation(command *cobra.Command) string {
 	words := programName()
 	for _, name := range []string{"lake", "catalog", "warehouse"} {
 		if flag := command.Flag(name); flag.Changed && name == "catalog" && strings.ContainsAny(flag.Value.String(), "@?") {
@@ -75,8 +75,5 @@ func redoCommand(command *cobra.Command, statement string) string {
 			words += " --" + name + " " + spell.ShellWord(flag.Value.String())
 		}
 	}
-	if strings.ContainsAny(statement, "\"$`\\!") {
-		return words + " -c " + spell.ShellWord(statement)
-	}
-	return words + ` -c "` + statement + `"`
+	return words
 }

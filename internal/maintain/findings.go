@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/eider-lake/eider/internal/failure"
@@ -66,10 +65,7 @@ type remedy struct{ procedure, arguments, flags string }
 func (h *health) note(kind string, r remedy, format string, args ...any) {
 	command := "eider maintain " + spell.ShellWord(h.Name) + r.flags
 	if !h.ByPath { // Procedures take only names.
-		call := fmt.Sprintf("CALL %s(%s%s)", r.procedure, syntax.Quote(h.Name), r.arguments)
-		if command = `eider -c "` + call + `"`; strings.ContainsAny(call, "\"$`\\!") {
-			command = "eider -c " + spell.ShellWord(call)
-		}
+		command = "eider -c " + spell.ShellStatement(fmt.Sprintf("CALL %s(%s%s)", r.procedure, syntax.Quote(h.Name), r.arguments))
 	}
 	h.findings = append(h.findings, Finding{kind, fmt.Sprintf(format, args...), command})
 }

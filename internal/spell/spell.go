@@ -74,3 +74,11 @@ func ShellWord(text string) string {
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
+
+// ShellStatement is ShellWord, with double quotes where they are safe: SQL is easier to read with its single quotes intact.
+func ShellStatement(sql string) string {
+	if strings.ContainsAny(sql, "\"$`\\!") {
+		return ShellWord(sql)
+	}
+	return `"` + sql + `"`
+}
