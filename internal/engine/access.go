@@ -29,8 +29,10 @@ func (st *statement) access(s *syntax.Access) (*Result, error) {
 		command.Privileges = append(command.Privileges, access.Privilege(privilege))
 	}
 	if command.Shows() && len(s.Names) == 0 { // SHOW users also describes a table of that name.
-		if taken, err := st.isTableName(st.tokens[1].Value); taken || err != nil {
-			return st.passThroughUnless(err)
+		if taken, err := st.isTableName(st.tokens[1].Value); err != nil {
+			return nil, err
+		} else if taken {
+			return st.passThrough()
 		}
 	}
 	l, on, err := st.grantedOn(s)
@@ -55,29 +57,14 @@ func (st *statement) access(s *syntax.Access) (*Result, error) {
 	return st.textRows(reply)
 }
 
-func (st *statement) passThroughUnless(err error) (*Result, error) {
-	if err != nil {
-		return nil, err
-	}
-	return st.passThrough()
-}
-
-// isTableName reports whether a bare name leads to a table or view, a lake's or DuckDB's own.
+// isTableName reports whether a bare name leads to a listed table or view, a lake's or DuckDB's own.
 func (st *statement) isTableName(name string) (bool, error) {
-	if o, err := st.lookup(syntax.Name{name}, st.place); o != nil || err != nil {
-		return o != nil, err
+	tables, err := st.showTables("")
+	if err != nil {
+		return false, err
 	}
-	rows, err := st.conn.Table(st.ctx, `SELECT 1 FROM system.information_schema.tables WHERE lower(table_name) = lower(`+syntax.Quote(name)+`)
-		AND (table_catalog IN ('temp', 'memory') OR `+syntax.Quote(st.ownCatalog())+` = table_catalog)`, nil)
+	rows, err := st.conn.Table(st.ctx, "FROM ("+tables+") WHERE lower(name) = lower("+syntax.Quote(name)+")", nil)
 	return len(rows) > 0, err
-}
-
-// ownCatalog is the current catalog if that is one of DuckDB's own, or "".
-func (st *statement) ownCatalog() string {
-	if st.place.lake != nil {
-		return ""
-	}
-	return st.place.catalog
 }
 
 // grantedOn finds the object of a GRANT or REVOKE. Other statements concern the current catalog.

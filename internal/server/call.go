@@ -71,9 +71,17 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mux.ServeHTTP(c, c.request)
 }
 
+// javaClient is the version of Iceberg's Java library, if that is the caller. Its User-Agent names only its HTTP library.
+func javaClient(r *http.Request) string {
+	if version := r.Header.Get("X-Client-Version"); strings.HasPrefix(version, "Apache Iceberg") {
+		return version
+	}
+	return ""
+}
+
 // respellJavaSpaces mends the paths of Iceberg's Java client, which writes a space as + and a plus as %2B.
 func respellJavaSpaces(r *http.Request) {
-	if path := r.URL.EscapedPath(); strings.Contains(path, "+") && strings.HasPrefix(r.Header.Get("X-Client-Version"), "Apache Iceberg") {
+	if path := r.URL.EscapedPath(); strings.Contains(path, "+") && javaClient(r) != "" {
 		if mended, err := r.URL.Parse(strings.ReplaceAll(path, "+", "%20") + "?" + r.URL.RawQuery); err == nil {
 			r.URL = mended
 		}
@@ -134,7 +142,7 @@ func (c *call) address() string {
 
 func (c *call) actor() (by sqlcat.Actor) {
 	const maxProgramBytes = 200
-	program := cmp.Or(c.request.Header.Get("X-Client-Version"), c.request.UserAgent(), "unknown")
+	program := cmp.Or(javaClient(c.request), c.request.UserAgent(), "unknown")
 	if by.Client = program[:min(len(program), maxProgramBytes)] + " (" + c.address() + ")"; c.who != nil {
 		by.Principal = c.who.Name
 	}

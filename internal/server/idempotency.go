@@ -100,11 +100,13 @@ func (c *call) replay() (any, error) {
 		r := &refusal{}
 		return nil, errors.Join(json.Unmarshal([]byte(rows[0][2]), &r.ErrorModel), r)
 	}
-	var o outcome
+	o := outcome{Body: new(json.RawMessage)}
 	if err = json.Unmarshal([]byte(rows[0][2]), &o); err == nil && o.Table != nil {
 		o.Body, err = c.replayTable(*o.Table, o.File)
 	} else if err == nil && o.View != nil {
 		o.Body, err = c.viewResult(o.File)
+	} else if len(*o.Body.(*json.RawMessage)) == 0 {
+		o.Body = nil
 	}
 	if err != nil { // A client takes a 4xx to mean that nothing was changed, and may delete its files.
 		return nil, refuse(http.StatusInternalServerError, "CommitStateUnknownException", "the request succeeded earlier, but its result cannot be read now: %v", err)

@@ -119,6 +119,9 @@ func (s *Spec) CheckReply(method, path string, status int, body []byte) error {
 		pointer = strings.TrimPrefix(reference, "#")
 	}
 	if pointer += "/content/application~1json/schema"; s.at(pointer) != nil && method != "HEAD" {
+		if s.at(pointer+"/$ref") == "#/components/schemas/ErrorModel" { // Some view operations name this, though their examples wrap it as all others do.
+			return s.CheckError(body)
+		}
 		return s.check(pointer, body)
 	} else if len(body) > 0 {
 		return fmt.Errorf("%s %s answers %d with no body, but there is %s", method, path, status, body)

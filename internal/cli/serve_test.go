@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestServeRefusesWrongCalls(t *testing.T) {
+	folder := t.TempDir()
+	for flags, want := range map[string]struct {
+		status  int
+		message string
+	}{
+		"--listen 8181":                     {2, "--listen takes HOST:PORT"},
+		"--listen 0.0.0.0:0":                {1, "serves loopback only"},
+		"--tls-cert cert.pem":               {2, "go together"},
+		"--tls-cert absent --tls-key other": {2, "cannot use the certificate absent"},
+		"--token-lifetime 0s":               {2, "a second or more"},
+		"--role-arn lake":                   {2, "is not an ARN"},
+		"--role-arn arn:aws:iam::1:role/r --key-lifetime 1m": {2, "STS gives keys for 15m0s to 12h0m0s"},
+		"--catalog http://127.0.0.1:1":                       {2, "the catalog to serve must be"},
+	} {
+		var out, errors strings.Builder
+		args := append([]string{"serve", "--lake", filepath.Join(folder, "lake"), "--cache-dir", filepath.Join(folder, "cache")}, strings.Fields(flags)...)
+		if status := Main(args, strings.NewReader(""), &out, &errors); status != want.status || !strings.Contains(errors.String(), want.message) {
+			t.Errorf("%s: got the status %d and %q, want %v", flags, status, errors.String(), want)
+		}
+	}
+}
