@@ -11,15 +11,34 @@ import (
 	"github.com/eider-lake/eider/internal/testenv"
 )
 
-func TestEveryWorkRunsAtATinyScale(t *testing.T) {
-	for _, variable := range []string{"PEERS_PYTHON", "S3_ENDPOINT", "POSTGRES_URL", "TRINO_URL"} {
-		testenv.Need(t, variable)
-	}
+func runAtTinyScale(t *testing.T, works ...string) string {
+	t.Helper()
 	var out, log strings.Builder
-	if err := run(t.Context(), []string{"-scale=0.01", "-rounds=1", "-queries=15", "-dir", t.TempDir()}, &out, &log); err != nil {
+	args := []string{"-scale=0.01", "-rounds=1", "-queries=15", "-work", strings.Join(works, ","), "-dir", t.TempDir()}
+	if err := run(t.Context(), args, &out, &log); err != nil {
 		t.Fatalf("%v\n%s", err, log.String())
 	}
-	table := out.String()
+	return out.String()
+}
+
+func TestNoAcknowledgedCommitIsLostWithAServer(t *testing.T) {
+	testenv.Need(t, "POSTGRES_URL")
+	if table := runAtTinyScale(t, "load"); !strings.Contains(table, "| 0 of 256 |") || strings.Count(table, " a second |") != 3 {
+		t.Errorf("got\n%s", table)
+	}
+}
+
+func TestEveryRaceRunsAtATinyScale(t *testing.T) {
+	for _, variable := range []string{"PEERS_PYTHON", "S3_ENDPOINT", "TRINO_URL"} {
+		testenv.Need(t, variable)
+	}
+	var names []string
+	for _, w := range works {
+		if w.name != "load" {
+			names = append(names, w.name)
+		}
+	}
+	table := runAtTinyScale(t, names...)
 	for text, want := range map[string]int{"failed": 0, "| bare DuckDB: ": 4, "| pyiceberg: ": 6, "| iceberg-go: ": 2, "| trino: ": 3, "under 1 GB": 1} {
 		if got := strings.Count(table, text); got != want {
 			t.Errorf("%q comes %d times, want %d:\n%s", text, got, want, table)

@@ -39,6 +39,7 @@ var works = []work{
 	{"inserts", (*bench).inserts},
 	{"history", (*bench).longHistory},
 	{"start", (*bench).start},
+	{"load", (*bench).load},
 }
 
 // options are the command's flags.

@@ -26,6 +26,9 @@ func (r *report) add(work, ours, against, ratio, target string, holds bool) {
 	*r = append(*r, []string{work, ours, against, ratio, target, map[bool]string{true: "yes", false: "**no**"}[holds]})
 }
 
+// note adds a figure that has no target.
+func (r *report) note(work, ours string) { *r = append(*r, []string{work, ours, "", "", "", ""}) }
+
 // atMost adds a row whose target is a limit on our time, as a multiple of the other's.
 func (r *report) atMost(work string, ours, other result, limit float64) {
 	ratio := ours.median.Seconds() / other.median.Seconds()
