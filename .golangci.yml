@@ -29,7 +29,7 @@ linters:
     depguard:
       rules:
         only-duck-imports-duckdb:
-          files: [$all, "!**/internal/duck/**"]
+          files: [$all, "!**/internal/duck/**", "!**/bench/bare/**"]
           deny:
             - {pkg: github.com/duckdb/, desc: only internal/duck imports DuckDB}
             - {pkg: go.duckdb.org/, desc: only internal/duck imports DuckDB}
@@ -49,6 +49,12 @@ linters:
         server:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/server}]
+        trino:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,trino}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/trino}]
+        connect:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,connect}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/connect}]
         engine:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/engine}]
@@ -86,7 +92,7 @@ linters:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain,inspect,access,duck,table,ducklake,catalog,storage,scan,iceberg,parquet}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/parquet}]
         syntax:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain,inspect,access,duck,table,ducklake,catalog,storage,scan,iceberg,syntax}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,maintain,inspect,access,duck,table,ducklake,catalog,storage,scan,iceberg,syntax,trino,connect}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/syntax}]
         failure:
           files: ["**/internal/failure/**", "!$test"]
