@@ -11,24 +11,30 @@ import (
 	"github.com/eider-lake/eider/internal/testenv"
 )
 
-func runAtTinyScale(t *testing.T, works ...string) string {
+func runAtTinyScale(t *testing.T, dir string, works ...string) string {
 	t.Helper()
 	var out, log strings.Builder
-	args := []string{"-scale=0.01", "-rounds=1", "-queries=15", "-work", strings.Join(works, ","), "-dir", t.TempDir()}
+	args := []string{"-scale=0.01", "-rounds=1", "-queries=15", "-work", strings.Join(works, ","), "-dir", dir}
 	if err := run(t.Context(), args, &out, &log); err != nil {
 		t.Fatalf("%v\n%s", err, log.String())
 	}
 	return out.String()
 }
 
-func TestNoAcknowledgedCommitIsLostWithAServer(t *testing.T) {
+func TestAtATinyScale(t *testing.T) {
+	dir := t.TempDir() // shared, so that the programs are built once
+	t.Run("no acknowledged commit is lost with a server", func(t *testing.T) { testLoad(t, dir) })
+	t.Run("every race runs", func(t *testing.T) { testRaces(t, dir) })
+}
+
+func testLoad(t *testing.T, dir string) {
 	testenv.Need(t, "POSTGRES_URL")
-	if table := runAtTinyScale(t, "load"); !strings.Contains(table, "| 0 of 256 |") || strings.Count(table, " a second |") != 3 {
+	if table := runAtTinyScale(t, dir, "load"); !strings.Contains(table, "| 0 of 256 |") || strings.Count(table, " a second |") != 3 {
 		t.Errorf("got\n%s", table)
 	}
 }
 
-func TestEveryRaceRunsAtATinyScale(t *testing.T) {
+func testRaces(t *testing.T, dir string) {
 	for _, variable := range []string{"PEERS_PYTHON", "S3_ENDPOINT", "TRINO_URL"} {
 		testenv.Need(t, variable)
 	}
@@ -38,7 +44,7 @@ func TestEveryRaceRunsAtATinyScale(t *testing.T) {
 			names = append(names, w.name)
 		}
 	}
-	table := runAtTinyScale(t, names...)
+	table := runAtTinyScale(t, dir, names...)
 	for text, want := range map[string]int{"failed": 0, "| bare DuckDB: ": 4, "| pyiceberg: ": 6, "| iceberg-go: ": 2, "| trino: ": 3, "under 1 GB": 1} {
 		if got := strings.Count(table, text); got != want {
 			t.Errorf("%q comes %d times, want %d:\n%s", text, got, want, table)

@@ -37,9 +37,11 @@ func (b *bench) trino(metadata map[string]string) *peer.Process {
 		b.setting(trino, "TRINO_USER"), strings.TrimPrefix(b.setting(trino, "TRINO_URL"), "http://"), b.setting(trino, "TRINO_CATALOG"), schema)
 	p := b.hold(b.host.Eider(b.ctx, "--engine", address))
 	sql(p, "CREATE SCHEMA %s", schema)
+	b.atEnd(func() { _, _ = p.SQL("DROP SCHEMA " + schema) }) // Trino may have died, which the report says.
 	for table, file := range metadata {
 		folder, name, _ := strings.Cut(file, "/metadata/")
 		sql(p, "CALL system.register_table('%s', '%s', %s, %s)", schema, table, syntax.Quote(folder), syntax.Quote(name))
+		b.atEnd(func() { _, _ = p.SQL(fmt.Sprintf("CALL system.unregister_table('%s', '%s')", schema, table)) })
 	}
 	return p
 }

@@ -80,15 +80,15 @@ func takeTurns(l lake, trino client, steps []step) {
 		switch s.model {
 		case "":
 			actor.expect(s.sql, model.run(s.sql)...)
-		default:
-			actor.run(s.sql)
-			model.run(s.model)
 		case compacts:
 			const files = `SELECT file_path FROM "orders$files"`
 			before := eider.run(files)
 			if actor.run(s.sql); len(eider.run(files)) >= len(before) {
 				l.t.Errorf("%s left no fewer than %d files", s.sql, len(before))
 			}
+		default:
+			actor.run(s.sql)
+			model.run(s.model)
 		}
 		want := model.run("SELECT * FROM orders")
 		eider.expect("SELECT * FROM orders", want...)

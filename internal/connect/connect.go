@@ -19,7 +19,7 @@ const name = "lake"
 // Engines lists the engines that Settings knows.
 var Engines = []string{"pyiceberg", "trino", "spark", "duckdb"}
 
-var writers = map[string]func(lake) (string, error){"pyiceberg": pyiceberg, "trino": trino, "spark": spark, "duckdb": duckDB}
+var writers = map[string]func(lake) string{"pyiceberg": pyiceberg, "trino": trino, "spark": spark, "duckdb": duckDB}
 
 // Target says where the tables are.
 type Target struct {
@@ -57,10 +57,10 @@ func Settings(engine string, t Target) (string, error) {
 		return "", failure.Invalid.Errorf("unknown engine %q; choose from %s", engine, strings.Join(Engines, ", "))
 	}
 	l, err := parse(t)
-	if err != nil {
+	if err = cmp.Or(err, l.suits(engine)); err != nil {
 		return "", err
 	}
-	return write(l)
+	return write(l), nil
 }
 
 func parse(t Target) (l lake, err error) {
@@ -137,9 +137,18 @@ func (l lake) jdbcURL() string {
 	return "jdbc:" + (&url.URL{Scheme: "postgresql", Host: l.address.Host, Path: cmp.Or(l.address.Path, "/"), RawQuery: l.databaseOptions()}).String()
 }
 
-// needsServer is the answer for an engine that cannot open this kind of catalog.
-func needsServer(engine, why string) error {
-	return failure.Unsupported.Errorf("%s. Run eider serve on these tables, and then: eider connect %s --catalog http://127.0.0.1:8181", why, engine)
+// suits says why an engine cannot open the lake, and what to do instead.
+func (l lake) suits(engine string) error {
+	const useServer = "%s. Run eider serve on these tables, and then: eider connect %s --catalog http://127.0.0.1:8181"
+	switch {
+	case engine == "trino" && l.kind == sqlite:
+		return failure.Unsupported.Errorf(useServer, "Trino cannot open a SQLite catalog", engine)
+	case engine == "duckdb" && (l.kind == sqlite || l.kind == postgres):
+		return failure.Unsupported.Errorf(useServer, "DuckDB attaches only REST catalogs, though it reads a table's folder with iceberg_scan", engine)
+	case engine != "pyiceberg" && l.kind == postgres && l.Warehouse == "":
+		return failure.Invalid.Errorf("the settings for %s must say where new tables go; give --warehouse", engine)
+	}
+	return nil
 }
 
 // file is settings being written, one a line.

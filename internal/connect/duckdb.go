@@ -8,10 +8,7 @@ import (
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
-func duckDB(l lake) (string, error) {
-	if l.kind == sqlite || l.kind == postgres {
-		return "", needsServer("duckdb", "DuckDB attaches only REST catalogs, though it reads a table's folder with iceberg_scan")
-	}
+func duckDB(l lake) string {
 	var script strings.Builder
 	script.WriteString("-- Fill in each <placeholder>, and run this with: duckdb -init FILE\nINSTALL iceberg;\nLOAD iceberg;\n")
 	if l.kind == rest {
@@ -35,7 +32,7 @@ func duckDB(l lake) (string, error) {
 		}
 	}
 	fmt.Fprintf(&script, "ATTACH %s AS %s (TYPE iceberg, %s);\n", syntax.Quote(warehouse), name, options)
-	return script.String(), nil
+	return script.String()
 }
 
 func duckDBSignIn(l lake) string {

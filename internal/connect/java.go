@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf16"
-
-	"github.com/eider-lake/eider/internal/failure"
 )
 
 // property spells a line of a Java properties file, which is read as Latin-1.
@@ -21,17 +19,12 @@ func property(key, value string) string {
 	return key + "=" + line.String()
 }
 
-func trino(l lake) (string, error) {
+func trino(l lake) string {
 	f := &file{line: property}
 	f.comment("Save as etc/catalog/" + name + ".properties on every node. Trino fills in each ENV reference from its environment.")
 	f.set("connector.name", "iceberg")
 	switch l.kind {
-	case sqlite:
-		return "", needsServer("trino", "Trino cannot open a SQLite catalog")
 	case postgres:
-		if l.Warehouse == "" {
-			return "", failure.Invalid.Errorf("Trino must be told where new tables go; give --warehouse")
-		}
 		f.set("iceberg.catalog.type", "jdbc", "iceberg.jdbc-catalog.catalog-name", name, "iceberg.jdbc-catalog.driver-class", "org.postgresql.Driver",
 			"iceberg.jdbc-catalog.connection-url", l.jdbcURL(), "iceberg.jdbc-catalog.connection-user", l.databaseUser(),
 			"iceberg.jdbc-catalog.connection-password", "${ENV:PGPASSWORD}", "iceberg.jdbc-catalog.default-warehouse-dir", l.warehouseURI())
@@ -50,7 +43,7 @@ func trino(l lake) (string, error) {
 		f.comment("Keys for S3 come from the usual AWS variables and files, or from s3.aws-access-key and s3.aws-secret-key.")
 		f.set("fs.native-s3.enabled", "true", "s3.region", l.Region, "s3.endpoint", l.S3Endpoint, "s3.path-style-access", when(l.S3Endpoint != "", "true"))
 	}
-	return f.String(), nil
+	return f.String()
 }
 
 func trinoSignIn(f *file, l lake) {
@@ -70,7 +63,7 @@ func trinoSignIn(f *file, l lake) {
 	f.comment("Releases later than 434 can use the catalog's keys for S3: " + prefix + "vended-credentials-enabled=true")
 }
 
-func spark(l lake) (string, error) {
+func spark(l lake) string {
 	f := &file{line: property}
 	f.comment("Add to conf/spark-defaults.conf, and fill in each <placeholder>. Spark needs these packages:",
 		"org.apache.iceberg:iceberg-spark-runtime for its version"+when(l.mayUseS3(), ", org.apache.iceberg:iceberg-aws-bundle")+
@@ -82,9 +75,6 @@ func spark(l lake) (string, error) {
 	case sqlite:
 		f.set("type", "jdbc", "uri", l.jdbcURL())
 	case postgres:
-		if l.Warehouse == "" {
-			return "", failure.Invalid.Errorf("Spark must be told where new tables go; give --warehouse")
-		}
 		f.set("type", "jdbc", "uri", l.jdbcURL(), "jdbc.user", l.databaseUser(), "jdbc.password", "<password>")
 	case rest:
 		f.set("type", "rest", "uri", l.address.String(), "header.X-Iceberg-Access-Delegation", "vended-credentials", "token", when(l.HasToken, "<token>"))
@@ -103,5 +93,5 @@ func spark(l lake) (string, error) {
 		f.set("io-impl", "org.apache.iceberg.io.ResolvingFileIO", "client.region", l.Region,
 			"s3.endpoint", l.S3Endpoint, "s3.path-style-access", when(l.S3Endpoint != "", "true"))
 	}
-	return f.String(), nil
+	return f.String()
 }

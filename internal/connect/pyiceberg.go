@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-func pyiceberg(l lake) (string, error) {
+func pyiceberg(l lake) string {
 	// YAML has all of Go's escapes.
 	f := &file{line: func(key, value string) string { return "    " + key + ": " + strconv.Quote(value) }}
 	f.comment(`Save as ~/.pyiceberg.yaml, and open it with pyiceberg.catalog.load_catalog("` + name + `").`)
@@ -43,7 +43,7 @@ func pyiceberg(l lake) (string, error) {
 	if l.mayUseS3() {
 		f.set("s3.region", l.Region, "s3.endpoint", l.S3Endpoint)
 	}
-	return f.String(), nil
+	return f.String()
 }
 
 // signing returns the properties, shared by the Iceberg libraries, that sign requests to S3 Tables.

@@ -143,6 +143,24 @@ func TestOutcomes(t *testing.T) {
 	}
 }
 
+func TestRolesAndUsersLastForTheSession(t *testing.T) {
+	setting := func(name, value string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("X-Trino-"+name, value)
+			last(queued)(w, r)
+		}
+	}
+	server := newCoordinator(t, plain, setting("Set-Role", "system=ROLE%7Badmin%7D"), setting("Set-Authorization-User", "bo"), setting("Reset-Authorization-User", "true"))
+	s := open(t, server.address("ana"))
+	for _, sql := range []string{"SET ROLE admin", "SET SESSION AUTHORIZATION bo", "RESET SESSION AUTHORIZATION", "SELECT 1"} {
+		s.expect(sql)
+	}
+	got := server.seen(func(r *http.Request) string { return r.Header.Get("X-Trino-User") + r.Header.Get("X-Trino-Role") })
+	if want := []string{"ana", "anasystem=ROLE%7Badmin%7D", "bo", "ana"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestSecretsGoOverTLSToTheNamedClusterOnly(t *testing.T) {
 	elsewhere := newCoordinator(t, plain, last(inserted))
 	gateway := newCoordinator(t, secured, last(`"nextUri": "`+elsewhere.URL+`"`))

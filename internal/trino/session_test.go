@@ -123,6 +123,9 @@ func TestSessionKeepsItsState(t *testing.T) {
 	s.expect(`DEALLOCATE PREPARE "a=é"`)
 	s.refuse(`EXECUTE "a=é" USING 7`, failure.NotFound, "a=é")
 
+	s.expect("SET PATH tpch.tiny")
+	s.expect("SELECT current_path", "tpch.tiny")
+
 	s.expect("SELECT current_timezone(), TIMESTAMP '2026-01-01 00:00:00 UTC'", "Asia/Kolkata|2026-01-01 05:30:00+05:30")
 	s.expect("SET TIME ZONE '-03:00'")
 	s.expect("SELECT TIMESTAMP '2026-01-01 00:00:00 UTC'", "2025-12-31 21:00:00-03")
