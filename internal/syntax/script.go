@@ -78,6 +78,9 @@ func HoldsSecret(text string) bool {
 		if t.Is("EXTRA_HTTP_HEADERS") || t.Is("SECRET") && tokens.At(i-1).Is("CREATE", "REPLACE", "PERSISTENT", "TEMPORARY") {
 			return true
 		}
+		if t.Is("CATALOG") && tokens.At(i-1).Is("CREATE") { // Trino's, whose properties hold keys under many names.
+			return true
+		}
 		if t.Is("SECRET", "KEY_ID", "SESSION_TOKEN", "PASSWORD") && tokens.At(i+1).Kind == String { // The statement may be misspelled.
 			return true
 		}

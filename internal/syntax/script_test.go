@@ -62,6 +62,7 @@ func TestHoldsSecret(t *testing.T) {
 	for text, want := range map[string]bool{
 		"CREATE OR REPLACE SECRET s (TYPE s3)": true, "set S3_SECRET_ACCESS_KEY to 'x'": true, "ATTACH 'postgres://u:p@h/d'": true,
 		"ATTACH 'w' (TOKEN 'x')": true, "SELECT token, secret FROM t": false, "FROM 's3://bucket/a:b@c'": false,
+		`CREATE CATALOG c USING iceberg WITH ("s3.aws-secret-key" = 'x')`: true,
 	} {
 		if HoldsSecret(text) != want {
 			t.Errorf("HoldsSecret(%q) is not %t", text, want)
