@@ -11,6 +11,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/catalog/glue"
 	"github.com/eider-lake/eider/internal/catalog/rest"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/failure"
@@ -69,7 +70,7 @@ func (e *Engine) newLake(ctx context.Context, name string, a lakeAddress) (*lake
 	case a.folder != "", scheme == "sqlite", scheme == "postgres", scheme == "postgresql":
 		return e.newSQLLake(name, a)
 	case scheme == "glue":
-		return nil, failure.Unsupported.Errorf("glue catalogs are not supported")
+		return e.newGlueLake(name, a)
 	}
 	config, err := rest.Configure(ctx, e.router, a.warehouse, a.options)
 	if err != nil {
@@ -79,6 +80,30 @@ func (e *Engine) newLake(ctx context.Context, name string, a lakeAddress) (*lake
 	c := rest.New(config)
 	return &lake{name: name, catalog: c, stored: c, volumes: access.Remote{Caller: c}, movable: stationary{}, remote: true}, nil
 }
+
+func (e *Engine) newGlueLake(name string, a lakeAddress) (*lake, error) {
+	if err := a.allow("a glue: catalog", "secret", "sigv4_region", "default_region"); err != nil {
+		return nil, err
+	}
+	_, id, _ := strings.Cut(a.endpoint(), ":")
+	if strings.Trim(id, "0123456789") != "" || id != "" && len(id) != 12 {
+		return nil, failure.Invalid.Errorf("a Glue catalog is given as glue:, or as glue: and the 12 digits of an account")
+	}
+	c := glue.New(glue.Config{
+		ID: id, Region: cmp.Or(a.options["sigv4_region"], a.options["default_region"]), Secret: a.options["secret"],
+		Warehouse: absolute(a.warehouse), Router: e.router, UserAgent: userAgent(),
+	})
+	return &lake{name: name, catalog: c, stored: c, volumes: noVolumes{}, movable: stationary{}, remote: true}, nil
+}
+
+// noVolumes is the catalog.VolumeKeeper of a catalog that has no place for them.
+type noVolumes struct{}
+
+func (noVolumes) Volumes(context.Context) ([]catalog.Volume, error) { return nil, errNoVolumes }
+func (noVolumes) PutVolume(context.Context, catalog.Volume) error   { return errNoVolumes }
+func (noVolumes) DropVolume(context.Context, string) error          { return errNoVolumes }
+
+var errNoVolumes = failure.Unsupported.Errorf("this catalog keeps no external volumes; give a table or its schema a location")
 
 func userAgent() string { return "eider/" + Version }
 

@@ -7,8 +7,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-
-	"github.com/eider-lake/eider/internal/failure"
 )
 
 // Grant is how a catalog has its clients reach the paths that start with Prefix.
@@ -110,37 +108,4 @@ func (c remotelySigned) Do(request *http.Request) (*http.Response, error) {
 		return nil, *c.failed
 	}
 	return c.HTTPClient.Do(request)
-}
-
-// Account is an identity on AWS, for its services other than S3.
-type Account struct {
-	// Config has the credentials, and the region if any was set.
-	Config aws.Config
-	signer *signer
-}
-
-// Account returns the identity that a secret gives; with no name, the one that any bucket would be reached with.
-func (r *Router) Account(ctx context.Context, secretName string) (Account, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	secret, err := r.storageSecret(secretName, "s3://")
-	if err != nil {
-		return Account{}, err
-	}
-	store, err := r.bucketStore(ctx, route{secret: secret})
-	if err != nil {
-		return Account{}, err
-	}
-	return store.account, nil
-}
-
-// Keys returns the account's credentials, or failure.Denied if it has none.
-func (a Account) Keys(ctx context.Context) (aws.Credentials, error) {
-	if signed, err := a.signer.ready(ctx); err != nil {
-		return aws.Credentials{}, err
-	} else if !signed {
-		a.signer.anonymous.Store(false) // look again next time
-		return aws.Credentials{}, failure.Denied.Errorf("%s for AWS; %s", errNoCredentials, howToSetKeys)
-	}
-	return a.signer.provider.Retrieve(ctx)
 }

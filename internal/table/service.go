@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
@@ -64,8 +65,24 @@ func (tx *Transaction) Probe(ctx context.Context, id catalog.Ident) (*catalog.Ob
 		return object, nil // It can still be dropped.
 	case err != nil:
 		return nil, err
+	case !object.View:
+		return tx.underOneName(id), nil
 	}
 	return object, nil
+}
+
+// underOneName keeps a table that has just been loaded from being staged under two spellings, on a service that ignores case.
+func (tx *Transaction) underOneName(id catalog.Ident) *catalog.Object {
+	last := len(tx.tables) - 1
+	for _, p := range tx.tables[:last] {
+		if !p.isNew && p.base != nil && p.base.Metadata.UUID == tx.tables[last].base.Metadata.UUID && strings.EqualFold(p.storedAs.String(), id.String()) {
+			if tx.tables = tx.tables[:last]; p.dropped || p.id != p.storedAs {
+				return nil
+			}
+			return &catalog.Object{Ident: p.id}
+		}
+	}
+	return &catalog.Object{Ident: id}
 }
 
 // unseen reports whether a service has no such thing for this user, or would not allow the name.

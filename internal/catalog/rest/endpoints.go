@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -126,24 +127,16 @@ func encodePrefix(prefix string, entire bool) (encoded string) {
 	return encoded
 }
 
-// mostPages ends a listing whose server always has one more page.
-const mostPages = 100_000
-
 // pages reads a listing to its end. take is given each page, and returns the token of the next.
 func pages[Page any](ctx context.Context, c *Catalog, endpoint, namespace, action string, query url.Values, take func(*Page) *string) error {
-	for seen := map[string]bool{}; len(seen) < mostPages; {
+	return catalog.Pages(action, func(token string) (string, error) {
+		if token != "" {
+			query.Set("pageToken", token)
+		}
 		page := new(Page)
 		if _, err := c.call(ctx, endpoint, catalog.Ident{Namespace: namespace}, &request{action: action, query: query, out: page}); err != nil {
-			return err
+			return "", err
 		}
-		next := take(page)
-		if next == nil || *next == "" {
-			return nil
-		} else if seen[*next] {
-			break
-		}
-		seen[*next] = true
-		query.Set("pageToken", *next)
-	}
-	return failure.IO.Errorf("cannot %s: the catalog's pages have no end", action)
+		return *cmp.Or(take(page), new("")), nil
+	})
 }

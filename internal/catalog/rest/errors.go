@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/wire"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/spell"
+	"github.com/eider-lake/eider/internal/storage"
 )
 
 // opening starts an error's text.
@@ -20,12 +20,6 @@ func (r *request) opening() string {
 		return ""
 	}
 	return "cannot " + r.action + ": "
-}
-
-// awsLoginErrors come with status 403, though they are about who is asking.
-var awsLoginErrors = []string{
-	"InvalidSignatureException", "SignatureDoesNotMatch", "IncompleteSignatureException", "UnrecognizedClientException",
-	"InvalidClientTokenId", "ExpiredTokenException", "MissingAuthenticationTokenException", "RequestExpired",
 }
 
 // refusal turns a reply that is no success into an error.
@@ -43,7 +37,7 @@ func (c *Catalog) refusal(r *request, answer *reply) error {
 		return failure.Denied.Errorf("%s", text)
 	case status == http.StatusUnauthorized, status == statusTokenExpired:
 		return failure.Denied.Errorf("%s%s", text, c.loginAdvice(r))
-	case status == http.StatusForbidden && slices.Contains(awsLoginErrors, said.Type):
+	case status == http.StatusForbidden && storage.IsLoginError(said.Type):
 		return failure.Denied.Errorf("%s", text)
 	case status == http.StatusForbidden:
 		return catalog.Forbidden(text)

@@ -8,14 +8,13 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/wire"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -25,8 +24,6 @@ import (
 const (
 	// A server that asks for a longer pause is reported, not waited for.
 	longestRetryAfter = 30 * time.Second
-	// After a cancellation, a change that is under way has this long to say how it ended.
-	cancelGrace = 10 * time.Second
 	// Status 500 seldom passes, unlike those of a gateway or of a busy server.
 	mostFaults = 3
 	// statusTokenExpired is the specification's own.
@@ -132,13 +129,12 @@ func (c *Catalog) attempt(ctx context.Context, r *request) (*reply, error) {
 	if err != nil { // A missing file of certificates must not pass for a missing table.
 		return nil, failure.IO.Errorf("%s%s", r.opening(), err)
 	}
+	var change *catalog.Sending
 	if r.changes {
-		var release func()
-		ctx, release = outlast(ctx)
-		defer release()
+		change = catalog.Send(ctx)
+		ctx = change
+		defer change.End()
 	}
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	answer, err := exchange(client, sending.WithContext(ctx))
 	keyHolds := r.keyed && c.now().Sub(r.began) < r.server.keyLifetime
 	switch {
@@ -148,7 +144,7 @@ func (c *Catalog) attempt(ctx context.Context, r *request) (*reply, error) {
 		return nil, failure.Unsupported.Errorf("%s%w", r.opening(), err)
 	case err != nil:
 		err = storage.NetworkError(cmp.Or(r.action, "call the catalog"), sending.URL.Host, err)
-		if r.changes && connected.Load() {
+		if r.changes && change.Connected() {
 			if r.mayBeRun = true; !keyHolds {
 				return nil, failure.IO.Errorf("%s", err)
 			}
@@ -191,13 +187,6 @@ func (c *Catalog) build(ctx context.Context, r *request) (*http.Request, error) 
 		}
 	}
 	return sending, cmp.Or(ctx.Err(), err)
-}
-
-// outlast returns a context that ends cancelGrace after ctx.
-func outlast(ctx context.Context) (context.Context, func()) {
-	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cancelGrace, cancel) })
-	return later, func() { stop(); cancel() }
 }
 
 // exchange returns a reply along with the error, if only its body could not be read.

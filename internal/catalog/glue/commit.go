@@ -1,0 +1,136 @@
+package glue
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/service/glue"
+	"github.com/aws/aws-sdk-go-v2/service/glue/types"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+)
+
+// Commit makes a commit that the catalog's abilities admit.
+func (c *Catalog) Commit(ctx context.Context, commit catalog.Commit) error {
+	update := func(ctx context.Context, changes []catalog.Change) error { return c.update(ctx, changes[0]) }
+	return catalog.Steps{Namespace: c.changeNamespace, Update: update, Move: c.move}.Commit(ctx, abilities, commit)
+}
+
+// checked loads a table that meets a change's requirements.
+func (c *Catalog) checked(ctx context.Context, change catalog.Change) (*catalog.Table, *types.Table, error) {
+	t, entry, err := c.load(ctx, change.Table)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := iceberg.Check(t.Metadata, change.Requirements); err != nil {
+		return nil, nil, fmt.Errorf("table %s: %w", change.Table, err)
+	}
+	if change.Rewrite != nil && t.File != change.Replaces {
+		return nil, nil, failure.Conflict.Errorf("table %s was changed meanwhile", change.Table)
+	}
+	return t, entry, nil
+}
+
+func (c *Catalog) update(ctx context.Context, change catalog.Change) (err error) {
+	base, entry, next := &catalog.Table{}, &types.Table{}, change.Rewrite
+	isNew := slices.Contains(change.Requirements, iceberg.Requirement(iceberg.AssertCreate{}))
+	if !isNew {
+		if base, entry, err = c.checked(ctx, change); err != nil {
+			return err
+		}
+	}
+	if next == nil {
+		if next, err = iceberg.Apply(base.Metadata, base.File, change.Updates, time.Now()); err != nil {
+			return fmt.Errorf("table %s: %w", change.Table, err)
+		}
+	}
+	file, err := c.files.Write(ctx, next, base.File)
+	if err != nil {
+		return err
+	}
+	input := inputFrom(entry, change.Table.Name)
+	if pointTo(input, file, next); isNew {
+		err = c.create(ctx, change.Table, input)
+	} else {
+		err = c.replace(ctx, change.Table, entry, input)
+	}
+	if ctx = context.WithoutCancel(ctx); err == nil && change.Rewrite == nil {
+		c.files.DropUnlogged(ctx, base.Metadata, next)
+	} else if err != nil && !failure.Is(err, failure.OutcomeUnknown) {
+		_ = c.files.Store.Delete(ctx, file) // One that stays is only an orphan.
+	}
+	return err
+}
+
+func (c *Catalog) create(ctx context.Context, id catalog.Ident, input *types.TableInput) error {
+	return c.change(ctx, "create table "+id.String(), func(ctx context.Context, client *sdk.Client) error {
+		return only(client.CreateTable(ctx, &sdk.CreateTableInput{CatalogId: c.id, DatabaseName: folded(id.Namespace), TableInput: input}))
+	})
+}
+
+// replace swaps an entry, if it is still as it was read.
+func (c *Catalog) replace(ctx context.Context, id catalog.Ident, entry *types.Table, input *types.TableInput) error {
+	if entry.VersionId == nil || *entry.VersionId == "" { // Glue would then swap it whatever had happened.
+		return failure.Unsupported.Errorf("cannot commit to table %s: Glue gave no VersionId, without which a commit could overwrite another", id)
+	}
+	return c.change(ctx, "commit to table "+id.String(), func(ctx context.Context, client *sdk.Client) error {
+		return only(client.UpdateTable(ctx, &sdk.UpdateTableInput{
+			CatalogId: c.id, DatabaseName: folded(id.Namespace), TableInput: input, VersionId: entry.VersionId, SkipArchive: new(true),
+		}))
+	})
+}
+
+func (c *Catalog) remove(ctx context.Context, id catalog.Ident) error {
+	return c.change(ctx, "drop table "+id.String(), func(ctx context.Context, client *sdk.Client) error {
+		return only(client.DeleteTable(ctx, &sdk.DeleteTableInput{CatalogId: c.id, DatabaseName: folded(id.Namespace), Name: folded(id.Name)}))
+	})
+}
+
+func (c *Catalog) move(ctx context.Context, change catalog.Change) (err error) {
+	if change.Register != "" {
+		m, err := c.files.Read(ctx, change.Register)
+		if err != nil {
+			return err
+		}
+		input := inputFrom(&types.Table{}, change.Table.Name)
+		pointTo(input, change.Register, m)
+		return c.create(ctx, change.Table, input)
+	}
+	var entry *types.Table
+	if len(change.Requirements) == 0 { // A damaged table can still be dropped.
+		entry, err = c.entry(ctx, change.Table)
+	} else {
+		_, entry, err = c.checked(ctx, change)
+	}
+	if err != nil {
+		return err
+	} else if change.Drop {
+		return c.remove(ctx, change.Table)
+	}
+	return c.rename(ctx, change.Table, *change.RenameTo, entry)
+}
+
+// rename has to create and delete, and deleting takes no VersionId. So in between it
+// unmarks the old entry as Iceberg's, under the lock: no commit can land there and be lost.
+func (c *Catalog) rename(ctx context.Context, from, to catalog.Ident, entry *types.Table) error {
+	if err := c.create(ctx, to, inputFrom(entry, to.Name)); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	retired := inputFrom(entry, from.Name)
+	retired.Parameters[tableType] = "RENAMED"
+	err := c.replace(ctx, from, entry, retired)
+	if err != nil && !failure.Is(err, failure.OutcomeUnknown) && c.remove(ctx, to) == nil {
+		return err
+	} else if err == nil {
+		err = c.remove(ctx, from)
+	}
+	if err != nil {
+		return failure.IO.Errorf("table %s was entered as %s, but its old entry may still be in Glue; remove one of the two: %w", from, to, err)
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+// Package glue keeps a catalog in the AWS Glue Data Catalog, through the classic API that Athena uses.
+//
+// A table's entry names its metadata file. A commit writes the next file, and
+// swaps the name in on condition that the entry still has the VersionId that was read.
+// Glue folds names to lower case. Entries that are not Iceberg tables are left alone.
+package glue
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/glue"
+	"github.com/aws/aws-sdk-go-v2/service/glue/types"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/storage"
+)
+
+// Config says which catalog is meant, and who asks. It needs only Router.
+type Config struct {
+	ID        string // an account's number; by default the caller's own
+	Region    string // by default the secret's, or that of AWS's variables and files
+	Secret    string // of type s3; by default whatever would reach a bucket
+	Warehouse string
+	Router    *storage.Router
+	UserAgent string
+}
+
+// Catalog is a Glue Data Catalog. It is safe for concurrent use.
+type Catalog struct {
+	config Config
+	id     *string
+	files  catalog.Files
+}
+
+var _ catalog.Service = (*Catalog)(nil)
+
+// New returns the catalog without calling it.
+func New(config Config) *Catalog {
+	store := config.Router.Granted([]storage.Grant{{Secret: config.Secret, Defaults: storage.Place{Region: config.Region}}})
+	return &Catalog{config: config, id: unlessEmpty(config.ID), files: catalog.Files{Store: store}}
+}
+
+func unlessEmpty(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
+func folded(name string) *string { return new(strings.ToLower(name)) }
+
+// Abilities are the same for every account.
+func (*Catalog) Abilities(context.Context) (catalog.Abilities, error) { return abilities, nil }
+
+var abilities = catalog.Abilities{Rename: true, Register: true, Rewrite: true, NamespaceProperties: true}
+
+// Warehouse is where new tables go, unless their database has a location.
+func (c *Catalog) Warehouse() string { return c.config.Warehouse }
+
+// Close has nothing to do: the connections are the Router's.
+func (*Catalog) Close() error { return nil }
+
+// List returns a database's Iceberg tables.
+func (c *Catalog) List(ctx context.Context, namespace string) (objects []catalog.Object, err error) {
+	entries, err := c.entries(ctx, namespace)
+	if failure.Is(err, failure.NotFound) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		if isIceberg(&entry) {
+			objects = append(objects, catalog.Object{Ident: catalog.Ident{Namespace: namespace, Name: aws.ToString(entry.Name)}})
+		}
+	}
+	slices.SortFunc(objects, func(a, b catalog.Object) int { return strings.Compare(a.Name, b.Name) })
+	return objects, err
+}
+
+func (c *Catalog) entries(ctx context.Context, namespace string) (entries []types.Table, err error) {
+	err = c.pages(ctx, "list schema "+namespace, func(ctx context.Context, client *sdk.Client, token *string) (*string, error) {
+		page, err := client.GetTables(ctx, &sdk.GetTablesInput{CatalogId: c.id, DatabaseName: folded(namespace), NextToken: token})
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, page.TableList...)
+		return page.NextToken, nil
+	})
+	return entries, err
+}
+
+// entry returns an Iceberg table's entry.
+func (c *Catalog) entry(ctx context.Context, id catalog.Ident) (entry *types.Table, err error) {
+	err = c.ask(ctx, "load table "+id.String(), func(ctx context.Context, client *sdk.Client) error {
+		found, err := client.GetTable(ctx, &sdk.GetTableInput{CatalogId: c.id, DatabaseName: folded(id.Namespace), Name: folded(id.Name)})
+		if err == nil {
+			entry = found.Table
+		}
+		return err
+	})
+	if failure.Is(err, failure.NotFound) || err == nil && (entry == nil || !isIceberg(entry)) {
+		return nil, failure.NotFound.Errorf("table %s does not exist, or is not an Iceberg table", id)
+	}
+	return entry, err
+}
+
+// Load reads a table's current metadata.
+func (c *Catalog) Load(ctx context.Context, id catalog.Ident) (*catalog.Table, error) {
+	t, _, err := c.load(ctx, id)
+	return t, err
+}
+
+func (c *Catalog) load(ctx context.Context, id catalog.Ident) (*catalog.Table, *types.Table, error) {
+	entry, err := c.entry(ctx, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	t := &catalog.Table{File: entry.Parameters[metadataLocation], Store: c.files.Store}
+	if t.File == "" {
+		return nil, nil, failure.Corrupt.Errorf("table %s has no %s in Glue", id, metadataLocation)
+	}
+	if t.Metadata, err = c.files.Read(ctx, t.File); failure.Is(err, failure.NotFound) {
+		if now, _ := c.entry(ctx, id); now != nil && now.Parameters[metadataLocation] != t.File {
+			return c.load(ctx, id) // Later commits have cleaned the file up.
+		}
+	}
+	if failure.Is(err, failure.NotFound) || failure.Is(err, failure.Invalid) { // The table is there all the same.
+		err = failure.Corrupt.Errorf("%w", err)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("table %s: %w", id, err)
+	}
+	return t, entry, nil
+}
+
+// LoadView finds none: Glue's views are not Iceberg's.
+func (*Catalog) LoadView(_ context.Context, id catalog.Ident) (*iceberg.View, error) {
+	return nil, failure.NotFound.Errorf("view %s does not exist", id)
+}
