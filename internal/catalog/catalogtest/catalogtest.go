@@ -1,10 +1,13 @@
 // Package catalogtest holds the test that every catalog.Catalog must pass. Only tests import it.
+//
+// What a catalog's abilities include must work. What they do not must be refused, and change nothing.
 package catalogtest
 
 import (
+	"crypto/rand"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -15,137 +18,94 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
-	"github.com/eider-lake/eider/internal/storage"
 )
 
-// Run tests a kind of catalog. empty makes a new one, and returns a way to connect clients to it.
-func Run(t *testing.T, empty func(*testing.T) (connect func() catalog.Catalog)) {
+// Run tests a kind of catalog. setUp makes one, which may be shared, and returns a way to connect clients to it.
+// The parts named in without are left out, for a server that is known to fail them.
+func Run(t *testing.T, setUp func(*testing.T) (connect func() catalog.Catalog), without ...string) {
 	for name, test := range map[string]func(fixture){
-		"absent things": fixture.absentThings, "namespaces": fixture.namespaces, "tables": fixture.tables, "renames": fixture.renames,
-		"all or nothing": fixture.allOrNothing, "views": fixture.views, "one winner": fixture.oneWinner,
+		"absent things": fixture.absentThings, "namespaces": fixture.namespaces, "namespace properties": fixture.namespaceProperties,
+		"nested namespaces": fixture.nestedNamespaces, "tables": fixture.tables, "register": fixture.register, "rewrite": fixture.rewrite,
+		"renames": fixture.renames, "several tables": fixture.severalTables, "all or nothing": fixture.allOrNothing,
+		"views": fixture.views, "no namespace": fixture.noNamespace, "one winner": fixture.oneWinner,
 	} {
+		if slices.Contains(without, name) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
-			connect := empty(t)
-			test(fixture{t, connect(), connect})
+			connect := setUp(t)
+			f := fixture{t: t, Catalog: connect(), connect: connect, namespace: "sales_" + strings.ToLower(rand.Text()[:10])}
+			var err error
+			f.can, err = catalog.AbilitiesOf(t.Context(), f.Catalog)
+			f.expect(succeeds, err)
+			test(f)
 		})
-	}
-}
-
-type fixture struct {
-	t *testing.T
-	catalog.Catalog
-	connect func() catalog.Catalog
-}
-
-const (
-	namespace              = "sales"
-	succeeds  failure.Kind = ""
-)
-
-var columns = []iceberg.Field{{ID: 1, Name: "id", Type: iceberg.Type{Kind: iceberg.Long}}}
-
-func ident(name string) catalog.Ident { return catalog.Ident{Namespace: namespace, Name: name} }
-
-func (f fixture) expect(want failure.Kind, err error) {
-	f.t.Helper()
-	if (err != nil || want != succeeds) && !failure.Is(err, want) {
-		f.t.Fatalf("got the error %v, want the kind %q", err, want)
-	}
-}
-
-func (f fixture) changeNamespace(want failure.Kind, change catalog.NamespaceChange) {
-	f.t.Helper()
-	change.Name = namespace
-	f.expect(want, f.Commit(f.t.Context(), catalog.Commit{Namespaces: []catalog.NamespaceChange{change}}))
-}
-
-func (f fixture) changeTables(want failure.Kind, changes ...catalog.Change) {
-	f.t.Helper()
-	f.expect(want, f.Commit(f.t.Context(), catalog.Commit{Tables: changes}))
-}
-
-func (f fixture) creation(name string) catalog.Change {
-	id := uuid.NewString()
-	return catalog.Change{Table: ident(name), Requirements: []iceberg.Requirement{iceberg.AssertCreate{}}, Updates: []iceberg.Update{
-		iceberg.AssignUUID{UUID: id}, iceberg.UpgradeFormatVersion{Version: 2}, iceberg.SetLocation{Location: storage.Join(f.Warehouse(), id)},
-		iceberg.AddSchema{Schema: &iceberg.Schema{Fields: columns}}, iceberg.SetCurrentSchema{ID: iceberg.LastAdded},
-		iceberg.AddSpec{Spec: &iceberg.Spec{}}, iceberg.SetDefaultSpec{ID: iceberg.LastAdded},
-		iceberg.AddSortOrder{Order: &iceberg.SortOrder{}}, iceberg.SetDefaultSortOrder{ID: iceberg.LastAdded},
-	}}
-}
-
-func (f fixture) create(names ...string) {
-	f.t.Helper()
-	f.changeNamespace(succeeds, catalog.NamespaceChange{Create: true, Implicit: true})
-	for _, name := range names {
-		f.changeTables(succeeds, f.creation(name))
-	}
-}
-
-// load looks through a new client, which has nothing cached.
-func (f fixture) load(name string) *catalog.Table {
-	f.t.Helper()
-	t, err := f.connect().Load(f.t.Context(), ident(name))
-	f.expect(succeeds, err)
-	return t
-}
-
-// addition adds a column, and so conflicts with any other that was worked out from the same state.
-func (f fixture) addition(table, column string) catalog.Change {
-	m := f.load(table).Metadata
-	fields := append(slices.Clip(m.CurrentSchema().Fields), iceberg.Field{ID: m.LastColumnID + 1, Name: column, Type: columns[0].Type})
-	updates := []iceberg.Update{iceberg.AddSchema{Schema: &iceberg.Schema{Fields: fields}}, iceberg.SetCurrentSchema{ID: iceberg.LastAdded}}
-	return catalog.Change{Table: ident(table), Requirements: iceberg.RequirementsFor(m, updates), Updates: updates}
-}
-
-func (f fixture) wantListing(want ...catalog.Object) {
-	f.t.Helper()
-	got, err := f.List(f.t.Context(), namespace)
-	if f.expect(succeeds, err); !slices.Equal(got, want) {
-		f.t.Fatalf("got the listing %v, want %v", got, want)
 	}
 }
 
 func (f fixture) absentThings() {
 	ctx := f.t.Context()
 	f.wantListing()
-	_, err := f.NamespaceProperties(ctx, namespace)
+	_, err := f.NamespaceProperties(ctx, f.namespace)
 	f.expect(failure.NotFound, err)
-	_, err = f.Load(ctx, ident("t"))
+	_, err = f.Load(ctx, f.ident("t"))
 	f.expect(failure.NotFound, err)
-	_, err = f.LoadView(ctx, ident("t"))
+	_, err = f.LoadView(ctx, f.ident("t"))
 	f.expect(failure.NotFound, err)
-	f.changeTables(failure.Conflict, f.creation("t"))
-	f.changeTables(failure.Conflict, catalog.Change{Table: ident("t"), Drop: true})
+	f.changeTables(failure.Conflict, f.drop("t"))
 	f.changeNamespace(failure.Conflict, catalog.NamespaceChange{Drop: true})
 }
 
+func (f fixture) noNamespace() { f.makeTable(failure.Conflict, "t") }
+
 func (f fixture) namespaces() {
-	f.changeNamespace(succeeds, catalog.NamespaceChange{Create: true, Set: iceberg.Properties{"a": "1", "b": "2"}})
+	f.changeNamespace(succeeds, catalog.NamespaceChange{Create: true})
 	f.changeNamespace(failure.Conflict, catalog.NamespaceChange{Create: true})
-	f.changeNamespace(succeeds, catalog.NamespaceChange{Set: iceberg.Properties{"b": "3"}, Remove: []string{"a"}})
-	properties, err := f.NamespaceProperties(f.t.Context(), namespace)
-	if f.expect(succeeds, err); !maps.Equal(properties, iceberg.Properties{"b": "3"}) {
+	f.create("a", "b", "c")
+	f.changeNamespace(failure.Conflict, catalog.NamespaceChange{Drop: true})
+	f.changeTables(succeeds, f.drop("a"))
+	f.wantTables("b", "c")
+	f.wantNamespace(f.namespace, true)
+	f.expect(succeeds, f.Commit(f.t.Context(), catalog.Commit{
+		Namespaces: []catalog.NamespaceChange{{Name: f.namespace, Drop: true}}, Tables: []catalog.Change{f.drop("b"), f.drop("c")},
+	}))
+	f.wantNamespace(f.namespace, false)
+}
+
+func (f fixture) namespaceProperties() {
+	change := catalog.NamespaceChange{Set: iceberg.Properties{"b": "3"}, Remove: []string{"a"}}
+	if !f.can.NamespaceProperties {
+		f.create()
+		f.changeNamespace(failure.Unsupported, change)
+		return
+	}
+	f.changeNamespace(succeeds, catalog.NamespaceChange{Create: true, Set: iceberg.Properties{"a": "1", "b": "2", "comment": "kept"}})
+	f.changeNamespace(succeeds, change)
+	properties, err := f.NamespaceProperties(f.t.Context(), f.namespace)
+	delete(properties, "location") // Some give every namespace one.
+	if f.expect(succeeds, err); len(properties) != 2 || properties["b"] != "3" || properties["comment"] != "kept" {
 		f.t.Errorf("got the properties %v", properties)
 	}
+}
+
+func (f fixture) nestedNamespaces() {
 	f.create("t")
-	f.changeNamespace(failure.Conflict, catalog.NamespaceChange{Drop: true})
-	f.changeTables(succeeds, catalog.Change{Table: ident("t"), Drop: true})
-	for _, want := range [][]string{{namespace}, nil} {
-		names, err := f.Namespaces(f.t.Context())
-		if f.expect(succeeds, err); !slices.Equal(names, want) {
-			f.t.Fatalf("got the namespaces %v, want %v", names, want)
-		}
-		if want != nil {
-			f.changeNamespace(succeeds, catalog.NamespaceChange{Drop: true})
-		}
+	inner := f
+	inner.namespace += ".inner"
+	inner.changeNamespace(ifAble(f.can.NestedNamespaces, succeeds), catalog.NamespaceChange{Create: true})
+	if f.wantNamespace(inner.namespace, f.can.NestedNamespaces); f.can.NestedNamespaces {
+		inner.create("u")
+		inner.wantTables("u")
+		f.wantTables("t")
 	}
 }
 
 func (f fixture) tables() {
 	f.create("t")
-	f.changeTables(failure.Conflict, f.creation("t"))
-	f.changeTables(failure.Conflict, f.creation("T"))
+	f.makeTable(failure.Conflict, "t")
+	if f.can.Atomic {
+		f.makeTable(failure.Conflict, "T")
+	}
 	first, stale := f.load("t"), f.addition("t", "b")
 	f.changeTables(succeeds, f.addition("t", "a"))
 	f.changeTables(failure.Conflict, stale)
@@ -154,36 +114,75 @@ func (f fixture) tables() {
 		f.t.Errorf("got the log %v and the columns %v", log, second.Metadata.CurrentSchema().Fields)
 	}
 	ofTheFormerTable := f.addition("t", "b")
-	f.changeTables(succeeds, catalog.Change{Table: ident("t"), Drop: true}, f.creation("t"))
+	if f.changeTables(ifAble(f.can.Atomic, succeeds), f.drop("t"), f.newTable("t")); !f.can.Atomic {
+		f.changeTables(succeeds, f.drop("t"))
+		f.makeTable(succeeds, "t")
+	}
 	f.changeTables(succeeds, f.addition("t", "a"))
 	f.changeTables(failure.Conflict, ofTheFormerTable)
-	f.changeTables(succeeds, catalog.Change{Table: ident("again"), Register: second.File})
-	if got := f.load("again").File; got != second.File {
-		f.t.Errorf("registered %s, but got %s", second.File, got)
+	f.changeTables(failure.Conflict, catalog.Change{Table: f.ident("t"), Drop: true, Requirements: ofTheFormerTable.Requirements[:1]})
+	f.wantTables("t")
+}
+
+func (f fixture) register() {
+	f.create("t")
+	file := f.load("t").File
+	f.changeTables(succeeds, f.drop("t"))
+	f.changeTables(ifAble(f.can.Register, succeeds), catalog.Change{Table: f.ident("again"), Register: file})
+	if !f.can.Register {
+		f.wantTables()
+	} else if got := f.load("again").File; got != file {
+		f.t.Errorf("registered %s, but got %s", file, got)
+	}
+}
+
+func (f fixture) rewrite() {
+	f.create("t")
+	before := f.load("t")
+	after := *before.Metadata
+	after.Properties = iceberg.Properties{"rewritten": "true"}
+	change := catalog.Change{Table: f.ident("t"), Rewrite: &after, Replaces: before.File}
+	f.changeTables(ifAble(f.can.Rewrite, succeeds), change)
+	f.changeTables(ifAble(f.can.Rewrite, failure.Conflict), change)
+	if got := f.load("t").Metadata.Properties; got.Bool("rewritten", false) != f.can.Rewrite {
+		f.t.Errorf("got the properties %v", got)
 	}
 }
 
 func (f fixture) renames() {
 	f.create("a", "b")
 	a, b := f.load("a").Metadata.UUID, f.load("b").Metadata.UUID
-	rename := func(from, to string) catalog.Change {
-		return catalog.Change{Table: ident(from), RenameTo: new(ident(to))}
+	if f.changeTables(ifAble(f.can.Rename, failure.Conflict), f.rename("a", "b")); !f.can.Rename {
+		return
 	}
-	f.changeTables(failure.Conflict, rename("a", "b"))
-	f.changeTables(succeeds, rename("a", "b"), rename("b", "c"))
-	f.wantListing(catalog.Object{Ident: ident("b")}, catalog.Object{Ident: ident("c")})
+	if f.changeTables(ifAble(f.can.Atomic, succeeds), f.rename("a", "b"), f.rename("b", "c")); !f.can.Atomic {
+		f.changeTables(succeeds, f.rename("b", "c"))
+		f.changeTables(succeeds, f.rename("a", "b"))
+	}
+	f.wantTables("b", "c")
 	if f.load("b").Metadata.UUID != a || f.load("c").Metadata.UUID != b {
 		f.t.Error("the names lead to the wrong tables")
 	}
 }
 
+func (f fixture) severalTables() {
+	f.create("a", "b")
+	f.changeTables(ifAble(f.can.MultiTable, succeeds), f.addition("a", "x"), f.addition("b", "x"))
+	for _, name := range []string{"a", "b"} {
+		if got := f.load(name).Metadata.CurrentSchema().Fields; (len(got) == 2) != f.can.MultiTable {
+			f.t.Errorf("table %s has the columns %v", name, got)
+		}
+	}
+}
+
 func (f fixture) allOrNothing() {
 	f.create("a", "b")
-	before, stale := f.load("a").File, f.addition("b", "x")
+	before, stale, refused := f.load("a").File, f.addition("b", "x"), ifAble(f.can.MultiTable, failure.Conflict)
 	f.changeTables(succeeds, f.addition("b", "y"))
-	f.changeTables(failure.Conflict, f.addition("a", "x"), f.creation("c"), stale)
-	f.changeTables(failure.Conflict, f.addition("a", "x"), f.creation("c"), f.creation("b"))
-	f.wantListing(catalog.Object{Ident: ident("a")}, catalog.Object{Ident: ident("b")})
+	f.changeTables(refused, f.addition("a", "x"), f.newTable("c"), stale)
+	f.changeTables(refused, f.addition("a", "x"), f.newTable("c"), f.newTable("b"))
+	f.changeTables(ifAble(f.can.Atomic, failure.Conflict), f.drop("a"), stale)
+	f.wantTables("a", "b")
 	if got := f.load("a").File; got != before {
 		f.t.Errorf("a refused commit moved a table from %s to %s", before, got)
 	}
@@ -192,26 +191,35 @@ func (f fixture) allOrNothing() {
 func (f fixture) views() {
 	f.create("t")
 	define := func(v iceberg.View, sql string) *iceberg.View {
-		return v.Redefined(iceberg.ViewVersion{Representations: []iceberg.ViewRepresentation{{Type: "sql", SQL: sql, Dialect: "duckdb"}}}, columns, time.Now())
+		return v.Redefined(iceberg.ViewVersion{
+			Summary: iceberg.Properties{}, DefaultNamespace: []string{f.namespace},
+			Representations: []iceberg.ViewRepresentation{{Type: "sql", SQL: sql, Dialect: "duckdb"}},
+		}, columns, time.Now())
 	}
 	change := func(want failure.Kind, name string, before, after *iceberg.View) {
 		f.t.Helper()
-		f.expect(want, f.Commit(f.t.Context(), catalog.Commit{Views: []catalog.ViewChange{{View: ident(name), Before: before, After: after}}}))
+		f.expect(want, f.Commit(f.t.Context(), catalog.Commit{Views: []catalog.ViewChange{{View: f.ident(name), Before: before, After: after}}}))
 	}
-	first := define(iceberg.View{UUID: uuid.NewString(), FormatVersion: 1, Location: storage.Join(f.Warehouse(), "v")}, "SELECT 1")
-	second := define(*first, "SELECT 2")
-	change(failure.Conflict, "t", nil, first)
-	change(succeeds, "v", nil, first)
-	f.changeTables(failure.Conflict, f.creation("v"))
-	change(succeeds, "v", first, second)
+	load := func(sql string) *iceberg.View {
+		f.t.Helper()
+		got, err := f.connect().LoadView(f.t.Context(), f.ident("v"))
+		if f.expect(succeeds, err); got.Current().Representations[0].SQL != sql {
+			f.t.Errorf("got the definition %v, want %s", got.Current(), sql)
+		}
+		return got
+	}
+	draft := define(iceberg.View{UUID: uuid.NewString(), FormatVersion: 1, Location: f.folder()}, "SELECT 1")
+	if change(ifAble(f.can.Views, failure.Conflict), "t", nil, draft); !f.can.Views {
+		return
+	}
+	change(succeeds, "v", nil, draft)
+	f.makeTable(failure.Conflict, "v")
+	first := load("SELECT 1")
+	change(succeeds, "v", first, define(*first, "SELECT 2"))
 	change(failure.Conflict, "v", first, define(*first, "SELECT 3"))
-	got, err := f.connect().LoadView(f.t.Context(), ident("v"))
-	if f.expect(succeeds, err); got.Current().Representations[0].SQL != "SELECT 2" {
-		f.t.Errorf("got the definition %v", got.Current())
-	}
-	f.wantListing(catalog.Object{Ident: ident("t")}, catalog.Object{Ident: ident("v"), View: true})
-	change(succeeds, "v", second, nil)
-	f.wantListing(catalog.Object{Ident: ident("t")})
+	f.wantListing(catalog.Object{Ident: f.ident("t")}, catalog.Object{Ident: f.ident("v"), View: true})
+	change(succeeds, "v", load("SELECT 2"), nil)
+	f.wantTables("t")
 }
 
 func (f fixture) oneWinner() {
