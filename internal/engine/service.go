@@ -43,7 +43,7 @@ func (st *statement) spelledAt(name syntax.Name, base place) (*lake, catalog.Ide
 // askService returns nil unless a service has something of exactly this name.
 func (st *statement) askService(name syntax.Name, base place) (*object, error) {
 	l, id := st.spelledAt(name, base)
-	if l == nil {
+	if l == nil || st.isDuckDBs(name) { // The service's log would show a load of it, or a denial.
 		return nil, nil
 	}
 	found, err := st.tx.of(l).Probe(st.ctx, id)
@@ -55,8 +55,8 @@ func (st *statement) askService(name syntax.Name, base place) (*object, error) {
 
 // forbidden returns a service's refusal, if that is why a name was not found.
 func (st *statement) forbidden(name syntax.Name) error {
-	if l, id := st.spelledAt(name, st.place); l != nil && (len(name) == 1 || !st.isDuckDBs(name[0])) {
-		return st.tx.of(l).Forbidden(st.ctx, id)
+	if l, id := st.spelledAt(name, st.place); l != nil {
+		return st.tx.of(l).Forbidden(id)
 	}
 	return nil
 }
@@ -71,18 +71,22 @@ func (st *statement) namespacesLike(l *lake, name string) ([]string, error) {
 		return names, err
 	}
 	// Who may not look is taken at their word, unless the name means something else.
-	if first, _, _ := strings.Cut(name, "."); !st.isDuckDBs(first) {
+	if first, _, _ := strings.Cut(name, "."); st.engine.lake(first) == nil && !st.isDuckDBs(syntax.Name{first, ""}) {
 		names = append(names, name)
 	}
 	return names, nil
 }
 
-// isDuckDBs reports whether a name is that of a catalog, or of a schema of DuckDB's own.
-func (st *statement) isDuckDBs(name string) bool {
-	rows, _ := st.engine.db.Table(st.ctx, "SELECT database_name, schema_name FROM duckdb_schemas()")
+// isDuckDBs reports whether a name could be that of a table in memory, or starts with a database or schema of DuckDB's own.
+func (st *statement) isDuckDBs(name syntax.Name) bool {
+	query := "SELECT database_name, schema_name FROM duckdb_schemas()"
+	if len(name) == 1 {
+		query = "SELECT 'memory', table_name FROM duckdb_tables() WHERE database_name = 'memory'"
+	}
+	rows, _ := st.engine.db.Table(st.ctx, query)
 	return slices.ContainsFunc(rows, func(row []any) bool {
-		database, schema := row[0].(string), row[1].(string)
-		return strings.EqualFold(database, name) || st.engine.lake(database) == nil && strings.EqualFold(schema, name)
+		database, within := row[0].(string), row[1].(string)
+		return st.engine.lake(database) == nil && (strings.EqualFold(within, name[0]) || len(name) > 1 && strings.EqualFold(database, name[0]))
 	})
 }
 

@@ -73,15 +73,11 @@ func (tx *Transaction) storedLike(ctx context.Context, name string) ([]string, e
 	if known, asked := tx.spellings[name]; asked {
 		return known.names, known.forbidden
 	}
-	names := []string{name}
-	_, err := tx.catalog.NamespaceProperties(ctx, name)
-	if errors.Is(err, catalog.ErrServerFault) {
-		if found, unlisted := tx.search(ctx, "", name); unlisted == nil {
-			names, err = found, nil
-		}
-	} else if unseen(err) {
-		hidden := errors.Is(err, catalog.ErrForbidden)
-		if names, err = tx.search(ctx, "", name); !hidden && unseen(err) {
+	names, err := tx.search(ctx, "", name)
+	if unseen(err) || failure.Is(err, failure.Unsupported) {
+		if _, err = tx.catalog.NamespaceProperties(ctx, name); err == nil {
+			names = []string{name}
+		} else if unseen(err) && !errors.Is(err, catalog.ErrForbidden) {
 			err = nil
 		}
 	}

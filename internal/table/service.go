@@ -44,7 +44,7 @@ func (tx *Transaction) Probe(ctx context.Context, id catalog.Ident) (*catalog.Ob
 		return &catalog.Object{Ident: id, View: true}, nil
 	case tx.pending(id) != nil:
 		return &catalog.Object{Ident: id}, nil
-	case tx.service == nil || tx.absent[id]:
+	case tx.service == nil || tx.absent[id] != nil:
 		return nil, nil
 	}
 	object := &catalog.Object{Ident: id}
@@ -54,12 +54,12 @@ func (tx *Transaction) Probe(ctx context.Context, id catalog.Ident) (*catalog.Ob
 			err = failure.NotFound.Errorf("%w", err)
 		}
 	}
-	if object.View = unseen(err); object.View {
+	if object.View = failure.Is(err, failure.NotFound); object.View {
 		_, err = tx.LoadView(ctx, id)
 	}
 	switch {
 	case unseen(err):
-		tx.absent[id] = true
+		tx.absent[id] = err
 		return nil, nil
 	case failure.Is(err, failure.Corrupt), failure.Is(err, failure.Unsupported):
 		return object, nil // It can still be dropped.
@@ -90,12 +90,10 @@ func unseen(err error) bool {
 	return failure.Is(err, failure.NotFound) || failure.Is(err, failure.Invalid) || errors.Is(err, catalog.ErrForbidden)
 }
 
-// Forbidden returns the service's refusal, if that is why a table was not found.
-func (tx *Transaction) Forbidden(ctx context.Context, id catalog.Ident) error {
-	if tx.service != nil {
-		if _, err := tx.catalog.Load(ctx, id); errors.Is(err, catalog.ErrForbidden) {
-			return err
-		}
+// Forbidden returns the service's refusal, if that is why Probe found nothing.
+func (tx *Transaction) Forbidden(id catalog.Ident) error {
+	if err := tx.absent[id]; errors.Is(err, catalog.ErrForbidden) {
+		return err
 	}
 	return nil
 }

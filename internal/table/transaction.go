@@ -30,7 +30,7 @@ type Transaction struct {
 	changes    []catalog.NamespaceChange
 
 	spellings map[string]spellings
-	absent    map[catalog.Ident]bool // not worth asking a service for
+	absent map[catalog.Ident]error // why a name is not worth asking a service for
 	stuck     bool                   // a service has refused a change, though nothing that it rests on has moved
 
 	dataFiles, metadataFiles writtenFiles
@@ -65,7 +65,7 @@ func Begin(c catalog.Catalog, name string, files *cache.Cache) *Transaction {
 	service, _ := c.(catalog.Service)
 	return &Transaction{
 		catalog: c, service: service, name: name, cache: files, views: map[catalog.Ident]*catalog.ViewChange{},
-		listings: map[string][]catalog.Object{}, spellings: map[string]spellings{}, absent: map[catalog.Ident]bool{},
+		listings: map[string][]catalog.Object{}, spellings: map[string]spellings{}, absent: map[catalog.Ident]error{},
 	}
 }
 
@@ -122,7 +122,7 @@ func Noun(o catalog.Object) string {
 func (tx *Transaction) leave(ctx context.Context, id catalog.Ident) error {
 	objects, err := tx.List(ctx, id.Namespace)
 	tx.listings[id.Namespace] = slices.DeleteFunc(slices.Clone(objects), func(o catalog.Object) bool { return o.Ident == id })
-	if tx.absent[id] = true; err != nil {
+	if tx.absent[id] = failure.NotFound; err != nil {
 		return err
 	}
 	return tx.admit(ctx)
