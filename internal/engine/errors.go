@@ -24,6 +24,9 @@ func (st *statement) translate(err error) error {
 	if e.MissingTable != "" {
 		return st.noSuchTable(st.spelling(e.MissingTable))
 	}
+	if refusal := st.forbiddenSchema(e); refusal != nil {
+		return refusal
+	}
 	message := strings.Replace(err.Error(), e.Message, st.plain(e.Message), 1)
 	if st.readsTables && strings.Contains(e.Message, `"rowid"`) {
 		message += "\nIn an Iceberg table, (filename, file_row_number) identifies a row."

@@ -58,6 +58,7 @@ func TestScripts(t *testing.T) {
 type lake struct {
 	t       *testing.T
 	folder  string
+	catalog string // instead of the folder's own
 	engine  *engine.Engine
 	session *engine.Session
 }
@@ -76,7 +77,7 @@ func newLake(t *testing.T) *lake {
 
 func (l *lake) open() {
 	var err error
-	if l.engine, err = engine.Open(engine.Options{CacheDir: filepath.Join(l.folder, "cache")}); err != nil {
+	if l.engine, err = engine.Open(engine.Options{Catalog: l.catalog, CacheDir: filepath.Join(l.folder, "cache")}); err != nil {
 		l.t.Fatal(err)
 	}
 	if l.session, err = l.engine.Session(l.t.Context()); err != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -59,6 +60,19 @@ func (st *statement) forbidden(name syntax.Name) error {
 		return st.tx.of(l).Forbidden(id)
 	}
 	return nil
+}
+
+// forbiddenSchema returns a service's refusal, if that is why DuckDB was left to look for a schema, and found none.
+func (st *statement) forbiddenSchema(e *duck.Error) (refusal error) {
+	if e.Type != "Catalog" || !strings.Contains(strings.ToLower(e.Message), "schema") {
+		return nil
+	}
+	for i := 0; i < len(st.tokens) && refusal == nil; i++ {
+		if name, _ := st.tokens.NameAt(i); len(name) > 1 {
+			refusal = st.forbidden(name)
+		}
+	}
+	return refusal
 }
 
 // namespacesLike lists at least those of a lake's namespaces that differ from name only in case.
