@@ -144,11 +144,27 @@ func (a Abilities) steps(commit Commit) (steps []string) {
 		add(change.Drop && !goesWithItsNamespace(change.Table), "drop table", change.Table)
 		updated = updated || updates
 	}
+	if from, _, renames := viewRename(commit.Views); renames {
+		add(true, "rename view", from)
+		return steps
+	}
 	for _, change := range commit.Views {
 		add(change.After != nil, "define view", change.View)
 		add(change.After == nil && !goesWithItsNamespace(change.View), "drop view", change.View)
 	}
 	return steps
+}
+
+// viewRename recognises changes that only move one view to a new name.
+func viewRename(changes []ViewChange) (from, to Ident, renames bool) {
+	if len(changes) != 2 {
+		return from, to, false
+	}
+	left, entered := changes[0], changes[1]
+	if left.After != nil {
+		left, entered = entered, left
+	}
+	return left.View, entered.View, left.After == nil && entered.Before == nil && left.Before == entered.After
 }
 
 // Steps are the requests of which a Service makes a commit. Each is all or nothing.
@@ -157,8 +173,9 @@ type Steps struct {
 	// Update makes changes that leave the tables their names, or make new ones.
 	Update func(context.Context, []Change) error
 	// Move drops, renames or registers a table.
-	Move func(context.Context, Change) error
-	View func(context.Context, ViewChange) error
+	Move       func(context.Context, Change) error
+	View       func(context.Context, ViewChange) error
+	RenameView func(ctx context.Context, from, to Ident) error
 }
 
 // Commit takes the steps of a commit, if the abilities admit it.
@@ -185,6 +202,9 @@ func (s Steps) Commit(ctx context.Context, a Abilities, commit Commit) error {
 	}
 	if len(updates) > 0 {
 		then = append(then, func() error { return s.Update(ctx, updates) })
+	}
+	if from, to, renames := viewRename(commit.Views); renames {
+		commit.Views, then = nil, append(then, func() error { return s.RenameView(ctx, from, to) })
 	}
 	for _, change := range commit.Views {
 		then = append(then, func() error { return s.View(ctx, change) })

@@ -31,12 +31,12 @@ type lake struct {
 	defaultSchema string // that ATTACH named
 
 	mutex sync.Mutex
-	views map[string]map[string]bool // in DuckDB, by schema and name in lower case
+	views map[string]map[string]catalog.Ident // what each of DuckDB's views reads, by schema and name in lower case
 }
 
 // addLake makes a catalog known to statements.
 func (e *Engine) addLake(ctx context.Context, l *lake) error {
-	l.views = map[string]map[string]bool{}
+	l.views = map[string]map[string]catalog.Ident{}
 	if err := e.db.Exec(ctx, "ATTACH ':memory:' AS "+syntax.ForceQuote(l.name)); err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func (l *lake) makeSchema(ctx context.Context, e *Engine, namespace string) erro
 	if err := e.db.Exec(ctx, "CREATE SCHEMA IF NOT EXISTS "+syntax.Name{l.name, namespace}.SQL()); err != nil {
 		return err
 	}
-	l.views[key] = map[string]bool{}
+	l.views[key] = map[string]catalog.Ident{}
 	return nil
 }
 
@@ -51,12 +51,12 @@ func (l *lake) mirror(ctx context.Context, e *Engine, namespace string, objects 
 		if live[key] = true; !wanted(key) {
 			continue
 		}
-		if some = true; !views[key] {
+		if some = true; views[key].Name == "" {
 			create := "CREATE VIEW IF NOT EXISTS " + syntax.Name{l.name, namespace, o.Name}.SQL() + " AS FROM " + tableCall(&object{Object: o, lake: l})
 			if err := e.db.Exec(ctx, create); err != nil {
 				return false, err
 			}
-			views[key] = true
+			views[key] = o.Ident
 		}
 	}
 	for _, key := range slices.Collect(maps.Keys(views)) {

@@ -181,7 +181,7 @@ func (st *statement) lookupExactly(name syntax.Name, base place) (*object, error
 	}
 	namespaces, err := st.namespacesLike(p.lake, p.namespace)
 	_, spellings := match(namespaces, func(name string) string { return name }, p.namespace)
-	return &object{Object: objects[i], lake: p.lake, ambiguous: variants > 1 || spellings > 1 || p.lake.isService()}, err
+	return &object{Object: objects[i], lake: p.lake, ambiguous: variants > 1 || spellings > 1}, err
 }
 
 // need is lookup, for a name that must be a lake's.

@@ -183,7 +183,13 @@ func (w *rewriter) object(r syntax.Reference, o *object) error {
 		options = append(options, virtual...)
 	}
 	findable := len(r.Name) == 1 || len(r.Name) <= 3 && strings.EqualFold(r.Name[len(r.Name)-2], o.Namespace) && (len(r.Name) == 3 || o.lake == w.base.lake)
-	if w.always || !findable || r.Literal || len(options) > 0 || o.ref != "" || o.part != "" || o.ambiguous || !mirrored(o.Namespace) {
+	findable = findable && !w.always && !r.Literal && len(options) == 0 && o.ref == "" && o.part == "" && !o.ambiguous && mirrored(o.Namespace)
+	if findable && o.lake.isService() {
+		if findable, err = w.mirrorFound(o); err != nil {
+			return err
+		}
+	}
+	if !findable {
 		if o.ref != "" {
 			r.Name = r.Name.Qualifier()
 		}

@@ -3,7 +3,7 @@ package engine_test
 import (
 	"net/http/httptest"
 	"os"
-	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -11,11 +11,19 @@ import (
 	"github.com/eider-lake/eider/internal/server"
 )
 
+// TestScriptsThroughTheServer wants the same results from a REST catalog, but for the statements that match a script's pattern.
 func TestScriptsThroughTheServer(t *testing.T) {
-	scripts, _ := filepath.Glob("testdata/*.sql")
-	for _, script := range scripts {
-		t.Run(strings.TrimSuffix(filepath.Base(script), ".sql"), func(t *testing.T) {
-			want, err := os.ReadFile(script)
+	for name, differing := range map[string]string{
+		"change": "^$", "history": "^$", "maintenance": "^$", "views": "^$",
+		"describe": `iceberg_schema_properties`,       // The server gives each schema a location.
+		"evolve":   `\bw\b|'elsewhere/|'notes/`,       // It allows no files outside its warehouse,
+		"insert":   `back\\slash`,                     // nor this location,
+		"types":    `(?i)volume|\bsnow\b|SHOW TABLES`, // nor a client to make a volume.
+		"files":    `DROP TABLE one PURGE`,            // It refuses in its own words.
+		"names":    `FROM orders;`,                    // Other schemas are not searched for a suggestion.
+	} {
+		t.Run(name, func(t *testing.T) {
+			script, err := os.ReadFile("testdata/" + name + ".sql")
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -30,7 +38,29 @@ func TestScriptsThroughTheServer(t *testing.T) {
 			l.close()
 			l.catalog = listening.URL
 			l.open()
-			os.WriteFile("/tmp/clients-out/"+filepath.Base(script), []byte(l.runScript(string(want))), 0o666)
+			got, excused := steps(l.runScript(string(script))), regexp.MustCompile(differing)
+			for i, want := range steps(string(script)) {
+				if got[i] != want && !excused.MatchString(want.statement) {
+					t.Errorf("%s got:\n%swant:\n%s", want.statement, got[i].result, want.result)
+				}
+			}
 		})
 	}
+}
+
+type step struct{ statement, result string }
+
+func steps(script string) []step {
+	all := []step{{}}
+	for line := range strings.Lines(script) {
+		switch last := &all[len(all)-1]; {
+		case strings.HasPrefix(line, strings.TrimSpace(marker)):
+			last.result += line
+		case last.result != "" || strings.HasSuffix(last.statement, ";\n"):
+			all = append(all, step{statement: line})
+		default:
+			last.statement += line
+		}
+	}
+	return all
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // Listing a catalog behind an API is slow, and its user may not be allowed to. So there a name is
-// asked for as it is spelled, and each reference is replaced: DuckDB needs no view of the table.
+// asked for as it is spelled, and DuckDB gets a view of just the tables that are found.
 
 func (l *lake) isService() bool {
 	_, is := l.catalog.(catalog.Service)
@@ -51,7 +52,7 @@ func (st *statement) askService(name syntax.Name, base place) (*object, error) {
 	if found == nil {
 		return nil, err
 	}
-	return &object{Object: *found, lake: l, ambiguous: true}, nil
+	return &object{Object: *found, lake: l}, nil
 }
 
 // forbidden returns a service's refusal, if that is why a name was not found.
@@ -111,22 +112,30 @@ func (st *statement) namespacesToMirror(l *lake, tokens syntax.Tokens, words map
 		return st.tx.in(l).Namespaces(st.ctx)
 	}
 	callsMacro := st.engine.hasIndirection.Load() && slices.ContainsFunc(syntax.References(tokens), func(r syntax.Reference) bool { return r.Call })
-	if l == st.place.lake && (tokens == nil || callsMacro || l.mirrorsAny(st.place.namespace, words)) {
+	if l == st.place.lake && (tokens == nil || callsMacro || st.mayHideOwnTable(words)) {
 		return []string{st.place.namespace}, nil
 	}
 	return nil, nil
 }
 
-// mirrorsAny reports whether one of the words is the name of a view, which may have outlived its table.
-func (l *lake) mirrorsAny(namespace string, words map[string]bool) bool {
+// mayHideOwnTable reports whether a word names both a table in memory and a view, which may have outlived its table.
+func (st *statement) mayHideOwnTable(words map[string]bool) bool {
+	l := st.place.lake
 	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	for name := range l.views[strings.ToLower(namespace)] {
-		if words[name] {
-			return true
-		}
-	}
-	return false
+	names := slices.Collect(maps.Keys(l.views[strings.ToLower(st.place.namespace)]))
+	l.mutex.Unlock()
+	return slices.ContainsFunc(names, func(name string) bool { return words[name] && st.isDuckDBs(syntax.Name{name}) })
+}
+
+// mirrorFound gives DuckDB a view of what a service has, and reports whether the name leads there:
+// the view may be that of a table whose name differs only in case.
+func (st *statement) mirrorFound(o *object) (bool, error) {
+	key := strings.ToLower(o.Name)
+	_, err := o.lake.mirror(st.ctx, st.engine, o.Namespace, []catalog.Object{o.Object}, func(name string) bool { return name == key })
+	st.readsTables = true
+	o.lake.mutex.Lock()
+	defer o.lake.mutex.Unlock()
+	return o.lake.views[strings.ToLower(o.Namespace)][key] == o.Ident, err
 }
 
 // objectsNear lists what could be meant by a name that was not found. Of a service it lists one namespace at most.

@@ -217,8 +217,10 @@ func (f fixture) views() {
 	first := load("SELECT 1")
 	change(succeeds, "v", first, define(*first, "SELECT 2"))
 	change(failure.Conflict, "v", first, define(*first, "SELECT 3"))
-	f.wantListing(catalog.Object{Ident: f.ident("t")}, catalog.Object{Ident: f.ident("v"), View: true})
-	change(succeeds, "v", load("SELECT 2"), nil)
+	second := load("SELECT 2")
+	f.expect(succeeds, f.Commit(f.t.Context(), catalog.Commit{Views: []catalog.ViewChange{{View: f.ident("w"), After: second}, {View: f.ident("v"), Before: second}}}))
+	f.wantListing(catalog.Object{Ident: f.ident("t")}, catalog.Object{Ident: f.ident("w"), View: true})
+	change(succeeds, "w", second, nil)
 	f.wantTables("t")
 }
 

@@ -23,7 +23,8 @@ func (c *Catalog) Commit(ctx context.Context, commit catalog.Commit) error {
 			}
 		}
 	}()
-	return catalog.Steps{Namespace: c.changeNamespace, Update: c.update, Move: c.move, View: c.changeView}.Commit(ctx, abilities, commit)
+	steps := catalog.Steps{Namespace: c.changeNamespace, Update: c.update, Move: c.move, View: c.changeView, RenameView: c.renameView}
+	return steps.Commit(ctx, abilities, commit)
 }
 
 func (c *Catalog) update(ctx context.Context, changes []catalog.Change) error {

@@ -59,7 +59,7 @@ func TestRequestsFitTheSpecification(t *testing.T) {
 			t.Errorf("%s %s: %v\n%s", r.Method, r.URL, err, r.Body)
 		}
 	}
-	if len(kinds) < 19 {
+	if len(kinds) < 20 {
 		t.Errorf("only these were checked: %v", kinds)
 	}
 }

@@ -36,6 +36,7 @@ const (
 	loadView          = "GET /v1/{prefix}/namespaces/{namespace}/views/{view}"
 	replaceView       = "POST /v1/{prefix}/namespaces/{namespace}/views/{view}"
 	dropView          = "DELETE /v1/{prefix}/namespaces/{namespace}/views/{view}"
+	renameView        = "POST /v1/{prefix}/views/rename"
 )
 
 // usualEndpoints are those of a server that advertises none.
@@ -48,7 +49,7 @@ func (c *Catalog) usualEndpoints(properties iceberg.Properties) []string {
 		return append(basic, updateNamespace)
 	}
 	if properties.Bool("view-endpoints-supported", false) {
-		basic = append(basic, listViews, createView, loadView, replaceView, dropView)
+		basic = append(basic, listViews, createView, loadView, replaceView, dropView, renameView)
 	}
 	return append(basic, updateNamespace, registerTable, renameTable, commitTransaction)
 }

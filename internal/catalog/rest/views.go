@@ -59,3 +59,9 @@ func (c *Catalog) redefineView(ctx context.Context, change catalog.ViewChange) e
 	}})
 	return err
 }
+
+func (c *Catalog) renameView(ctx context.Context, from, to catalog.Ident) error {
+	rename := wire.RenameRequest{Source: c.identifier(from), Destination: c.identifier(to)}
+	_, err := c.call(ctx, renameView, from, &request{action: "rename view " + from.String(), in: rename})
+	return err
+}

@@ -15,7 +15,7 @@ import (
 // playAmazon sets the prefix, and takes away what Amazon's services do not have.
 func (s *REST) playAmazon() {
 	o := &s.options
-	lacking := []string{"registerTable", "loadCredentials", "signRequest", "commitTransaction", "listViews", "createView", "loadView", "replaceView", "dropView"}
+	lacking := []string{"registerTable", "loadCredentials", "signRequest", "commitTransaction", "listViews", "createView", "loadView", "replaceView", "dropView", "renameView"}
 	switch o.Service {
 	case "s3tables":
 		o.Config.Defaults, o.Without = iceberg.Properties{"prefix": uriEncode(BucketARN)}, append(lacking, "updateProperties")

@@ -39,6 +39,7 @@ var operations = []operation{
 	{"loadView", "GET" + inNamespace + "/views/{view}", (*REST).loadView},
 	{"replaceView", "POST" + inNamespace + "/views/{view}", reading((*REST).replaceView)},
 	{"dropView", "DELETE" + inNamespace + "/views/{view}", (*REST).dropView},
+	{"renameView", "POST /v1/{prefix}/views/rename", reading((*REST).renameView)},
 }
 
 func reading[Body any](serve func(*REST, Request, catalog.Ident, Body) (any, error)) func(*REST, Request, catalog.Ident) (any, error) {
@@ -222,4 +223,12 @@ func (s *REST) replaceView(r Request, id catalog.Ident, body wire.CommitViewRequ
 
 func (s *REST) dropView(r Request, id catalog.Ident) (any, error) {
 	return nil, s.changeView(r, catalog.ViewChange{View: id, Before: &iceberg.View{}})
+}
+
+func (s *REST) renameView(r Request, _ catalog.Ident, body wire.RenameRequest) (any, error) {
+	view, err := s.Catalog.LoadView(r.Context(), body.Source.Ident())
+	if err != nil {
+		return nil, err
+	}
+	return nil, s.Catalog.Commit(r.Context(), catalog.Commit{Views: []catalog.ViewChange{{View: body.Source.Ident(), Before: view}, {View: body.Destination.Ident(), After: view}}})
 }
