@@ -24,8 +24,8 @@ func (st *statement) translate(err error) error {
 	if e.MissingTable != "" {
 		return st.noSuchTable(st.spelling(e.MissingTable))
 	}
-	if refusal := st.forbiddenSchema(e); refusal != nil {
-		return refusal
+	if missing := st.missingOnService(e); missing != nil {
+		return missing
 	}
 	message := strings.Replace(err.Error(), e.Message, st.plain(e.Message), 1)
 	if st.readsTables && strings.Contains(e.Message, `"rowid"`) {

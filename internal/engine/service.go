@@ -63,17 +63,19 @@ func (st *statement) forbidden(name syntax.Name) error {
 	return nil
 }
 
-// forbiddenSchema returns a service's refusal, if that is why DuckDB was left to look for a schema, and found none.
-func (st *statement) forbiddenSchema(e *duck.Error) (refusal error) {
-	if e.Type != "Catalog" || !strings.Contains(strings.ToLower(e.Message), "schema") {
+// missingOnService says what became of a table, if DuckDB missed its schema: it has none of a service's until a table is found there.
+func (st *statement) missingOnService(e *duck.Error) error {
+	if !strings.Contains(e.Message, "does not exist because schema") {
 		return nil
 	}
-	for i := 0; i < len(st.tokens) && refusal == nil; i++ {
-		if name, _ := st.tokens.NameAt(i); len(name) > 1 {
-			refusal = st.forbidden(name)
+	for i := range st.tokens {
+		if name, _ := st.tokens.NameAt(i); len(name) > 1 && strings.Contains(e.Message, name[len(name)-2:].String()+`"`) {
+			if l, _ := st.spelledAt(name, st.place); l != nil {
+				return st.noSuchTable(name)
+			}
 		}
 	}
-	return refusal
+	return nil
 }
 
 // namespacesLike lists at least those of a lake's namespaces that differ from name only in case.

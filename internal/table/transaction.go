@@ -86,6 +86,11 @@ func (tx *Transaction) List(ctx context.Context, namespace string) ([]catalog.Ob
 	if objects, listed := tx.listings[namespace]; listed {
 		return objects, nil
 	}
+	if tx.service != nil && namespace == DefaultNamespace { // No one has named it, so a denial for it should not be logged.
+		if exists, err := tx.hasNamespace(ctx, namespace); !exists || err != nil {
+			return nil, err
+		}
+	}
 	objects, err := tx.catalog.List(ctx, namespace)
 	if err != nil && !errors.Is(err, catalog.ErrForbidden) {
 		return nil, err
