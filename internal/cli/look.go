@@ -39,6 +39,9 @@ func runLook(std streams, flags *settings, run func(l *look, argument string) er
 			if err == nil || errors.Is(err, errOutputClosed) {
 				return 0
 			}
+			if failure.Is(err, failure.Canceled) {
+				err = errInterrupted
+			}
 			return std.fail(failure.KindOf(err).Errorf("%s", spell.Visible(err.Error())))
 		})
 	}

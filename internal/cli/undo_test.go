@@ -3,8 +3,12 @@ package cli
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/eider-lake/eider/internal/iceberg"
 )
 
 func expectNumbers(t *testing.T, table, want string) {
@@ -69,6 +73,45 @@ func TestUndoOfAFirstTransaction(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	expectNumbers(t, "t", "none")
+}
+
+func TestUndoOfAFastForward(t *testing.T) {
+	isolate(t)
+	lastLine(t, `CREATE TABLE t AS SELECT 1 AS n; ALTER TABLE t CREATE BRANCH b;
+		INSERT INTO t.branch_b VALUES (2); INSERT INTO t.branch_b VALUES (3); CALL fast_forward('t', 'main', 'b')`)
+	printed(t, "undo", "t")
+	expectNumbers(t, "t", "1")
+	expectNumbers(t, "t.branch_b", "1 2 3")
+}
+
+// registerOrphaned makes the table t from another, as a writer would leave it that forgot the newest snapshot's parent.
+func registerOrphaned(t *testing.T, from string) {
+	t.Helper()
+	data, err := os.ReadFile(decoded[struct{ File string }](t, "inspect", from).File)
+	check(t, err)
+	m, err := iceberg.ParseMetadata(data)
+	check(t, err)
+	head := &iceberg.Snapshot{SnapshotFields: m.Head(iceberg.MainBranch).SnapshotFields}
+	m.SnapshotLog = slices.DeleteFunc(m.SnapshotLog, func(e iceberg.SnapshotLogEntry) bool { return e.SnapshotID == *head.ParentID })
+	head.ParentID, m.Snapshots = nil, append(m.Snapshots[:len(m.Snapshots)-2], head)
+	data, err = m.Encode()
+	check(t, err)
+	file := filepath.Join(m.Location, "metadata", "00009-orphaned.metadata.json")
+	writeFile(t, file, string(data))
+	lastLine(t, "DROP TABLE IF EXISTS t; DROP TABLE "+from+"; CALL register_table('t', '"+file+"')")
+}
+
+func TestUndoOfASnapshotWithNoParent(t *testing.T) {
+	isolate(t)
+	lastLine(t, "CREATE TABLE expired AS SELECT 1 AS n; INSERT INTO expired VALUES (2); CREATE TABLE replaced AS SELECT 1 AS n")
+	registerOrphaned(t, "expired")
+	eider("", "undo", "t").expect(t, 1, "", "have expired")
+
+	printed(t, "undo", "replaced")
+	lastLine(t, "INSERT INTO replaced VALUES (2)")
+	registerOrphaned(t, "replaced")
+	printed(t, "undo", "t")
+	expectNumbers(t, "t", "1")
 }
 
 func TestUndoOnABranch(t *testing.T) {

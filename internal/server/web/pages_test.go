@@ -65,7 +65,7 @@ func TestSessionCookie(t *testing.T) {
 }
 
 func TestFilesOfAnotherTableAreNotRead(t *testing.T) {
-	run := func(t *testing.T, s *site, warehouse string) {
+	run := func(s *site, warehouse string) {
 		s.run("CREATE TABLE hidden AS SELECT 'classified' AS s", "CREATE TABLE t (s VARCHAR)", "CALL add_files('t', '"+warehouse+"/default/hidden/data/*.parquet')")
 		// This leaves the file in the server's caches.
 		s.get(tablePath("rows", "default", "hidden")).expect(200, "classified")
@@ -73,14 +73,14 @@ func TestFilesOfAnotherTableAreNotRead(t *testing.T) {
 	}
 	t.Run("local", func(t *testing.T) {
 		s := newSite(t)
-		run(t, s, s.lake)
+		run(s, s.lake)
 	})
 	t.Run("S3", func(t *testing.T) {
 		s3 := testenv.NewS3(t)
 		for name, value := range map[string]string{"ENDPOINT_URL": s3.Endpoint, "ACCESS_KEY_ID": s3.AccessKey, "SECRET_ACCESS_KEY": s3.SecretKey, "REGION": s3.Region} {
 			t.Setenv("AWS_"+name, value)
 		}
-		run(t, newSiteOn(t, s3.URL()), s3.URL())
+		run(newSiteOn(t, s3.URL()), s3.URL())
 	})
 }
 

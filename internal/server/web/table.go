@@ -60,7 +60,7 @@ func (s *site) tablePage(current tab) func(*visit) (*page, error) {
 			return nil, err
 		}
 		defer s.readers.Release(1)
-		p := &page{template: current.name, Title: c.Ident.String() + " · " + current.Label, Content: c}
+		p := &page{template: current.name, Title: v.ident().String() + " · " + current.Label, Content: c}
 		if c.Tab, err = current.build(v, c); err != nil {
 			p.status, c.Problem = statusOf(err), explain(err)
 		}
