@@ -2,7 +2,9 @@ package peers
 
 import (
 	"context"
+	"crypto/rand"
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/eider-lake/eider/bench/peer"
@@ -95,7 +97,7 @@ func TestLibrariesThroughTheServer(t *testing.T) {
 			reader.refuse(call("drop", "renamed"), "forbidden")
 			l.owner.run("REVOKE SELECT ON TABLE sales.renamed FROM bo")
 			reader.refuse(call("read", "renamed"), "forbidden")
-			l.owner.expect("SELECT count(*) FROM eider_audit_log() WHERE principal = 'bo' AND NOT allowed", "3")
+			l.owner.expect("SELECT count(*) FROM eider_audit_log() WHERE principal = 'bo' AND NOT allowed AND client ILIKE '%iceberg%'", "3")
 			start(l.as(credential+"x")).refuse(call("read", "renamed"), "invalid_client")
 		})
 	}
@@ -108,4 +110,14 @@ func TestPyicebergSharesTheCatalog(t *testing.T) {
 			share(l, l.pyiceberg())
 		})
 	}
+}
+
+func TestPyicebergSharesGlue(t *testing.T) {
+	l, schema := onS3(t, "glue:"), "peers_"+strings.ToLower(rand.Text())
+	l.host = l.host.With("AWS_ENDPOINT_URL_GLUE=" + testenv.Need(t, "GLUE_ENDPOINT"))
+	eider, library, table := l.eider(), l.pyiceberg(), peer.Call{"table": schema + ".t"}
+	eider.run("CREATE SCHEMA "+schema, "USE "+schema, "CREATE TABLE t AS SELECT 1::BIGINT AS id, 'a' AS name")
+	library.run(call("append", "", table, peer.Call{"rows": []any{map[string]any{"id": 2, "name": "b"}}}))
+	eider.expect("UPDATE t SET name = upper(name)", "2")
+	library.expect(call("read", "", table), "1|A", "2|B")
 }

@@ -47,6 +47,7 @@ type lake struct {
 	Target
 	kind    kind
 	path    string   // of a SQLite catalog
+	account string   // of a Glue catalog, unless it is the caller's
 	address *url.URL // of any other, with no password
 }
 
@@ -71,7 +72,9 @@ func parse(t Target) (l lake, err error) {
 		l.kind, l.path = sqlite, remainder
 		return l, nil
 	case "glue":
-		l.kind = glue
+		if l.kind, l.account = glue, remainder; strings.Trim(l.account, "0123456789") != "" {
+			return l, failure.Invalid.Errorf("only an account's digits may follow glue:, as in glue:123456789012")
+		}
 		return l, nil
 	case "arn":
 		parts := strings.Split(t.Catalog, ":")

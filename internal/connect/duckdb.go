@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -23,7 +24,7 @@ func duckDB(l lake) string {
 	warehouse, options := l.Warehouse, "ENDPOINT_TYPE s3_tables"
 	switch l.kind {
 	case glue:
-		warehouse, options = "<account_id>", "ENDPOINT_TYPE glue"
+		warehouse, options = cmp.Or(l.account, "<account_id>"), "ENDPOINT_TYPE glue"
 	case rest:
 		options = "ENDPOINT " + syntax.Quote(l.address.String()) + ", AUTHORIZATION_TYPE 'none'"
 		if signIn := duckDBSignIn(l); signIn != "" {

@@ -33,7 +33,7 @@ func trino(l lake) string {
 		trinoSignIn(f, l)
 	case glue:
 		f.set("iceberg.catalog.type", "glue", "hive.metastore.glue.region", l.Region, "hive.metastore.glue.endpoint-url", l.GlueEndpoint,
-			"hive.metastore.glue.default-warehouse-dir", l.warehouseURI())
+			"hive.metastore.glue.catalogid", l.account, "hive.metastore.glue.default-warehouse-dir", l.warehouseURI())
 	}
 	if l.onDisk() || l.kind == rest && l.S3Endpoint == "" {
 		f.comment("Tables on disk need this, and every node must see them at the same path.")
@@ -85,7 +85,7 @@ func spark(l lake) string {
 		f.set("type", "rest", "uri", l.address.String())
 		f.set(signing(l)...)
 	case glue:
-		f.set("type", "glue", "glue.endpoint", l.GlueEndpoint)
+		f.set("type", "glue", "glue.id", l.account, "glue.endpoint", l.GlueEndpoint)
 	}
 	f.set("warehouse", l.warehouseURI())
 	if l.mayUseS3() {

@@ -37,7 +37,7 @@ func pyiceberg(l lake) string {
 		f.set("type", "rest", "uri", l.address.String())
 		f.set(signing(l)...)
 	case glue:
-		f.set("type", "glue", "glue.region", l.Region, "glue.endpoint", l.GlueEndpoint)
+		f.set("type", "glue", "glue.id", l.account, "glue.region", l.Region, "glue.endpoint", l.GlueEndpoint)
 	}
 	f.set("warehouse", l.warehouseURI())
 	if l.mayUseS3() {

@@ -6,7 +6,11 @@ import "cmp"
 // a lake folder becomes a catalog and a warehouse, and paths become absolute.
 func (o Options) Resolved() (Options, error) {
 	a, err := o.address()
-	if scheme := a.scheme(); err != nil || a.folder == "" && scheme != "sqlite" && scheme != "postgres" && scheme != "postgresql" {
+	switch scheme := a.scheme(); {
+	case scheme == "glue":
+		o.Warehouse = absolute(o.Warehouse)
+		return o, err
+	case err != nil || a.folder == "" && scheme != "sqlite" && scheme != "postgres" && scheme != "postgresql":
 		return o, err
 	}
 	config, err := a.sqlConfig()
