@@ -20,14 +20,22 @@ type sharedCase struct {
 	Error                    bool
 }
 
-func TestSharedCases(t *testing.T) {
-	tables := filepath.Join(testenv.Shared(t), "tables")
+func sharedCases(t *testing.T) (tables string, cases []sharedCase) {
+	tables = filepath.Join(testenv.Shared(t), "tables")
 	data, err := os.ReadFile(filepath.Join(tables, "cases.jsonl"))
 	check(t, err)
-	s := newSession(t)
 	for line := range strings.SplitSeq(strings.TrimSpace(string(data)), "\n") {
 		var c sharedCase
 		check(t, json.Unmarshal([]byte(line), &c))
+		cases = append(cases, c)
+	}
+	return tables, cases
+}
+
+func TestSharedCases(t *testing.T) {
+	tables, cases := sharedCases(t)
+	s := newSession(t)
+	for _, c := range cases {
 		t.Run(c.ID, func(t *testing.T) {
 			options := "allow_moved_paths = true"
 			if c.SnapshotID != nil {

@@ -64,7 +64,7 @@ func (k *Keeper) expire(ctx context.Context, e *expiry) (err error) {
 		}
 		if e.dryRun {
 			e.owner = e.owner.Uncached()
-			e.owner.Metadata = change.Rewrite
+			e.owner.Metadata, e.owner.File = change.Rewrite, ""
 			return nil
 		}
 		if !e.catalog.Rewrite {
