@@ -116,8 +116,7 @@ func TestMaintainThroughARESTCatalog(t *testing.T) {
 	words := strings.Fields(greeting)
 	l := newLake(t).with("--catalog", words[len(words)-1])
 	l.run(worn("t"))
-	// Two metadata files stay, since the server's log cannot be cut.
-	if r := l.maintain("t", "--retain", "0"); r.After.DataFiles != 1 || r.After.Snapshots != 1 || r.After.Files > 6 || len(r.Notes) > 0 {
+	if r := l.maintain("t", "--retain", "0"); r.After.DataFiles != 1 || r.After.Snapshots != 1 || r.After.Files != 5 || len(r.Notes) > 0 {
 		t.Errorf("the report is %+v", r)
 	}
 	l.expect("INSERT INTO t VALUES (0); SELECT sum(id) FROM t", wornSum)
@@ -147,17 +146,18 @@ func TestTrinoDoesTheRewriting(t *testing.T) {
 	l.run("DROP TABLE " + table + " PURGE")
 }
 
-func TestSortTableLargerThanMemory(t *testing.T) {
+func TestCompactTableLargerThanMemory(t *testing.T) {
 	const limitMB = 250
 	l := newLake(t)
-	l.run(`CREATE TABLE t WITH ('write.parquet.compression-codec' = 'uncompressed') AS
+	l.run(`CREATE TABLE t PARTITIONED BY (bucket(2, id)) WITH ('write.parquet.compression-codec' = 'uncompressed') AS
 		SELECT hash(range) % 1000000007 AS id, repeat(md5(range::VARCHAR), 4) AS x FROM range(3800000); DELETE FROM t WHERE id % 1000 = 0`)
 	if size := diskUse(l.dir); size < 2*limitMB*1e6 {
 		t.Fatalf("the table has only %d bytes", size)
 	}
 	const digest = "SELECT count(*), sum(id) FROM t"
 	rows := l.row(digest)
-	l.runWithin(limitMB, "CALL rewrite_data_files('t', 'sort', 'id')")
+	l.runWithin(limitMB, "OPTIMIZE t; ALTER TABLE t RESET PARTITIONED BY; CALL rewrite_data_files('t', 'sort', 'id', {'target-file-size-bytes': '200MB'})")
 	l.expect(digest, rows)
-	l.expect(`SELECT count(*) FROM "t$files" WHERE content > 0`, "0")
+	l.expect(`SELECT count(*), count(*) FILTER (content > 0) FROM "t$files"`, "3|0")
+	l.expect("SELECT count(*) FROM (SELECT id, lag(id) OVER (ORDER BY filename, file_row_number) AS before FROM t) WHERE id < before", "0")
 }

@@ -51,7 +51,7 @@ func TestTrinoReadsAReplica(t *testing.T) {
 	l.run(changedTable(2))
 	output := strings.Fields(l.command(0, "copy", "t", replica))
 	check(t, os.RemoveAll(l.dir))
-	cluster.expect("SELECT count(*), sum(id) FROM "+cluster.register("file://"+output[len(output)-1]), "8|242")
+	cluster.expect("SELECT count(*), sum(id) FROM "+cluster.register(output[len(output)-1]), "8|242")
 }
 
 // The source is on moto, and the replica on MinIO, which checks keys.

@@ -85,10 +85,10 @@ func TestCheckNamesEachFault(t *testing.T) {
 		{".parquet", "snapshot 3 has it twice", false, after(func(b *builder, e *entry, _ *snapshot) { b.commit(e) })},
 		{".parquet", "more than one deletion vector", false, after(func(b *builder, e *entry, _ *snapshot) { b.commit(b.byVector(e, 0), b.byVector(e, 1)) })},
 		{".json", "total-records = 99, but its manifests have 3", false, after(func(_ *builder, _ *entry, s *snapshot) { s.Summary["total-records"] = "99" })},
-		{".json", "but last-sequence-number is 1", false, after(func(b *builder, _ *entry, _ *snapshot) { b.meta.LastSequence = 1 })},
+		{".json", "last-sequence-number is 1, but 2 is in use", false, after(func(b *builder, _ *entry, _ *snapshot) { b.meta.LastSequence = 1 })},
 		{".json", "but its parent has 2", false, after(func(b *builder, _ *entry, s *snapshot) { b.meta.Snapshots[0].ParentID = &s.ID })},
 		{".json", "names schema 5", false, after(func(_ *builder, _ *entry, s *snapshot) { s.SchemaID = new(5) })},
-		{".json", "but last-column-id is 3", false, before(func(b *builder, _ *entry) { b.evolve("1:id long, 4:extra int") })},
+		{".json", "last-column-id is 3, but 4 is in use", false, before(func(b *builder, _ *entry) { b.evolve("1:id long, 4:extra int") })},
 		{".avro", "but next-row-id is 2", false, after(func(b *builder, _ *entry, _ *snapshot) { b.meta.NextRowID = 2 })},
 
 		{".parquet", "it holds 2 rows, but the table's metadata says 5", true, before(func(_ *builder, e *entry) { e.Rows = 5 })},

@@ -15,6 +15,8 @@ import (
 type Writer struct {
 	scan.Layout
 	Folder string
+	// oneFile makes Folder the name of a file, which gets the rows in their order.
+	oneFile bool
 }
 
 func partitionColumn(i int) string { return fmt.Sprintf("eider_partition_%d", i) }
@@ -51,7 +53,7 @@ func (w *Writer) options(partitions []string) []string {
 	// Other engines misread the second Parquet version's encodings, and DuckDB's bloom filters after a promotion.
 	options := []string{
 		"FORMAT parquet", "PARQUET_VERSION V1", fmt.Sprint("WRITE_BLOOM_FILTER ", w.Bloom), "RETURN_STATS", "OVERWRITE_OR_IGNORE",
-		"FILENAME_PATTERN '{uuidv7}'", "FIELD_IDS {" + fieldIDs(w.Columns, true) + "}", "COMPRESSION " + syntax.Quote(w.Codec),
+		"FIELD_IDS {" + fieldIDs(w.Columns, true) + "}", "COMPRESSION " + syntax.Quote(w.Codec),
 	}
 	if w.Level != 0 && w.Codec == "zstd" {
 		options = append(options, fmt.Sprint("COMPRESSION_LEVEL ", w.Level))
@@ -64,6 +66,10 @@ func (w *Writer) options(partitions []string) []string {
 	if w.GroupRows > 0 {
 		options = append(options, fmt.Sprint("ROW_GROUP_SIZE ", w.GroupRows))
 	}
+	if w.oneFile {
+		return append(options, "PRESERVE_ORDER true")
+	}
+	options = append(options, "FILENAME_PATTERN '{uuidv7}'")
 	if w.FileGroups > 0 { // DuckDB obeys only one of the two.
 		options = append(options, fmt.Sprint("ROW_GROUPS_PER_FILE ", w.FileGroups))
 	} else {

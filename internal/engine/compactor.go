@@ -112,11 +112,35 @@ func (c *compactor) write(arranged *table.Table, batch maintain.Group) ([]scan.W
 	if err != nil {
 		return nil, err
 	}
-	rows, err := c.writeRows(t, query)
+	rows, err := c.writeBatch(t, query, batch)
 	if err != nil {
 		return nil, scope.Explain(c.ctx, err)
 	}
 	return rows, c.checkCount(scope, source.scan.Plan, rowsIn(rows))
+}
+
+// writeBatch keeps to the memory limit: COPY holds much of what it partitions or sorts in memory, so it is left only small batches.
+func (c *compactor) writeBatch(t *target, query string, batch maintain.Group) ([]scan.Written, error) {
+	writer, err := c.writerFor(t)
+	if err != nil {
+		return nil, err
+	}
+	onePartition := table.SpecOf(batch[0]) == c.SpecID && !slices.ContainsFunc(batch, func(f *scan.File) bool { return f.Partition != batch[0].Partition })
+	if len(writer.Sort) > 0 || len(writer.Partition) > 0 && !onePartition && !batch.Small() {
+		return c.conn.WriteOrdered(c.ctx, writer, query, scratchPrefix+"ordered", float64(max(1, batch.Bytes()))/float64(max(1, batch.Rows())))
+	}
+	if onePartition {
+		writer.Partition = nil
+	}
+	rows, err := c.query(writer.SQL(query))
+	if err != nil {
+		return nil, err
+	}
+	files, err := writer.Collect(c.ctx, rows)
+	for i := 0; i < len(files) && onePartition; i++ {
+		files[i].Partition = table.PartitionOf(batch[0])
+	}
+	return files, err
 }
 
 // checkCount is the last guard before the old files are let go of.

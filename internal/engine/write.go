@@ -63,19 +63,28 @@ func (t *target) version() table.Version {
 	return table.Version{Snapshot: t.Metadata.Head(t.branch), Schema: t.Metadata.CurrentSchema()}
 }
 
-// writeRows writes a query's rows, which are the target's columns in order, to staged files.
-func (st *statement) writeRows(t *target, query string) ([]scan.Written, error) {
+// writerFor lays out files for the target in a new staging folder.
+func (st *statement) writerFor(t *target) (writer duck.Writer, err error) {
 	layout, err := t.Layout()
 	if err != nil {
-		return nil, err
+		return writer, err
 	}
 	layout.Columns, layout.FileSize = slices.Concat(layout.Columns, t.carried), cmp.Or(t.fileSize, layout.FileSize)
-	writer := duck.Writer{Layout: layout}
+	writer.Layout = layout
 	if writer.Folder, err = st.stagingFolder(t.Table); err != nil {
-		return nil, err
+		return writer, err
 	}
 	if len(layout.Partition) > 0 && filepath.Separator == '/' && strings.Contains(writer.Folder, `\`) { // DuckDB takes it for a separator.
-		return nil, failure.Unsupported.Errorf("table %s is partitioned, so the path of its folder cannot have a backslash", t.Name)
+		return writer, failure.Unsupported.Errorf("table %s is partitioned, so the path of its folder cannot have a backslash", t.Name)
+	}
+	return writer, nil
+}
+
+// writeRows writes a query's rows, which are the target's columns in order, to staged files.
+func (st *statement) writeRows(t *target, query string) ([]scan.Written, error) {
+	writer, err := st.writerFor(t)
+	if err != nil {
+		return nil, err
 	}
 	rows, err := st.query(writer.SQL(query))
 	if err != nil {

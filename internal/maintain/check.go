@@ -43,6 +43,9 @@ type checker struct {
 // Check verifies the metadata of every snapshot, and that each file is there with its size. With rows it reads the files too.
 func Check(ctx context.Context, t *table.Table, rows Rows) (*Checked, error) {
 	c := &checker{Table: t.Uncached(), rows: rows, faults: map[Fault]bool{}, manifests: map[string]*checkedManifest{}, files: map[entryID]*checkedFile{}}
+	if err := c.checkCounters(ctx); err != nil {
+		return nil, err
+	}
 	c.checkDefinitions()
 	c.checkHistory()
 	if err := c.checkSnapshots(ctx); err != nil {
@@ -101,6 +104,30 @@ func (c *checker) present(ctx context.Context, what, file string, size int64) (b
 	return c.blame(file, err)
 }
 
+// checkCounters reads the metadata file again, since other engines would give out an id twice where eider raises the counter.
+func (c *checker) checkCounters(ctx context.Context) error {
+	if c.File == "" {
+		return nil
+	}
+	var recorded iceberg.Counters
+	data, err := c.Store.Read(ctx, c.File, iceberg.MaxMetadataSize)
+	if err == nil {
+		recorded, err = iceberg.ParseCounters(data)
+	}
+	enough := func(name string, recorded *int64, highest int64) {
+		if recorded != nil {
+			c.require(*recorded >= highest, c.File, "%s is %d, but %d is in use", name, *recorded, highest)
+		}
+	}
+	m := c.Metadata
+	enough("last-sequence-number", recorded.LastSequence, m.LastSequence)
+	if enough("last-column-id", recorded.LastColumnID, int64(m.LastColumnID)); m.LastPartitionID >= iceberg.FirstPartitionFieldID {
+		enough("last-partition-id", recorded.LastPartitionID, int64(m.LastPartitionID))
+	}
+	_, err = c.blame(c.File, err)
+	return err
+}
+
 func (c *checker) checkDefinitions() {
 	m, seen := c.Metadata, map[string]bool{}
 	unique := func(format string, args ...any) {
@@ -112,14 +139,12 @@ func (c *checker) checkDefinitions() {
 		unique("the schema id %d", schema.ID)
 		for path := range iceberg.Walk(schema.Fields) {
 			unique("in schema %d, the field id %d", schema.ID, path.Leaf().ID)
-			c.require(path.Leaf().ID <= m.LastColumnID, c.File, "column %s has the id %d, but last-column-id is %d", path, path.Leaf().ID, m.LastColumnID)
 		}
 	}
 	for _, spec := range m.Specs {
 		unique("the partition spec id %d", spec.ID)
 		for _, f := range spec.Fields {
 			unique("in partition spec %d, the field id %d", spec.ID, f.ID)
-			c.require(f.ID <= m.LastPartitionID, c.File, "the partition field %s has the id %d, but last-partition-id is %d", f.Name, f.ID, m.LastPartitionID)
 			c.require(spec.ID != m.DefaultSpecID || f.Transform.Name == iceberg.Void || iceberg.FindID(m.CurrentSchema().Fields, f.SourceID) != nil,
 				c.File, "the partition field %s is of column %d, which the schema does not have", f.Name, f.SourceID)
 		}
@@ -143,7 +168,6 @@ func (c *checker) checkHistory() {
 		c.require(byID[ref.SnapshotID] != nil, c.File, "the %s %s names snapshot %d, which the table does not have", ref.Type, name, ref.SnapshotID)
 	}
 	for _, s := range m.Snapshots {
-		c.require(s.Sequence <= m.LastSequence, c.File, "snapshot %d has the sequence number %d, but last-sequence-number is %d", s.ID, s.Sequence, m.LastSequence)
 		if s.SchemaID != nil {
 			c.require(m.Schema(*s.SchemaID) != nil, c.File, "snapshot %d names schema %d, which the table does not have", s.ID, *s.SchemaID)
 		}

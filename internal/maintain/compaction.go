@@ -41,6 +41,19 @@ func (g Group) Bytes() (bytes int64) {
 	return bytes
 }
 
+// Rows counts the files' rows, deleted ones too.
+func (g Group) Rows() (rows int64) {
+	for _, f := range g {
+		rows += f.Rows
+	}
+	return rows
+}
+
+func isSmall(rows, bytes int64) bool { return rows <= 100_000 && bytes <= 8<<20 }
+
+// Small reports whether the rows can be held in memory.
+func (g Group) Small() bool { return isSmall(g.Rows(), g.Bytes()) }
+
 func (c Compaction) tooDeleted(f *scan.File) bool {
 	deleted := table.KnownDeletes(f)
 	return int64(len(f.Deletes)) >= c.DeleteFiles || deleted > 0 && float64(deleted) >= c.DeleteRatio*float64(f.Rows)
@@ -81,24 +94,25 @@ func (c Compaction) Choose(files []*scan.File) (chosen []Group) {
 
 // Batches packs groups into the files of one query each. That bounds the footers and deletes in memory, and the
 // new files that wait on disk for their upload. A sort needs its whole partition, and spills instead.
+// Only small groups share a batch.
 func (c Compaction) Batches(groups []Group) (batches []Group) {
 	maxFiles, maxBytes := 4096, min(c.GroupSize, max(8*c.Target, 1<<30))
 	var batch Group
-	var bytes int64
+	var rows, bytes int64
 	flush := func() {
 		if len(batch) > 0 {
-			batches, batch, bytes = append(batches, batch), nil, 0
+			batches, batch, rows, bytes = append(batches, batch), nil, 0, 0
 		}
 	}
 	for _, g := range groups {
-		if len(batch)+len(g) > maxFiles || bytes+g.Bytes() > maxBytes {
+		if len(batch)+len(g) > maxFiles || bytes+g.Bytes() > maxBytes || !isSmall(rows+g.Rows(), bytes+g.Bytes()) {
 			flush()
 		}
 		for _, f := range g {
 			if bytes+f.Size > c.GroupSize || !c.Sorted && (len(batch) >= maxFiles || bytes+f.Size > maxBytes) {
 				flush()
 			}
-			batch, bytes = append(batch, f), bytes+f.Size
+			batch, rows, bytes = append(batch, f), rows+f.Rows, bytes+f.Size
 		}
 	}
 	flush()

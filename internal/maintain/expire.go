@@ -154,8 +154,8 @@ func (e *expiry) releaseMetadata(ctx context.Context, after *iceberg.Metadata, c
 		return false, err
 	}
 	history = append(history, iceberg.MetadataLogEntry{TimestampMS: t.Metadata.LastUpdatedMS, File: t.File})
-	old := 0
-	for old+1 < len(history) && time.UnixMilli(history[old+1].TimestampMS).Before(cutoff) {
+	old, retainsNothing := 0, e.now.Sub(cutoff) < time.Second // Some engines take no retention below a millisecond.
+	for old+1 < len(history) && (retainsNothing || time.UnixMilli(history[old+1].TimestampMS).Before(cutoff)) {
 		old++
 	}
 	outdated := map[string]bool{}
@@ -163,7 +163,7 @@ func (e *expiry) releaseMetadata(ctx context.Context, after *iceberg.Metadata, c
 		outdated[entry.File] = true
 	}
 	trimmed = len(t.Metadata.MetadataLog) > 0 && outdated[t.Metadata.MetadataLog[0].File]
-	if (trimmed && e.catalog.Rewrite || committing) && !cutoff.Before(e.now) { // Nothing is retained, so not the file that is replaced now either.
+	if (trimmed && e.catalog.Rewrite || committing) && retainsNothing { // The file that is replaced now goes too.
 		outdated[t.File], old = true, len(history)
 	}
 	if old > 0 && e.released == nil {

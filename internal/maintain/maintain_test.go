@@ -95,7 +95,7 @@ func TestOldMetadataFilesGoWithTheRetention(t *testing.T) {
 	const count = "SELECT count(*) FROM glob('{t}/metadata/*.metadata.json')"
 	l.maintain("t", maintain.Options{})
 	l.want(count, "9")
-	l.maintain("t", maintain.Options{Retain: keepNothing.Retain, RetainLast: 2})
+	l.maintain("t", maintain.Options{Retain: new(time.Millisecond), RetainLast: 2})
 	l.want(count, "1")
 	l.want(`SELECT (SELECT count(*) FROM "t$metadata_log_entries"), count(*) FROM iceberg_scan('{t}')`, "1|60")
 	l.want(`SELECT count(*) FROM "t$snapshots"`, "2")

@@ -136,7 +136,7 @@ func isMetadataFile(name string) bool {
 
 // foreignFolders returns the folders of other tables among ours. A catalog may hide tables, or not have them, so the
 // listing counts too. It fails if such a table shares our own folder, since then its files cannot be told from orphans.
-func (h *strayHunt) foreignFolders(ctx context.Context, t *table.Table, kept table.FileSet, others *neighbourhood) (folders, error) {
+func (h *strayHunt) foreignFolders(ctx context.Context, t *table.Table, others *neighbourhood, known func(key string) bool) (folders, error) {
 	if h == nil {
 		return nil, nil
 	}
@@ -149,7 +149,7 @@ func (h *strayHunt) foreignFolders(ctx context.Context, t *table.Table, kept tab
 		case !isMetadataFile(name):
 		case strings.HasSuffix(folder, "/metadata/") && !slices.Contains(others.own, folder) && !slices.Contains(others.own, strings.TrimSuffix(folder, "metadata/")):
 			found = append(found, strings.TrimSuffix(folder, "metadata/"))
-		case kept[key].Path == "" && !others.needed[key]:
+		case !known(key):
 			unknown = append(unknown, info.Path)
 		}
 	}
@@ -165,7 +165,7 @@ func (h *strayHunt) foreignFolders(ctx context.Context, t *table.Table, kept tab
 		} else if err != nil {
 			return err
 		}
-		if whose := others.stranger(t, kept, data, hint.names(file)); whose != "" {
+		if whose := others.stranger(t, known, data, hint.names(file)); whose != "" {
 			return failure.Denied.Errorf("the folder of table %s holds %s, which %s, so %w; if that is gone for good, delete its metadata files",
 				t.Name, file, whose, errNotAlone)
 		}
@@ -174,7 +174,7 @@ func (h *strayHunt) foreignFolders(ctx context.Context, t *table.Table, kept tab
 }
 
 // stranger says whose a metadata file is that no table names; or "" if it is only an old one, or that of a failed commit.
-func (n *neighbourhood) stranger(t *table.Table, kept table.FileSet, data []byte, hinted bool) string {
+func (n *neighbourhood) stranger(t *table.Table, known func(key string) bool, data []byte, hinted bool) string {
 	m, err := iceberg.ParseMetadata(data)
 	if _, errView := iceberg.ParseView(data); err != nil && errView == nil {
 		return "is a view's"
@@ -199,8 +199,7 @@ func (n *neighbourhood) stranger(t *table.Table, kept table.FileSet, data []byte
 	forked := hinted && m.LastUpdatedMS >= logStart
 	if len(m.MetadataLog) > 0 {
 		parent := m.MetadataLog[len(m.MetadataLog)-1]
-		key := table.FileKey(t.Locate(parent.File))
-		forked = forked || parent.TimestampMS > logStart && kept[key].Path == "" && !n.needed[key]
+		forked = forked || parent.TimestampMS > logStart && !known(table.FileKey(t.Locate(parent.File)))
 	}
 	if forked {
 		return "is a later state of the same table in another catalog"

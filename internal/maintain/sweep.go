@@ -86,7 +86,8 @@ func (k *Keeper) sweep(ctx context.Context, s sweeping) (Deleted, error) {
 	if err != nil {
 		return nil, err
 	}
-	theirs, err := s.strays.foreignFolders(ctx, s.owner, kept, others)
+	known := func(key string) bool { return kept[key].Path != "" || s.released[key].Path != "" || others.needed[key] }
+	theirs, err := s.strays.foreignFolders(ctx, s.owner, others, known)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,9 @@ import (
 // SpecOf returns the partition spec of a file that a plan has found.
 func SpecOf(f *scan.File) int { return f.Origin.(*origin).manifest.SpecID }
 
+// PartitionOf returns the partition of a file that a plan has found.
+func PartitionOf(f *scan.File) iceberg.Tuple { return f.Origin.(*origin).partition }
+
 // KnownDeletes counts the rows of a planned file that are deleted by files which are for it alone.
 func KnownDeletes(f *scan.File) (rows int64) {
 	for _, d := range f.Deletes {

@@ -1,0 +1,111 @@
+package duck
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// WriteOrdered sorts a query's rows as a whole, by partition and then by the layout's order, and cuts them into files.
+// COPY's own PARTITION_BY and ORDER_BY sort only a run of rows at a time, and hold that run in memory; this spills.
+// spool names a temporary table, and rowSize is a first guess at the bytes that a row takes in a file.
+func (c *Conn) WriteOrdered(ctx context.Context, w Writer, query, spool string, rowSize float64) (files []scan.Written, err error) {
+	spool = "temp.main." + spool
+	if err := c.Exec(ctx, w.spoolSQL(query, spool)); err != nil {
+		return nil, err
+	}
+	defer func() { _ = c.Exec(context.WithoutCancel(ctx), "DROP TABLE "+spool) }() // If this fails, so has the transaction.
+	var keys []string
+	for i := range w.Partition {
+		keys = append(keys, "decode("+partitionColumn(i)+")")
+	}
+	runs, err := c.Table(ctx, "SELECT "+commaJoin(append([]string{"min(rowid)", "count(*)", "max(rowid)"}, keys...))+" FROM "+spool+
+		" GROUP BY ("+commaJoin(w.partitionColumns())+") HAVING count(*) > 0 ORDER BY 1", nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range runs {
+		first, left, values := run[0].(int64), run[1].(int64), map[any]any{}
+		if run[2].(int64) != first+left-1 {
+			return nil, failure.IO.Errorf("table %s: the rows of a partition did not stay together", w.Table)
+		}
+		for i, value := range run[3:] {
+			values[partitionColumn(i)] = value
+		}
+		tuple, err := w.partition(values)
+		for left > 0 && err == nil {
+			rows := max(1, int64(min(float64(w.FileSize)/rowSize, float64(left))))
+			if left-rows < rows/5 { // The rest would be a small file.
+				rows = left
+			}
+			var file scan.Written
+			if file, err = c.writeSlice(ctx, w, spool, first, rows); err == nil && rows < left {
+				rowSize = float64(file.Size) / float64(rows)
+			}
+			file.Partition = tuple
+			files, first, left = append(files, file), first+rows, left-rows
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+func (w *Writer) partitionColumns() (names []string) {
+	for i := range w.Partition {
+		names = append(names, partitionColumn(i))
+	}
+	return names
+}
+
+// spoolColumns are named by position, so that none can hide rowid.
+func (w *Writer) spoolColumns() (names []string) {
+	for i := range w.Columns {
+		names = append(names, fmt.Sprint("c", i))
+	}
+	return names
+}
+
+func (w *Writer) spoolSQL(query, spool string) string {
+	var inputs []string
+	for _, name := range Names(w.Columns) {
+		inputs = append(inputs, syntax.ForceQuote(name))
+	}
+	outputs := slices.Clone(inputs)
+	for i, key := range w.Partition {
+		value := "NULL"
+		if key.Transform.Name != iceberg.Void {
+			x, t := w.keySQL(key, "")
+			value = ToWire(t, x)
+		}
+		// As text, values would be grouped by the user's default_collation.
+		outputs = append(outputs, "encode(CAST("+value+" AS VARCHAR)) AS "+partitionColumn(i))
+	}
+	return fmt.Sprintf("CREATE TEMP TABLE %s (%s) AS SELECT %s FROM (%s) AS source(%s) ORDER BY %s", spool,
+		commaJoin(append(w.spoolColumns(), w.partitionColumns()...)), commaJoin(outputs), query, commaJoin(inputs), commaJoin(append(w.partitionColumns(), w.sortSQL()...)))
+}
+
+func (c *Conn) writeSlice(ctx context.Context, w Writer, spool string, first, count int64) (scan.Written, error) {
+	w.Folder, w.Partition, w.Sort, w.oneFile = filepath.Join(w.Folder, uuid.Must(uuid.NewV7()).String()+".parquet"), nil, nil, true
+	rows, err := c.Query(ctx, w.SQL(fmt.Sprintf("SELECT %s FROM %s WHERE rowid BETWEEN %d AND %d", commaJoin(w.spoolColumns()), spool, first, first+count-1)), nil)
+	if err != nil {
+		return scan.Written{}, err
+	}
+	files, err := w.Collect(ctx, rows)
+	if err == nil && len(files) != 1 {
+		err = failure.IO.Errorf("table %s: one file was written as %d", w.Table, len(files))
+	}
+	if err != nil {
+		return scan.Written{}, err
+	}
+	return files[0], nil
+}
