@@ -17,7 +17,7 @@ func (h *history) maintain() {
 }
 
 func (h *history) compact() {
-	order, _ := h.terms("", " DESC")
+	order, _ := h.terms(nil, "", " DESC")
 	arguments := pick(h.r, "", ", options => {'rewrite-all': true}", ", where => "+quote(h.condition("")),
 		", options => {'max-file-group-size-bytes': 4000, 'min-input-files': 3}")
 	if order != "" && h.r.oneIn(3) {

@@ -8,8 +8,12 @@ import (
 
 // newColumn takes its name from a small set, so that dropped and renamed columns get namesakes.
 func (h *history) newColumn() column {
+	kinds := allKinds
+	if h.duckLake {
+		kinds = duckLakeKinds
+	}
 	for {
-		c := column{fmt.Sprint("c", h.r.IntN(len(h.columns)+3)), pick(h.r, allKinds...)}
+		c := column{fmt.Sprint("c", h.r.IntN(len(h.columns)+3)), pick(h.r, kinds...)}
 		if c.version <= h.version && !slices.ContainsFunc(h.columns, func(other column) bool { return other.name == c.name }) {
 			return c
 		}
@@ -17,29 +21,35 @@ func (h *history) newColumn() column {
 }
 
 // terms chooses up to two columns with a transform each.
-func (h *history) terms(suffixes ...string) (list string, names []string) {
+func (h *history) terms(inDuckLake func(column, string) string, suffixes ...string) (list string, names []string) {
 	var terms []string
 	for _, i := range h.r.Perm(len(h.columns))[:h.r.IntN(3)] {
 		if c := h.columns[i]; !c.nested {
-			terms, names = append(terms, c.term(h.r, c.name)+pick(h.r, suffixes...)), append(names, c.name)
+			term := c.term(h.r, c.name)
+			if h.duckLake {
+				term = inDuckLake(c, term)
+			}
+			terms, names = append(terms, term+pick(h.r, suffixes...)), append(names, c.name)
 		}
 	}
 	return strings.Join(terms, ", "), names
 }
 
 func (h *history) partitioning() (list string) {
-	list, h.partitioned = h.terms("")
+	list, h.partitioned = h.terms(duckLakeTerm, "")
 	return list
 }
 
 func (h *history) sorting() (list string) {
-	list, h.sortedBy = h.terms("", " DESC", " NULLS FIRST", " DESC NULLS LAST")
+	list, h.sortedBy = h.terms(func(c column, _ string) string { return c.name }, "", " DESC", " NULLS FIRST", " DESC NULLS LAST")
 	return list
 }
 
 func (h *history) modes(mode string) string {
 	if h.version == 1 {
 		mode = "copy-on-write"
+	} else if h.duckLake {
+		mode = "merge-on-read"
 	}
 	return fmt.Sprintf("'write.update.mode' = '%s', 'write.delete.mode' = '%[1]s', 'write.merge.mode' = '%[1]s'", mode)
 }
@@ -59,8 +69,10 @@ func (h *history) create(mode string) {
 		layout += " SORTED BY (" + list + ")"
 	}
 	query := fmt.Sprintf(" AS FROM (%s) v(%s)", h.newRows(), h.names())
-	h.onLake(fmt.Sprintf("CREATE OR REPLACE TABLE t%s WITH ('format-version' = '%d', 'commit.manifest.min-count-to-merge' = '%d', %s)%s",
-		layout, h.version, pick(h.r, 3, 100), h.modes(mode), query))
+	if !h.duckLake {
+		layout += fmt.Sprintf(" WITH ('format-version' = '%d', 'commit.manifest.min-count-to-merge' = '%d', %s)", h.version, pick(h.r, 3, 100), h.modes(mode))
+	}
+	h.onLake("CREATE OR REPLACE TABLE t" + layout + query)
 	h.model.exec("CREATE OR REPLACE TABLE t"+query, "CREATE OR REPLACE TABLE past AS SELECT 0::BIGINT AS snapshot, * FROM t LIMIT 0")
 	h.settle()
 	h.head.replaces = true

@@ -17,6 +17,7 @@ type history struct {
 	lake, model *client
 	script      []string
 	step, ids   int
+	duckLake    bool // the lake is one
 	shape
 }
 
@@ -41,20 +42,9 @@ type snapshot struct {
 
 func TestHistories(t *testing.T) {
 	eachSeed(t, 12, func(t *testing.T, seed int, r random) {
-		h := &history{t: t, r: r, lake: newLake(t)}
-		h.version, h.model = 1+seed%3, h.lake.connect(t)
-		h.model.exec("USE memory")
-		defer func() {
-			if t.Failed() {
-				t.Logf("the history of seed %d:\n%s;", seed, strings.Join(h.script, ";\n"))
-			}
-		}()
-		h.create([]string{"copy-on-write", "merge-on-read"}[seed/3%2])
-		h.insert()
-		for range 28 {
-			h.randomStep()
-		}
-		h.checkSnapshots()
+		h := newHistory(t, seed, r)
+		h.version = 1 + seed%3
+		h.run([]string{"copy-on-write", "merge-on-read"}[seed/3%2])
 		stored := loadStored(h.lake, "t")
 		stored.checkInvariants()
 		h.checkLineage(stored.Metadata)
@@ -63,15 +53,44 @@ func TestHistories(t *testing.T) {
 	})
 }
 
+func newHistory(t *testing.T, seed int, r random) *history {
+	h := &history{t: t, r: r, lake: newLake(t)}
+	h.model = h.lake.connect(t)
+	h.model.exec("USE memory")
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the history of seed %d:\n%s;", seed, strings.Join(h.script, ";\n"))
+		}
+	})
+	return h
+}
+
+func (h *history) run(mode string) {
+	h.create(mode)
+	h.insert()
+	for range 28 {
+		h.randomStep()
+	}
+	h.checkSnapshots()
+}
+
 func (h *history) randomStep() {
 	h.step++
-	pick(h.r, h.changeRows, h.changeRows, h.changeRows, h.changeRows, h.changeRows, h.changeRows, h.evolve, h.evolve, h.rareStep, h.maintain, h.maintain)()
+	maintain := h.maintain
+	if h.duckLake {
+		maintain = h.evolve
+	}
+	pick(h.r, h.changeRows, h.changeRows, h.changeRows, h.changeRows, h.changeRows, h.changeRows, h.evolve, h.evolve, h.rareStep, maintain, maintain)()
 	if h.r.oneIn(2) {
 		h.agree("FROM t WHERE " + h.condition(""))
 	}
 }
 
 func (h *history) rareStep() {
+	if h.duckLake {
+		pick(h.r, h.transaction, h.transaction, h.transaction, h.replace)()
+		return
+	}
 	pick(h.r, h.transaction, h.transaction, h.transaction, h.rollBack, h.rollBack, h.upgrade, h.replace)()
 }
 
@@ -95,13 +114,20 @@ func (h *history) settle() {
 	rows := h.model.rows("FROM t")
 	h.lake.want("FROM t", rows...)
 	h.lake.want("SELECT count(*) FROM t", fmt.Sprint(len(rows)))
-	added := slices.DeleteFunc(h.lake.rows("SELECT snapshot_id FROM iceberg_snapshots('t')"), h.knows)
+	added := h.newSnapshots()
 	if len(added) > 1 {
 		h.t.Fatalf("one statement made the snapshots %v", added)
 	}
 	for _, id := range added {
 		h.record(id)
 	}
+}
+
+func (h *history) newSnapshots() []string {
+	if h.duckLake {
+		return h.newDuckLakeSnapshots()
+	}
+	return slices.DeleteFunc(h.lake.rows("SELECT snapshot_id FROM iceberg_snapshots('t')"), h.knows)
 }
 
 func (h *history) knows(id string) bool {

@@ -3,7 +3,6 @@ package duck
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -24,36 +23,13 @@ type Adoption struct {
 	Folders func(iceberg.Type, string) (any, error)
 }
 
-// FolderValues returns the key=value folders of a path, by their keys in lower case. A nil value is NULL.
-func FolderValues(path string) map[string]*string {
-	values, steps := map[string]*string{}, strings.Split(path, "/")
-	for _, step := range steps[:len(steps)-1] {
-		key, value, isPair := strings.Cut(step, "=")
-		if plain, err := url.PathUnescape(value); err == nil {
-			value = plain
-		}
-		if key = strings.ToLower(key); isPair {
-			if values[key] = &value; value == "__HIVE_DEFAULT_PARTITION__" || value == "NULL" {
-				values[key] = nil
-			}
-		}
-	}
-	return values
-}
-
 // Describe reads the files' footers, and refuses any file that the table could not read exactly.
 func (a *Adoption) Describe(ctx context.Context, paths []string) (files []scan.Written, err error) {
 	parts := make([]*part, len(paths))
 	for i, path := range paths {
 		parts[i] = &part{File: &scan.File{Path: path}, table: a.Table}
 	}
-	err = inParallel(ctx, parts, func(ctx context.Context, p *part) error {
-		t, size, err := readTail(ctx, a.Store, p.Path, 64<<10)
-		if p.footer = (&footer{size: size}); err == nil {
-			p.footer.Footer, err = parquet.ReadFooter(t.footer(), size)
-		}
-		return p.explain(err)
-	})
+	err = inParallel(ctx, parts, func(ctx context.Context, p *part) error { return p.readWholeFooter(ctx, a.Store) })
 	for i := 0; i < len(parts) && err == nil; i++ {
 		var file scan.Written
 		if file, err = a.describe(parts[i]); err != nil {
@@ -77,7 +53,7 @@ func (a *Adoption) describe(p *part) (file scan.Written, err error) {
 		}
 		a.Mapping = a.Mapping.Extend(a.Columns).Extend(spelled)
 	}
-	file, folders := describeFile(p.Path, p.footer.size, p.footer.Footer, a.Columns, a.Mapping), FolderValues(p.Path)
+	file, folders := describeFile(p.Path, p.footer.size, p.footer.Footer, a.Columns, a.Mapping), scan.FolderValues(p.Path)
 	p.Constants = map[int]any{}
 	for _, key := range a.Partition {
 		value, err := a.partitionValue(key, file, folders)

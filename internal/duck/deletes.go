@@ -46,7 +46,7 @@ func (s *Scope) loadDeletes(ctx context.Context, q *Scan, parts []*part) error {
 	seen := map[*scan.Deletes]bool{}
 	for _, p := range parts {
 		for _, d := range p.Deletes {
-			if d.Keys == nil && d.Positions == nil && !seen[d] {
+			if d.Keys == nil && d.Positions == nil && d.AsOf == nil && !seen[d] {
 				files, seen[d] = append(files, &d.File), true
 			}
 		}
@@ -61,6 +61,9 @@ func (s *Scope) loadDeletes(ctx context.Context, q *Scan, parts []*part) error {
 			p.delete(byFile[d.Path][p.Name])
 		}
 		p.delete(q.Without[p.Name])
+	}
+	if err := s.applySnapshots(ctx, q, parts); err != nil {
+		return err
 	}
 	return s.applyKeyDeletes(ctx, q, slices.DeleteFunc(slices.Clone(parts), func(p *part) bool { return !p.hasKeyDeletes() }))
 }
@@ -105,27 +108,48 @@ func (s *Scope) plainQuery(ctx context.Context, store storage.Store, parts []*pa
 	return s.union(q, groups, nil)
 }
 
-var positionColumnNames = iceberg.NameMapping{}.Extend([]iceberg.Field{scan.DeletePath, scan.DeletePosition})
+// positionFormat says how to read a kind of file as lists of positions.
+type positionFormat struct {
+	name          string
+	columns       []iceberg.Field // which become c0, c1 and so on
+	key, position string          // expressions on them
+	// The columns are found by fallback if they have no ids, or by names whatever ids they have.
+	fallback, names iceberg.NameMapping
+}
+
+var deletesByPath = positionFormat{
+	name: "deletes by path", columns: []iceberg.Field{scan.DeletePath, scan.DeletePosition}, key: "c0", position: "c1",
+	fallback: iceberg.NameMapping{}.Extend([]iceberg.Field{scan.DeletePath, scan.DeletePosition}),
+}
 
 // ReadPositions returns the content of files of position deletes, by their paths.
 func (s *Scope) ReadPositions(ctx context.Context, store storage.Store, table string, files []*scan.File) (map[string]scan.Positions, error) {
+	return s.readPositions(ctx, store, table, files, deletesByPath)
+}
+
+func (s *Scope) readPositions(ctx context.Context, store storage.Store, table string, files []*scan.File, format positionFormat) (map[string]scan.Positions, error) {
 	content := map[string]scan.Positions{}
 	var unread []*part
 	for _, f := range files {
-		if known, found := s.db.positions.get(store.Identity(f.Path)); found {
+		if known, found := s.db.positions.get(format.name + store.Identity(f.Path)); found {
 			content[f.Path] = known.Positions
 		} else {
+			if format.names != nil {
+				f = new(*f)
+				f.Mapping = &format.names
+			}
 			content[f.Path], unread = scan.Positions{}, append(unread, &part{File: f, table: table})
 		}
 	}
 	if len(unread) == 0 {
 		return content, nil
 	}
-	query, err := s.plainQuery(ctx, store, unread, positionColumnNames, []iceberg.Field{scan.DeletePath, scan.DeletePosition})
+	query, err := s.plainQuery(ctx, store, unread, format.fallback, format.columns)
 	if err != nil {
 		return nil, err
 	}
-	err = s.eachPositionList(ctx, "SELECT list(c1), file, encode(c0) FROM ("+query+") GROUP BY file, encode(c0), c1 >> 20", func(r *Rows, positions []uint64) error {
+	query = fmt.Sprintf("SELECT list(%[1]s), file, encode(%[2]s) FROM (%[3]s) GROUP BY file, encode(%[2]s), %[1]s >> 20", format.position, format.key, query)
+	err = s.eachPositionList(ctx, query, func(r *Rows, positions []uint64) error {
 		file := unread[r.vectors[1].integer(r.row)]
 		if !r.vectors[2].valid(r.row) || positions == nil {
 			return file.explain(failure.Corrupt.Errorf("it holds a delete with no path or no position"))
@@ -145,7 +169,7 @@ func (s *Scope) ReadPositions(ctx context.Context, store storage.Store, table st
 		for name, positions := range content[p.Path] {
 			weight += int64(len(name)) + int64(positions.GetSizeInBytes()) + 200
 		}
-		s.db.positions.put(store.Identity(p.Path), &deletedRows{content[p.Path]}, weight)
+		s.db.positions.put(format.name+store.Identity(p.Path), &deletedRows{content[p.Path]}, weight)
 	}
 	return content, nil
 }

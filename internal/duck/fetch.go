@@ -158,6 +158,9 @@ func (p *projection) groupTests(plan *scan.Plan) (tests []*groupTest) {
 
 // prunesAlike reports whether DuckDB compares the column, as stored, with constants of the type.
 func prunesAlike(t iceberg.Type, c *parquet.Column) bool {
+	if t.Native != "" {
+		return false
+	}
 	switch t.Kind {
 	case iceberg.Int, iceberg.Long:
 		return c.Meaning == parquet.Plain && c.Bits == 0 && (c.Physical == parquet.Int32) == (t.Kind == iceberg.Int)
@@ -224,7 +227,11 @@ func chunkRange(t iceberg.Type, c *parquet.Column, chunk parquet.Chunk) iceberg.
 
 func chunkBound(t iceberg.Type, c *parquet.Column, data []byte) any {
 	switch {
-	case data == nil || len(c.Children) > 0 || convertLeaf(t, c, "x") != "x" || c.Meaning == parquet.Unsigned || c.Physical == parquet.Int96:
+	case data == nil || len(c.Children) > 0 || convertLeaf(t, c, "x") != "x" || t.Opaque():
+		return nil
+	case t.Native != "" && (c.Meaning == parquet.Unsigned || c.TicksPerSecond == 1e3):
+		return nativeBound(t, c, data)
+	case t.Native == "UBIGINT" || c.Meaning == parquet.Unsigned || c.Physical == parquet.Int96:
 		return nil
 	case c.TicksPerSecond != 0 && c.TicksPerSecond != max(t.TicksPerSecond(), 1e6), t.Kind == iceberg.UUID && c.Meaning != parquet.UUID:
 		return nil

@@ -42,6 +42,9 @@ func (s *Scope) open(ctx context.Context, store storage.Store, parts []*part) er
 		if p.local != "" {
 			return nil
 		}
+		if p.Inlined != nil {
+			return p.explain(s.openInlined(ctx, p))
+		}
 		if local, isLocal := storage.LocalPath(p.Path); isLocal {
 			return p.explain(s.openLocal(ctx, store, p, local))
 		}

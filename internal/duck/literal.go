@@ -110,8 +110,13 @@ func Default(f iceberg.Field, choose func(iceberg.Field) json.RawMessage) (strin
 // InitialDefault is the value of a field in files that were written before it was added.
 func InitialDefault(f iceberg.Field) json.RawMessage { return f.InitialDefault }
 
-// WriteDefault is the value of a field that an insert leaves out.
-func WriteDefault(f iceberg.Field) json.RawMessage { return f.WriteDefault }
+// WriteDefault is an expression for the value of a field that an insert leaves out.
+func WriteDefault(f iceberg.Field) (string, error) {
+	if f.DefaultSQL != "" {
+		return Cast("("+f.DefaultSQL+")", f.Type), nil
+	}
+	return Default(f, func(f iceberg.Field) json.RawMessage { return f.WriteDefault })
+}
 
 func nestedLiteral(t iceberg.Type, v any, choose func(iceberg.Field) json.RawMessage) (_ string, err error) {
 	switch v := v.(type) {

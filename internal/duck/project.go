@@ -223,7 +223,8 @@ func convertLeaf(t iceberg.Type, c *parquet.Column, x string) string {
 	integer := (plain || c.Meaning == parquet.Unsigned) && (c.Physical == parquet.Int32 || c.Physical == parquet.Int64)
 	raw := plain && (c.Physical == parquet.ByteArray || c.Physical == parquet.FixedByteArray)
 	switch kind := t.Kind; {
-	case kind == iceberg.Boolean && plain && c.Physical == parquet.Boolean,
+	case readsNatively(t, c),
+		kind == iceberg.Boolean && plain && c.Physical == parquet.Boolean,
 		(kind == iceberg.Int || kind == iceberg.Long) && integer,
 		t.Floating() && plain && (c.Physical == parquet.Float || c.Physical == parquet.Double && kind == iceberg.Double),
 		kind == iceberg.Decimal && c.Meaning == parquet.Decimal && c.Scale == t.Scale && c.Precision <= iceberg.MaxPrecision,

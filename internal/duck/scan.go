@@ -206,16 +206,20 @@ func (s *Scope) direct(ctx context.Context, q *Scan, parts []*part, room int64) 
 
 // groupBySchema keeps files apart unless DuckDB can read them as one: it would cast later files to the first one's types.
 func groupBySchema(parts []*part, mapping iceberg.NameMapping) (groups []*projection, err error) {
-	bySignature := map[string]*projection{}
+	type likeness struct {
+		signature string
+		mapping   *iceberg.NameMapping
+	}
+	alike := map[likeness]*projection{}
 	for _, p := range parts {
-		schema := p.footer.Schema
-		if !schema.HasIDs && mapping == nil {
+		if !p.footer.Schema.HasIDs && mapping == nil && p.Mapping == nil {
 			return nil, p.explain(failure.Unsupported.Errorf("its columns have no field ids, and the table has no %s to match them by", iceberg.NameMappingProperty))
 		}
-		group := bySignature[schema.Signature]
+		key := likeness{p.footer.Schema.Signature, p.Mapping}
+		group := alike[key]
 		if group == nil {
-			group = &projection{schema: schema, mapping: mapping}
-			groups, bySignature[schema.Signature] = append(groups, group), group
+			group = p.projection(mapping)
+			groups, alike[key] = append(groups, group), group
 		}
 		group.files = append(group.files, p)
 	}
@@ -223,6 +227,14 @@ func groupBySchema(parts []*part, mapping iceberg.NameMapping) (groups []*projec
 		leadWithTypical(group.files)
 	}
 	return groups, nil
+}
+
+// projection starts one for files like this opened part, in a table with the mapping.
+func (p *part) projection(mapping iceberg.NameMapping) *projection {
+	if p.Mapping != nil {
+		return &projection{schema: byName(p.footer.Schema), mapping: *p.Mapping}
+	}
+	return &projection{schema: p.footer.Schema, mapping: mapping}
 }
 
 // leadWithTypical moves a file of average size to the front, since DuckDB estimates all from the first.

@@ -157,7 +157,7 @@ func (p *pieces) startSplitting(file *part) (whole bool, err error) {
 		return true, err
 	}
 	file.footer = opened.footer
-	columns := projection{schema: file.footer.Schema, mapping: p.scan.Plan.Mapping}
+	columns := file.projection(p.scan.Plan.Mapping)
 	leaves := columns.leavesOf(p.scan.neededFields())
 	p.split, p.sizes = file, make([]int64, len(file.footer.Groups))
 	for i, group := range file.footer.Groups {

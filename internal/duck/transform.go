@@ -22,6 +22,10 @@ func TransformSQL(transform iceberg.Transform, source iceberg.Type, x string) st
 		date = FromWire(iceberg.Type{Kind: iceberg.Date}, days)
 	}
 	switch name, width := transform.Name, transform.Width; {
+	case transform.Calendar && name == iceberg.Hour:
+		return "((" + inUnits(60*60) + " % 24 + 24) % 24)"
+	case transform.Calendar:
+		return name + "(" + date + ")"
 	case name == iceberg.Void:
 		return Null(source)
 	case name == iceberg.Bucket:

@@ -1,6 +1,7 @@
 package duck
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -21,6 +22,9 @@ var sqlNames = map[iceberg.Kind]string{
 
 // TypeSQL spells the DuckDB type that holds values of an Iceberg type.
 func TypeSQL(t iceberg.Type) string {
+	if t.Native != "" {
+		return t.Native
+	}
 	switch t.Kind {
 	case iceberg.Decimal:
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
@@ -88,11 +92,12 @@ var castAdvice = map[capi.Type]string{
 
 // Fields returns the Iceberg fields, without ids, that can store the result's columns.
 // A column of a type that has none is an error, unless it is among those to be cast anyway.
-func (r *Rows) Fields(willBeCast func(column int) bool) ([]iceberg.Field, error) {
+// With native, the types that only DuckLake has stay as they are.
+func (r *Rows) Fields(native bool, willBeCast func(column int) bool) ([]iceberg.Field, error) {
 	fields := make([]iceberg.Field, len(r.types))
 	for i, t := range r.types {
 		var err error
-		if fields[i], err = t.field(r.names[i]); err != nil && !willBeCast(i) {
+		if fields[i], err = t.field(r.names[i], native); err != nil && !willBeCast(i) {
 			return nil, failure.Unsupported.Errorf("column %s cannot be stored: %w", r.names[i], err)
 		} else if err != nil {
 			fields[i].Type = iceberg.Type{}
@@ -101,7 +106,10 @@ func (r *Rows) Fields(willBeCast func(column int) bool) ([]iceberg.Field, error)
 	return fields, nil
 }
 
-func (t *valueType) field(name string) (iceberg.Field, error) {
+func (t *valueType) field(name string, native bool) (iceberg.Field, error) {
+	if exact, found := iceberg.NativeType(cmp.Or(t.alias, nativeNames[t.id])); native && found {
+		return iceberg.Field{Name: name, Type: exact}, nil
+	}
 	f := iceberg.Field{Name: name, Type: iceberg.Type{Kind: storedKinds[t.id]}}
 	names := t.names
 	switch t.id {
@@ -127,7 +135,7 @@ func (t *valueType) field(name string) (iceberg.Field, error) {
 		return f, fmt.Errorf("its type has no Iceberg equivalent; cast it to a STRUCT with named fields, or to VARCHAR")
 	}
 	for i, child := range t.children {
-		member, err := child.field(names[i])
+		member, err := child.field(names[i], native)
 		if err != nil {
 			return f, err
 		}

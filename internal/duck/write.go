@@ -114,13 +114,18 @@ func fieldIDs(fields []iceberg.Field, top bool) string {
 	return commaJoin(items)
 }
 
-// guarded fails on a NULL in a required member. Required columns themselves are checked afterwards, at no cost.
+// guarded fails on a value that would be rounded, and on a NULL in a required member.
+// Required columns themselves are checked afterwards, at no cost.
 func (w *Writer) guarded(f iceberg.Field, x string) string {
 	var branches string
 	for path := range iceberg.Walk([]iceberg.Field{f}) {
 		isMapKey := len(path) > 1 && path[len(path)-2].Type.Kind == iceberg.Map && path.Leaf().Name == "key"
 		if len(path) > 1 && path.Leaf().Required && !isMapKey {
 			branches += " WHEN " + holdsNull(path, x) + " THEN " + Raise(failure.Constraint, syntax.Quote(w.notNullMessage(path)))
+		}
+		if t := path.Leaf().Type; rounded(t, x) != "" {
+			message := fmt.Sprintf("column %s of table %s cannot hold the value: Parquet would round this %s", path, w.Table, t.Native)
+			branches += " WHEN " + holds(path, x, func(x string) string { return rounded(t, x) }) + " THEN " + Raise(failure.Invalid, syntax.Quote(message))
 		}
 	}
 	if branches == "" {
@@ -135,19 +140,24 @@ func (w *Writer) notNullMessage(path iceberg.Path) string {
 
 // holdsNull is true if the field at the end of the path is NULL inside a parent that is not.
 func holdsNull(path iceberg.Path, x string) string {
+	return holds(path, x, func(x string) string { return x + " IS NULL" })
+}
+
+// holds is true if any value of the field at the end of the path meets the condition.
+func holds(path iceberg.Path, x string, condition func(string) string) string {
 	if len(path) == 1 {
-		return x + " IS NULL"
+		return condition(x)
 	}
 	parent := path[0].Type
 	i := slices.IndexFunc(parent.Fields, func(f iceberg.Field) bool { return f.ID == path[1].ID })
 	switch parent.Kind {
 	case iceberg.Struct:
-		return x + " IS NOT NULL AND " + holdsNull(path[1:], fmt.Sprintf("struct_extract_at(%s, %d)", x, i+1))
+		return x + " IS NOT NULL AND " + holds(path[1:], fmt.Sprintf("struct_extract_at(%s, %d)", x, i+1), condition)
 	case iceberg.Map:
 		x = [...]string{"map_keys(", "map_values("}[i] + x + ")"
 	}
 	element := fmt.Sprint("eider_element_", len(path))
-	return fmt.Sprintf("len(list_filter(%s, lambda %s: %s)) > 0", x, element, holdsNull(path[1:], element))
+	return fmt.Sprintf("len(list_filter(%s, lambda %s: %s)) > 0", x, element, holds(path[1:], element, condition))
 }
 
 // HoldsNull is a condition on a table's rows: the field, which must be in columns, is NULL inside a parent that is not.

@@ -65,6 +65,7 @@ func (w *Writer) describe(ctx context.Context, path string, reported func(id int
 		return scan.Written{}, fmt.Errorf("%s: %w", path, err)
 	}
 	file := describeFile(path, size, footer, storedFields(w.Columns), nil)
+	file.FooterSize = t.footerSize - parquet.TrailerSize
 	for _, f := range w.Columns {
 		if f.Required && reported(f.ID, "null_count") > 0 {
 			return file, failure.Constraint.Errorf("%s", w.notNullMessage(iceberg.Path{f}))

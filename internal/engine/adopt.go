@@ -107,7 +107,7 @@ func (st *statement) filesToAdd(arguments options) ([]string, error) {
 		paths, err = st.glob(storage.Join(pattern, "**"))
 	}
 	paths = slices.DeleteFunc(paths, func(file string) bool {
-		values := duck.FolderValues(file)
+		values := scan.FolderValues(file)
 		for key, wanted := range filter {
 			if value := values[strings.ToLower(key)]; value == nil || *value != wanted {
 				return true

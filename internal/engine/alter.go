@@ -62,6 +62,9 @@ func (st *statement) alteration(o *object, t *table.Table, action any) ([]iceber
 		if err != nil {
 			return nil, err
 		}
+		if o.lake.isDuckLake() {
+			terms = inCalendarParts(terms)
+		}
 		return t.Repartition(terms)
 	case syntax.SetSorting:
 		terms, err := convertTerms(a.Terms)
@@ -145,6 +148,7 @@ func (st *statement) editSchema(t *table.Table, edit *table.SchemaEdit, action a
 	case syntax.SetDefault:
 		f, err := edit.Field(a.Column)
 		if err == nil {
+			f.DefaultSQL = ""
 			f.WriteDefault, err = st.defaultValue(*f, a.Value)
 		}
 		return err

@@ -13,29 +13,29 @@ import (
 )
 
 func (st *statement) attach(s *syntax.Attach) (*Result, error) {
-	if !slices.ContainsFunc(s.Options, isTypeIceberg) {
+	open := st.describedLake
+	if attachesDuckLake(s) {
+		open = st.openDuckLake
+	} else if !slices.ContainsFunc(s.Options, isTypeIceberg) {
 		if st.engine.lake(s.Alias) != nil {
 			return nil, failure.Exists.Errorf("a catalog named %s is attached already", s.Alias)
-		}
-		if scheme, _, _ := strings.Cut(s.Path, ":"); scheme == "ducklake" {
-			return nil, failure.Unsupported.Errorf("DuckLake catalogs are not supported")
 		}
 		st.engine.hasIndirection.Store(true)
 		return st.passThrough()
 	}
-	name := cmp.Or(s.Alias, filepath.Base(s.Path))
+	name := attachedName(s)
 	existing := st.engine.lake(name)
 	switch {
-	case s.Alias == "" && s.Path == "":
+	case name == "":
 		return nil, failure.Invalid.Errorf("the catalog needs a name; add AS name")
 	case st.tx.explicit:
-		return nil, failure.Unsupported.Errorf("an Iceberg catalog cannot be attached inside a transaction")
+		return nil, failure.Unsupported.Errorf("an Iceberg or DuckLake catalog cannot be attached inside a transaction")
 	case existing != nil && s.IfNotExists:
 		return noResult, nil
 	case existing != nil && !s.Replace:
 		return nil, failure.Exists.Errorf("a catalog named %s is attached already", name)
 	}
-	l, err := st.describedLake(name, s)
+	l, err := open(name, s)
 	if err != nil {
 		return nil, err
 	}
@@ -53,8 +53,8 @@ func isTypeIceberg(option syntax.Option) bool {
 	return strings.EqualFold(option.Name, "type") && strings.EqualFold(text, "iceberg")
 }
 
-// describedLake makes the lake that an ATTACH describes, and does not touch it.
-func (st *statement) describedLake(name string, s *syntax.Attach) (*lake, error) {
+// attachOptions returns the options by their names in lower case.
+func (st *statement) attachOptions(s *syntax.Attach) (map[string]string, error) {
 	options := map[string]string{}
 	for _, option := range s.Options {
 		key := strings.ToLower(option.Name)
@@ -63,6 +63,15 @@ func (st *statement) describedLake(name string, s *syntax.Attach) (*lake, error)
 			return nil, err
 		}
 		options[key] = text
+	}
+	return options, nil
+}
+
+// describedLake makes the lake that an ATTACH describes, and does not touch it.
+func (st *statement) describedLake(name string, s *syntax.Attach) (*lake, error) {
+	options, err := st.attachOptions(s)
+	if err != nil {
+		return nil, err
 	}
 	readOnly, home := isTrue(options["read_only"]), options["default_schema"]
 	for _, common := range []string{"type", "read_only", "default_schema"} {
@@ -110,7 +119,7 @@ func (st *statement) detach(s *syntax.Detach) (*Result, error) {
 	case l == st.place.lake || l.name == defaultLake:
 		return nil, failure.Invalid.Errorf("catalog %s is in use, and cannot be detached", l.name)
 	case st.tx.explicit:
-		return nil, failure.Unsupported.Errorf("an Iceberg catalog cannot be detached inside a transaction")
+		return nil, failure.Unsupported.Errorf("an Iceberg or DuckLake catalog cannot be detached inside a transaction")
 	default:
 		return noResult, st.engine.detach(st.ctx, l)
 	}

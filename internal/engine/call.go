@@ -9,7 +9,6 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/syntax"
-	"github.com/eider-lake/eider/internal/table"
 )
 
 // procedure is something that CALL runs on a catalog. It gives the values of its rows, one row after another.
@@ -75,7 +74,11 @@ func (st *statement) call(s *syntax.Call) (*Result, error) {
 	name := strings.ToLower(s.Name.Last())
 	p, known := procedures[name]
 	if !known {
-		if _, ours := tableFunctions[name]; ours || fileReaders[name] || listingOf(syntax.Reference{Name: s.Name, Call: true}) != "" {
+		r, err := st.duckLakeCall(syntax.Reference{Name: s.Name})
+		if err != nil {
+			return nil, err
+		}
+		if _, ours := tableFunctionNamed(strings.ToLower(r.Name.Last())); ours || fileReaders[name] || listingOf(syntax.Reference{Name: s.Name, Call: true}) != "" {
 			st.tokens = slices.Concat(words("FROM"), st.tokens[1:])
 		}
 		return st.passThrough()
@@ -87,7 +90,7 @@ func (st *statement) call(s *syntax.Call) (*Result, error) {
 	if l := st.engine.lake(s.Name[0]); l != nil && l != st.place.lake && len(s.Name) > 1 { // catalog.system.procedure
 		own := st.place
 		defer func() { st.place = own }()
-		st.place = place{l, l.name, table.DefaultNamespace}
+		st.place = place{l, l.name, l.home()}
 	}
 	row, err := p.run(st, arguments)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/ducklake"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/scan"
@@ -75,14 +76,8 @@ func (a *application) run() (*Result, error) {
 	if err := a.sortFiles(); err != nil {
 		return nil, err
 	}
-	if newRows || len(a.rewrites) > 0 {
-		query, err := a.rowsToWrite(newRows)
-		if err != nil {
-			return nil, err
-		}
-		if a.change.Rows, err = a.writeRows(a.target, query); err != nil {
-			return nil, err
-		}
+	if a.change.Rows, err = a.write(newRows); err != nil {
+		return nil, err
 	}
 	result := countResult(count)
 	if a.Returning != nil {
@@ -144,6 +139,32 @@ func (a *application) valueColumns() []string {
 		columns[i] = fmt.Sprintf("c%d AS %s", i, name)
 	}
 	return columns
+}
+
+func (a *application) write(newRows bool) ([]scan.Written, error) {
+	switch {
+	case !newRows && len(a.rewrites) == 0:
+		return nil, nil
+	case a.target.object.lake.isDuckLake():
+		return a.writeByRowID()
+	}
+	query, err := a.rowsToWrite(newRows)
+	if err != nil {
+		return nil, err
+	}
+	return a.writeRows(a.target, query)
+}
+
+// writeByRowID keeps the rows that have ids apart from those that are to get them: in a DuckLake, a file holds all its ids or none.
+func (a *application) writeByRowID() ([]scan.Written, error) {
+	values, from := "SELECT "+strings.Join(a.valueColumns(), ", "), " "+a.changes+" WHERE action <> 'DELETE' AND row_id IS "
+	fresh, err := a.writeRows(a.target, values+from+"NULL")
+	if err != nil || len(a.touched.Files) == 0 {
+		return fresh, err
+	}
+	a.target.carried = []iceberg.Field{ducklake.RowID}
+	moved, err := a.writeRows(a.target, values+", row_id"+from+"NOT NULL")
+	return append(moved, fresh...), err
 }
 
 // rowsToWrite is a query for the rows that rewritten files keep, and the new ones.

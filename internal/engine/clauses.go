@@ -96,7 +96,7 @@ func (l *lowering) values(w syntax.When) ([]syntax.Tokens, error) {
 		case assigned && !a.IsDefault():
 			values[i] = a.Value
 		case assigned || w.Action == syntax.DoInsert:
-			value, err := duck.Default(f, duck.WriteDefault)
+			value, err := duck.WriteDefault(f)
 			if values[i] = syntax.SQL(value); err != nil {
 				return nil, err
 			}

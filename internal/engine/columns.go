@@ -77,7 +77,7 @@ func (st *statement) declaredFields(columns []syntax.Column) ([]iceberg.Field, e
 		return nil, err
 	}
 	defer rows.Close()
-	fields, err := rows.Fields(func(int) bool { return false })
+	fields, err := rows.Fields(st.nativeTypes, func(int) bool { return false })
 	for i := 0; i < len(fields) && err == nil; i++ {
 		c := columns[i]
 		fields[i].Required, fields[i].Doc = c.NotNull, c.Comment

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/ducklake"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -81,7 +82,12 @@ func (st *statement) createTable(o *object, exists bool, s *syntax.CreateTable) 
 	}
 	version, tx := d.FormatVersion, st.tx.in(o.lake)
 	var old *table.Table
-	if exists {
+	if o.lake.isDuckLake() {
+		if version != 0 || d.Folder != "" {
+			return nil, failure.Unsupported.Errorf("table %s would be a DuckLake table, which has no format-version or BASE_LOCATION", o)
+		}
+		version, d.Partitioning = iceberg.MaxFormatVersion, inCalendarParts(d.Partitioning)
+	} else if exists {
 		if old, err = st.described(o); err != nil {
 			return nil, err
 		}
@@ -162,7 +168,7 @@ func (st *statement) withQueryColumns(declared []iceberg.Field, s *syntax.Create
 		return nil, err
 	}
 	defer shape.Close()
-	fields, err := shape.Fields(typed)
+	fields, err := shape.Fields(st.nativeTypes, typed)
 	if err == nil && (len(declared) > len(fields) || typed(0) && len(declared) < len(fields)) {
 		err = failure.Invalid.Errorf("table %s has %d columns, but its query gives %d", s.Table, len(declared), len(fields))
 	}
@@ -184,8 +190,10 @@ func (st *statement) copyColumns(d *table.Definition, like syntax.Name) error {
 	if err != nil {
 		return err
 	}
-	d.Columns = table.WithoutInitialDefaults(t.Metadata.CurrentSchema().Fields)
-	return nil
+	if d.Columns = table.WithoutInitialDefaults(t.Metadata.CurrentSchema().Fields); !st.nativeTypes {
+		d.Columns, err = ducklake.FitToIceberg(d.Columns)
+	}
+	return err
 }
 
 // definition reads all of a CREATE TABLE but its columns.

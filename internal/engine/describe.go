@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/ducklake"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/syntax"
 	"github.com/eider-lake/eider/internal/table"
@@ -49,7 +50,7 @@ func (st *statement) typeName(t iceberg.Type) string {
 func defaultText(f iceberg.Field) string {
 	v, err := iceberg.ParseJSONValue(f.Type, f.WriteDefault)
 	if v == nil || err != nil {
-		return ""
+		return f.DefaultSQL
 	}
 	switch text := iceberg.FormatValue(f.Type, v); f.Type.Kind {
 	case iceberg.Boolean, iceberg.Int, iceberg.Long, iceberg.Float, iceberg.Double, iceberg.Decimal:
@@ -61,7 +62,7 @@ func defaultText(f iceberg.Field) string {
 		}
 		return syntax.Quote(escaped)
 	case iceberg.Struct, iceberg.List, iceberg.Map:
-		literal, _ := duck.Default(f, duck.WriteDefault)
+		literal, _ := duck.WriteDefault(f)
 		return literal
 	case iceberg.String, iceberg.Geometry:
 		return syntax.Quote(text)
@@ -114,9 +115,14 @@ func (st *statement) createSQL(o *object) (string, error) {
 		sorting = append(sorting, termSQL(m, f.SourceID, f.Transform)+
 			map[string]string{iceberg.Descending: " DESC"}[f.Direction]+map[string]string{iceberg.NullsFirst: " NULLS FIRST"}[f.NullOrder])
 	}
-	properties := []string{fmt.Sprintf("'format-version' = '%d'", m.FormatVersion)}
+	var properties []string
+	if !o.lake.isDuckLake() {
+		properties = append(properties, fmt.Sprintf("'format-version' = '%d'", m.FormatVersion))
+	}
 	for _, key := range slices.Sorted(maps.Keys(m.Properties)) {
-		properties = append(properties, syntax.Quote(key)+" = "+syntax.Quote(m.Properties[key]))
+		if key != linkProperty && (key != ducklake.FolderProperty || !o.lake.isDuckLake()) {
+			properties = append(properties, syntax.Quote(key)+" = "+syntax.Quote(m.Properties[key]))
+		}
 	}
 	sql := "CREATE TABLE " + name + " (\n  " + strings.Join(st.columnDefinitions(schema), ",\n  ") + "\n)"
 	if partitioning != nil {
@@ -125,7 +131,10 @@ func (st *statement) createSQL(o *object) (string, error) {
 	if sorting != nil {
 		sql += "\nSORTED BY (" + strings.Join(sorting, ", ") + ")"
 	}
-	return sql + "\nWITH (\n  " + strings.Join(properties, ",\n  ") + "\n);", nil
+	if properties != nil {
+		sql += "\nWITH (\n  " + strings.Join(properties, ",\n  ") + "\n)"
+	}
+	return sql + ";", nil
 }
 
 func (st *statement) columnDefinitions(schema *iceberg.Schema) (lines []string) {

@@ -64,7 +64,9 @@ func describeRead(r read) string {
 	tally := func(what string, t scan.Tally) {
 		lines = append(lines, fmt.Sprintf("  %s: %d kept, %d skipped", what, t.Kept, t.Total-t.Kept))
 	}
-	tally("manifests", report.Manifests)
+	if _, inDuckLake := r.source.rows.(*duckLakeTable); !inDuckLake {
+		tally("manifests", report.Manifests)
+	}
 	tally("files", report.Files)
 	tally("bytes", report.Bytes)
 	if report.DeleteFiles > 0 {

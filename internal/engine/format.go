@@ -37,6 +37,7 @@ type formatTransaction interface {
 	DropView(ctx context.Context, id catalog.Ident) error
 	FreeFolder(ctx context.Context, store storage.Store, id catalog.Ident, wanted string) (string, error)
 
+	Backdate(at time.Time)
 	Changed() bool
 	Commit(ctx context.Context, actor string) error
 	Rollback(ctx context.Context)
@@ -52,6 +53,7 @@ type formatTable interface {
 	AtTime(at time.Time) (table.Version, error)
 	AtRef(name string) (table.Version, error)
 	Plan(ctx context.Context, v table.Version, filter iceberg.Expr) (*scan.Plan, error)
+	PartitionOf(f *scan.File) (*iceberg.Spec, iceberg.Tuple)
 }
 
 type icebergTransaction struct{ *table.Transaction }
@@ -66,10 +68,20 @@ func (tx icebergTransaction) Table(ctx context.Context, id catalog.Ident) (forma
 
 // in is the transaction on a lake, whatever its format.
 func (t *transaction) in(l *lake) formatTransaction {
+	if l.isDuckLake() {
+		return t.inDuckLake(l)
+	}
 	return icebergTransaction{t.of(l)}
 }
 
-func (l *lake) isDuckLake() bool { return false }
+func (t *transaction) inDuckLake(l *lake) duckLakeTransaction {
+	if t.duckLakes[l] == nil {
+		t.duckLakes[l] = l.duckLake.Begin()
+	}
+	return duckLakeTransaction{t.duckLakes[l], l, t.engine.store}
+}
+
+func (l *lake) isDuckLake() bool { return l.duckLake != nil }
 
 // home is the namespace that a lake's bare name means.
 func (l *lake) home() string { return cmp.Or(l.defaultSchema, table.DefaultNamespace) }

@@ -46,6 +46,14 @@ func init() { // The functions lead back to this table, so it cannot be a plain 
 	}
 }
 
+func tableFunctionNamed(name string) (tableFunction, bool) {
+	if report, found := duckLakeReports[name]; found {
+		return report.tableFunction, true
+	}
+	f, found := tableFunctions[name]
+	return f, found
+}
+
 // nameArguments gives each argument of a call its parameter's name.
 func nameArguments(function string, given []syntax.Option, positional, named []string) ([]syntax.Option, error) {
 	given = slices.Clone(given)
@@ -67,8 +75,12 @@ func nameArguments(function string, given []syntax.Option, positional, named []s
 }
 
 func (w *rewriter) function(r syntax.Reference) error {
+	r, err := w.duckLakeCall(r)
+	if err != nil {
+		return err
+	}
 	name := strings.ToLower(r.Name.Last())
-	f, ours := tableFunctions[name]
+	f, ours := tableFunctionNamed(name)
 	if !ours {
 		return w.fileFunction(r, name)
 	}
@@ -118,6 +130,9 @@ func (st *statement) functionSource(name string, f tableFunction, opts options) 
 	}
 	if opts[f.positional[0]] == nil {
 		return nil, failure.Invalid.Errorf("%s needs a %s", name, f.positional[0])
+	}
+	if report, found := duckLakeReports[name]; found {
+		return fixed(st.runDuckLakeReport(report, opts))
 	}
 	if name == "iceberg_schema_properties" {
 		return fixed(st.schemaProperties(opts.text("schema")))

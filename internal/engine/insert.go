@@ -152,7 +152,7 @@ func completed(t *target, given []int, query string) (string, error) {
 		value := duck.Cast("new."+names[i], f.Type)
 		if !slices.Contains(given, i) {
 			var err error
-			if value, err = duck.Default(f, duck.WriteDefault); err != nil {
+			if value, err = duck.WriteDefault(f); err != nil {
 				return "", err
 			}
 		}
@@ -202,8 +202,8 @@ func (st *statement) typedValues(t *target, s *syntax.Insert, given []int) (stri
 func (st *statement) emptyCopy(t *target) (string, error) {
 	columns := quotedNames(t.columns)
 	for i, f := range t.columns {
-		if columns[i] += " " + duck.TypeSQL(f.Type); f.WriteDefault != nil {
-			value, err := duck.Default(f, duck.WriteDefault)
+		if columns[i] += " " + duck.TypeSQL(f.Type); f.WriteDefault != nil || f.DefaultSQL != "" {
+			value, err := duck.WriteDefault(f)
 			if err != nil {
 				return "", err
 			}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/ducklake"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -17,7 +18,7 @@ type Interceptor interface {
 	Catalog(catalog.Catalog) catalog.Catalog
 }
 
-// lake is an Iceberg catalog under the name that statements use. DuckDB has an
+// lake is a catalog under the name that statements use. DuckDB has an
 // in-memory database of that name, which holds a fixed view for each table in use.
 type lake struct {
 	name     string
@@ -25,6 +26,7 @@ type lake struct {
 	stored   catalog.Catalog // the same, with no interceptor around it
 	volumes  catalog.VolumeKeeper
 	movable  catalog.Movable
+	duckLake *ducklake.Catalog // nil for an Iceberg catalog
 	readOnly bool
 	remote   bool // it is reached over a network
 
@@ -62,7 +64,7 @@ func (e *Engine) allLakes() []*lake {
 	return e.lakes
 }
 
-// lake returns nil if no Iceberg catalog has the name.
+// lake returns nil if no lake has the name.
 func (e *Engine) lake(name string) *lake {
 	for _, l := range e.allLakes() {
 		if strings.EqualFold(l.name, name) {

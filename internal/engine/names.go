@@ -247,16 +247,20 @@ func (st *statement) everything() []*object {
 
 func (st *statement) allObjects() (all []*object, err error) {
 	for _, l := range st.engine.allLakes() {
-		namespaces, err := st.tx.in(l).Namespaces(st.ctx)
-		if err != nil {
-			return all, err
-		}
-		objects, err := st.objectsIn(l, namespaces)
+		objects, err := st.allObjectsIn(l)
 		if all = append(all, objects...); err != nil {
 			return all, err
 		}
 	}
 	return all, nil
+}
+
+func (st *statement) allObjectsIn(l *lake) ([]*object, error) {
+	namespaces, err := st.tx.in(l).Namespaces(st.ctx)
+	if err != nil {
+		return nil, err
+	}
+	return st.objectsIn(l, namespaces)
 }
 
 func (st *statement) objectsIn(l *lake, namespaces []string) (all []*object, err error) {

@@ -137,7 +137,9 @@ func (w *rewriter) reference(r syntax.Reference) error {
 	case o == nil && (r.Literal || len(r.Name) == 1 && strings.Contains(r.Name[0], "://")):
 		return w.file(r)
 	case o == nil && r.Travel != nil:
-		return w.cannotTravel(r.Name)
+		if o = w.formerTable(r.Name, w.base); o == nil {
+			return w.cannotTravel(r.Name)
+		}
 	case o == nil:
 		return nil
 	}

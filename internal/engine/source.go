@@ -105,7 +105,7 @@ func (st *statement) newSource(arguments []*string) (*source, error) {
 	case "files":
 		return fixed(st.filesAnswer(texts[1], texts[2]))
 	default:
-		if f, known := tableFunctions[kind]; known {
+		if f, known := tableFunctionNamed(kind); known {
 			return st.functionSource(kind, f, named(1))
 		}
 	}
@@ -125,6 +125,8 @@ func (st *statement) objectSource(name syntax.Name, opts options) (*source, erro
 	switch {
 	case err != nil:
 		return nil, err
+	case o == nil && (opts.has("ref") || opts.has("instant")) && st.formerTable(name, st.place) != nil:
+		return st.formerSource(st.formerTable(name, st.place), opts)
 	case o == nil:
 		return nil, st.noSuchTable(name)
 	case opts.has("describe"):

@@ -39,6 +39,7 @@ type statement struct {
 	links       string // the folder of links to remote files
 	began       bool   // DuckDB is in a transaction for this statement alone
 	wrote       bool
+	nativeTypes bool // it changes a DuckLake, which has more of DuckDB's types
 	incomplete  bool // it failed for want of bytes that were not fetched
 	scratch     []string
 	aliases     map[string]string // what errors call our own files and tables

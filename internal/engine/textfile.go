@@ -192,7 +192,7 @@ func (l *textLoad) filled(items map[int]string, from string) (string, error) {
 		item, given := items[i]
 		if !given {
 			var err error
-			if item, err = duck.Default(f, duck.WriteDefault); err != nil {
+			if item, err = duck.WriteDefault(f); err != nil {
 				return "", err
 			}
 		}

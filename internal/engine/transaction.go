@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/eider-lake/eider/internal/ducklake"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
 	"github.com/eider-lake/eider/internal/table"
@@ -12,13 +13,14 @@ import (
 type transaction struct {
 	engine                     *Engine
 	lakes                      map[*lake]*table.Transaction
+	duckLakes                  map[*lake]*ducklake.Transaction
 	writer                     *lake
 	explicit, readOnly, failed bool
 	afterCommit                []func(context.Context) error
 }
 
 func newTransaction(e *Engine) *transaction {
-	return &transaction{engine: e, lakes: map[*lake]*table.Transaction{}}
+	return &transaction{engine: e, lakes: map[*lake]*table.Transaction{}, duckLakes: map[*lake]*ducklake.Transaction{}}
 }
 
 func (t *transaction) of(l *lake) *table.Transaction {
@@ -67,12 +69,14 @@ func (st *statement) changeIn(l *lake) (formatTransaction, error) {
 		return nil, failure.Denied.Errorf("the transaction is read-only")
 	case writer != nil && writer != l && st.tx.in(writer).Changed():
 		return nil, failure.Unsupported.Errorf("a transaction can change only one catalog, and this one has changed %s; commit before changing %s", writer.name, l.name)
-	case writer != l && st.explain == nil && !l.isDuckLake():
+	case l.isDuckLake():
+		st.tx.inDuckLake(l).Message = st.setting(messageSetting)
+	case writer != l && st.explain == nil:
 		if err := st.settleIn(l); err != nil {
 			return nil, err
 		}
 	}
-	st.tx.writer, st.wrote = l, true
+	st.tx.writer, st.wrote, st.nativeTypes = l, true, l.isDuckLake()
 	return st.tx.in(l), nil
 }
 

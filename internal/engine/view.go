@@ -31,7 +31,7 @@ func (st *statement) createView(o *object, exists bool, s *syntax.CreateView) er
 		return failure.Invalid.Errorf("view %s would put a secret in the catalog's files", o)
 	}
 	base := st.place
-	if base.lake == nil {
+	if base.lake == nil || o.lake.isDuckLake() { // A DuckLake does not record where a view was made.
 		base = place{o.lake, o.lake.name, o.Namespace}
 	}
 	if err := st.nameViewColumns(o, base, s); err != nil {
@@ -103,7 +103,7 @@ func (st *statement) viewColumns(o *object, base place, s *syntax.CreateView) ([
 	if outside, err := st.outsideLakes(s.Query, base); outside != nil || err != nil {
 		return nil, cmp.Or(err, failure.Invalid.Errorf("view %s would outlast %s, which is not in an Iceberg catalog; use CREATE TEMP VIEW", o, outside))
 	}
-	fields, _ := shape.Fields(func(int) bool { return true })
+	fields, _ := shape.Fields(false, func(int) bool { return true })
 	for i := range fields {
 		// The schema only describes the view to other engines, and text is the nearest type to those that they lack.
 		if fitToVersion(fields[i:i+1], 2, true) != nil || fields[i].Type.Kind == "" {

@@ -26,9 +26,9 @@ func sameUnit(f PartitionField, read, latest Type) bool {
 	return f.Transform.Temporal() || read.TicksPerSecond() == latest.TicksPerSecond()
 }
 
-// Temporal reports whether the transform takes a year, month, day or hour.
+// Temporal reports whether the transform counts years, months, days or hours since 1970.
 func (t Transform) Temporal() bool {
-	return t.Name == Year || t.Name == Month || t.Name == Day || t.Name == Hour
+	return !t.Calendar && (t.Name == Year || t.Name == Month || t.Name == Day || t.Name == Hour)
 }
 
 func project(p Expr, f PartitionField, source Type) Expr {
@@ -39,6 +39,8 @@ func project(p Expr, f PartitionField, source Type) Expr {
 	case transform.Name == Identity || p.Op == IsNull || p.Op == NotNull:
 		return Predicate(p.Op, f.ID, p.Values...)
 	case p.Op == NotIn, p.Op != In && transform.Name == Bucket:
+		return Expr{}
+	case transform.Calendar && (source.Zoned() || p.Op != In && transform.Name != Year): // DuckDB takes the parts in its session's time zone.
 		return Expr{}
 	}
 	var values []any

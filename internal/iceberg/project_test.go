@@ -14,7 +14,7 @@ func TestProjectionKeepsEveryMatchingPartition(t *testing.T) {
 		kind      Kind
 		step      int64
 	}{
-		{Transform{Name: Identity}, Long, 1}, {Transform{Bucket, 4}, Long, 1}, {Transform{Truncate, 10}, Long, 10},
+		{Transform{Name: Identity}, Long, 1}, {Transform{Name: Bucket, Width: 4}, Long, 1}, {Transform{Name: Truncate, Width: 10}, Long, 10},
 		{Transform{Name: Hour}, Timestamp, hour}, {Transform{Name: Day}, TimestampTZ, 24 * hour}, {Transform{Name: Month}, Date, 31}, {Transform{Name: Year}, Date, 365},
 	} {
 		columns := []Field{{ID: 1, Type: Type{Kind: c.kind}}}

@@ -28,6 +28,8 @@ type Field struct {
 	Doc      string
 	// The defaults are in the JSON single-value form; see ParseJSONValue.
 	InitialDefault, WriteDefault json.RawMessage
+	// DefaultSQL is an expression in the place of WriteDefault. Only DuckLake has them.
+	DefaultSQL string
 }
 
 // Schema is one version of a table's columns.
@@ -148,7 +150,7 @@ func (s *Schema) SameColumns(other *Schema) bool {
 }
 
 func sameField(a, b Field) bool {
-	return a.ID == b.ID && a.Name == b.Name && a.Required == b.Required && a.Doc == b.Doc &&
+	return a.ID == b.ID && a.Name == b.Name && a.Required == b.Required && a.Doc == b.Doc && a.DefaultSQL == b.DefaultSQL &&
 		string(a.InitialDefault) == string(b.InitialDefault) && string(a.WriteDefault) == string(b.WriteDefault) &&
 		a.Type.String() == b.Type.String() && slices.EqualFunc(a.Type.Fields, b.Type.Fields, sameField)
 }

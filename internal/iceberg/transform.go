@@ -29,6 +29,8 @@ const (
 type Transform struct {
 	Name  string
 	Width int // the buckets of a bucket, or the width of a truncate
+	// Calendar makes a year, month, day or hour DuckLake's: that part of the date or time, and no count since 1970.
+	Calendar bool
 }
 
 func (t Transform) String() string {
@@ -47,7 +49,7 @@ func (t *Transform) UnmarshalText(text []byte) error {
 	width, err := strconv.ParseInt(parameter, 10, 32)
 	switch {
 	case (name == Bucket || name == Truncate) && err == nil && width > 0:
-		*t = Transform{name, int(width)}
+		*t = Transform{Name: name, Width: int(width)}
 	case parameter == "" && slices.Contains([]string{Identity, Year, Month, Day, Hour, Void}, name):
 		*t = Transform{Name: name}
 	default:
@@ -78,7 +80,7 @@ func (t Transform) Accepts(source Type) bool {
 // ResultType is the type of the values that the transform gives; unknown if it does not accept source.
 func (t Transform) ResultType(source Type) Type {
 	switch {
-	case t.Name == Bucket || t.Name == Year || t.Name == Month || t.Name == Hour:
+	case t.Calendar || t.Name == Bucket || t.Name == Year || t.Name == Month || t.Name == Hour:
 		return Type{Kind: Int}
 	case t.Name == Day:
 		return Type{Kind: Date}
@@ -92,6 +94,9 @@ func (t Transform) ResultType(source Type) Type {
 func (t Transform) Apply(source Type, v any) any {
 	if v == nil {
 		return nil
+	}
+	if t.Calendar {
+		return t.calendarPart(source, v.(int64))
 	}
 	switch t.Name {
 	case Identity:

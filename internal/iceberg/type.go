@@ -48,6 +48,7 @@ type Type struct {
 	Precision, Scale int    // of a decimal
 	Length           int    // of a fixed
 	CRS              string // the parameters of a geometry or geography
+	Native           string // DuckDB's name for a type that only DuckLake has; see NativeType
 	// Fields are a struct's members, a list's "element", or a map's "key" and "value".
 	Fields []Field
 }
@@ -60,7 +61,7 @@ func (t Type) Floating() bool { return t.Kind == Float || t.Kind == Double }
 
 // Ordered reports whether values have an order, and so bounds.
 func (t Type) Ordered() bool {
-	return !t.Nested() && !slices.Contains([]Kind{Unknown, Variant, Geometry, Geography}, t.Kind)
+	return !t.Nested() && !t.Opaque() && !slices.Contains([]Kind{Unknown, Variant, Geometry, Geography}, t.Kind)
 }
 
 // TicksPerSecond is the unit of a timestamp type, and 0 for any other type.
@@ -88,6 +89,9 @@ func (t Type) MinFormatVersion() int {
 
 // PromotesTo reports whether a column may change from t to wider with no data rewritten.
 func (t Type) PromotesTo(wider Type, formatVersion int) bool {
+	if t.Native != "" || wider.Native != "" {
+		return t.widensNatively(wider)
+	}
 	switch t.Kind {
 	case Int:
 		return wider.Kind == Long
@@ -103,6 +107,9 @@ func (t Type) PromotesTo(wider Type, formatVersion int) bool {
 
 // String spells the type as metadata does, and nested types without their ids.
 func (t Type) String() string {
+	if t.Native != "" {
+		return strings.ToLower(t.Native)
+	}
 	switch t.Kind {
 	case Decimal:
 		return fmt.Sprintf("decimal(%d, %d)", t.Precision, t.Scale)

@@ -31,8 +31,21 @@ type File struct {
 	Sequence   int64
 	Partition  string
 	FirstRowID *int64
+	// Mapping, if not nil, finds the file's columns by name, whatever ids they have.
+	Mapping *iceberg.NameMapping
+	// AsOf, if not nil, is a DuckLake snapshot: the rows or deletes that the file records for later ones do not count.
+	// A delete file that has one is for a single data file, whatever path it names.
+	AsOf *int64
+	// Inlined, if not nil, holds the rows, and there is no Path.
+	Inlined *Inlined
 	// Origin is the format's own record of the file.
 	Origin any
+}
+
+// Inlined holds a few rows that a catalog keeps in the place of a file.
+type Inlined struct {
+	Columns []iceberg.Field
+	Rows    [][]any // each value as text that DuckDB can cast, or nil
 }
 
 // Deletes is a set of deleted rows, which may apply to many files.
@@ -83,6 +96,12 @@ type Written struct {
 	Partition  iceberg.Tuple
 	Columns    []ColumnStats
 	Offsets    []int64 // of its row groups
+	FooterSize int64
+
+	// What follows describes a file that another table lends.
+	Unpartitioned bool                // it lies in none of the table's partitions
+	Mapping       iceberg.NameMapping // for a file without field ids
+	InFolder      []int               // the fields that only its path holds
 }
 
 // ColumnStats describes one leaf column of a new file. Counts are -1 and bounds nil where not known.

@@ -71,7 +71,7 @@ func (tx *Transaction) commit(actor string) catalog.Commit {
 		if !p.changed() {
 			continue
 		}
-		change := catalog.Change{Table: p.id, Updates: stamped(p.updates), Drop: p.dropped, Purge: p.purged, Register: p.register}
+		change := catalog.Change{Table: p.id, Updates: tx.dated(p), Drop: p.dropped, Purge: p.purged, Register: p.register}
 		if p.base != nil && p.register == "" {
 			change.Requirements = iceberg.RequirementsFor(p.base.Metadata, p.updates)
 		}

@@ -34,6 +34,7 @@ type Transaction struct {
 	stuck     bool                   // a service has refused a change, though nothing that it rests on has moved
 
 	dataFiles, metadataFiles writtenFiles
+	backdated                time.Time
 }
 
 // operation works out the updates of one statement. It is run again whenever the table has moved on.

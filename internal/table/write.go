@@ -24,7 +24,7 @@ type Change struct {
 	Summary iceberg.Properties
 
 	Rows    []scan.Written // new files, which are moved into the table
-	Adopted []scan.Written // files that join the table where they lie
+	Adopted []scan.Written // files that join the table where they lie, less their positions in Deleted
 	// Dropped files leave the table; Thinned ones stay, with the positions in Deleted, old and new, deleted.
 	Dropped, Thinned []*scan.File
 	Deleted          scan.Positions
@@ -55,8 +55,11 @@ func (tx *Transaction) Write(ctx context.Context, id catalog.Ident, c Change, wr
 	}
 	for i := range files.added {
 		files.added[i].SpecID = t.Metadata.DefaultSpecID
+		if i >= len(c.Rows) && c.Adopted[i-len(c.Rows)].Unpartitioned { // The caller has made sure that there is such a spec.
+			files.added[i].SpecID = t.Metadata.Specs[slices.IndexFunc(t.Metadata.Specs, func(s *iceberg.Spec) bool { return len(s.Fields) == 0 })].ID
+		}
 	}
-	deletes, err := t.writeDeletes(ctx, store, c, writePositions)
+	deletes, err := t.writeDeletes(ctx, store, c, files.added, writePositions)
 	if err != nil {
 		return err
 	}
@@ -91,13 +94,18 @@ func (t *Table) place(ctx context.Context, store storage.Store, staged []scan.Wr
 	})
 }
 
-func (t *Table) writeDeletes(ctx context.Context, store storage.Store, c Change, writePositions PositionWriter) (deletes []manifest.File, err error) {
-	if len(c.Thinned) == 0 {
-		return nil, nil
-	}
+func (t *Table) writeDeletes(ctx context.Context, store storage.Store, c Change, added []manifest.File, writePositions PositionWriter) (deletes []manifest.File, err error) {
 	targets, positions := map[string]*origin{}, scan.Positions{}
 	for _, f := range c.Thinned {
 		targets[f.Name], positions[f.Name] = f.Origin.(*origin), c.Deleted[f.Name]
+	}
+	for _, f := range added {
+		if deleted := c.Deleted[f.Path]; deleted != nil && !deleted.IsEmpty() {
+			targets[f.Path], positions[f.Path] = &origin{manifest: &manifest.Manifest{SpecID: f.SpecID}, partition: f.Partition}, deleted
+		}
+	}
+	if len(positions) == 0 {
+		return nil, nil
 	}
 	if t.Metadata.FormatVersion >= 3 {
 		deletes, err = t.writeVectors(ctx, store, positions)

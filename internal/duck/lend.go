@@ -1,0 +1,85 @@
+package duck
+
+import (
+	"context"
+	"slices"
+
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/parquet"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
+)
+
+// Lent describes a table's file for another table with the same field ids, which is to read it where it lies.
+type Lent struct {
+	scan.Written
+	// Spelled holds the fields that the file has, under its own names.
+	Spelled []iceberg.Field
+	// ByID says that the file's ids lead to just those fields; HasIDs, that it has ids at all.
+	ByID, HasIDs bool
+	// Unmatched says that it has columns which are no field.
+	Unmatched bool
+	// Constant lists the fields that it lacks, and whose values the table has from elsewhere.
+	Constant []iceberg.Path
+}
+
+// DescribeLent reads the footers of a plan's files.
+func DescribeLent(ctx context.Context, store storage.Store, plan *scan.Plan) ([]Lent, error) {
+	lent := make([]Lent, len(plan.Files))
+	return lent, inParallel(ctx, partsOf(plan), func(ctx context.Context, p *part) error {
+		if err := p.readWholeFooter(ctx, store); err != nil {
+			return err
+		}
+		lent[p.number] = p.lend(plan)
+		return nil
+	})
+}
+
+// readWholeFooter reads a footer with its statistics, and does not keep it for others.
+func (p *part) readWholeFooter(ctx context.Context, store storage.Store) error {
+	t, size, err := readTail(ctx, store, p.Path, 64<<10)
+	if p.footer = (&footer{size: size}); err == nil {
+		p.footer.tail = t.footer()
+		p.footer.Footer, err = parquet.ReadFooter(t.footer(), size)
+	}
+	return p.explain(err)
+}
+
+func (p *part) lend(plan *scan.Plan) Lent {
+	read, byID := p.projection(plan.Mapping), &projection{schema: p.footer.Schema}
+	footer := *p.footer.Footer
+	footer.Schema = read.schema
+	l := Lent{Written: describeFile(p.Path, p.footer.size, &footer, plan.Columns, read.mapping), HasIDs: byID.schema.HasIDs, ByID: byID.schema.HasIDs}
+	l.FooterSize, l.Spelled = int64(len(p.footer.tail))-parquet.TrailerSize, read.spell(nil, plan.Columns)
+	l.Unmatched = len(l.Spelled) < len(footer.Schema.Columns)
+	for path := range iceberg.Walk(plan.Columns) {
+		column, same := read.leaf(path), byID.leaf(path)
+		l.ByID = l.ByID && (column == nil) == (same == nil) && (column == nil || column.FirstLeaf == same.FirstLeaf)
+		if _, isConstant := p.Constants[path.Leaf().ID]; isConstant && column == nil {
+			l.Constant = append(l.Constant, path)
+		}
+	}
+	return l
+}
+
+// spell returns those of a parent's fields that the files hold, under the files' names.
+func (p *projection) spell(parent iceberg.Path, fields []iceberg.Field) (spelled []iceberg.Field) {
+	for _, f := range fields {
+		path := append(slices.Clip(parent), f)
+		column := p.leaf(path)
+		if column == nil {
+			continue
+		}
+		if parent == nil || parent.Leaf().Type.Kind == iceberg.Struct {
+			f.Name = column.Name
+		}
+		f.Type.Fields = p.spell(path, f.Type.Fields)
+		spelled = append(spelled, f)
+	}
+	return spelled
+}
+
+// FitsMapping reports whether a table's one name mapping can be extended to read the file.
+func (l *Lent) FitsMapping(mapping iceberg.NameMapping) bool {
+	return !l.HasIDs && !l.Unmatched && checkNotTaken(mapping, l.Spelled) == nil
+}

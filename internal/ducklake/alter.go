@@ -1,0 +1,147 @@
+package ducklake
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+)
+
+// Create stages a new table, which the updates define. An empty folder means one in its schema's.
+func (tx *Transaction) Create(ctx context.Context, id catalog.Ident, folder string, definition ...iceberg.Update) error {
+	place, err := tx.free(ctx, id, nil)
+	if err != nil {
+		return err
+	}
+	e := &entry{id: -1, uuid: uuid.NewString(), placement: place, isNew: true, folder: asFolder(folder)}
+	if folder == "" {
+		e.folder = place.schema.folder + folderName(id.Name)
+	}
+	t := &Table{Name: tx.display(id), ID: e.id, catalog: tx.catalog, snapshot: tx.base, folder: e.folder}
+	if err := tx.catalog.transact(ctx, false, func(s *session) { t.options = s.options(e) }); err != nil {
+		return err
+	}
+	t.Metadata = &iceberg.Metadata{
+		FormatVersion: iceberg.MaxFormatVersion, UUID: e.uuid, Location: strings.TrimSuffix(e.folder, "/"), Properties: t.defaultProperties(),
+		Specs: []*iceberg.Spec{{}}, LastPartitionID: iceberg.FirstPartitionFieldID - 1, SortOrders: []*iceberg.SortOrder{{}}, Refs: map[string]iceberg.Ref{},
+	}
+	e.base, e.current = t, t
+	if err := e.alter(definition); err != nil {
+		return err
+	}
+	tx.entries = append(tx.entries, e)
+	return nil
+}
+
+// Alter stages changes to a table's columns, partitioning, sort order and properties.
+func (tx *Transaction) Alter(ctx context.Context, id catalog.Ident, updates ...iceberg.Update) error {
+	e, err := tx.load(ctx, id)
+	if err != nil {
+		return err
+	}
+	return e.alter(updates)
+}
+
+func (e *entry) alter(given []iceberg.Update) (err error) {
+	var updates []iceberg.Update
+	next := *e.current
+	for _, u := range given {
+		switch u := u.(type) {
+		case iceberg.SetRef, iceberg.RemoveRef: // With these, a change says that it rests on the rows.
+			e.restsOnRows = true
+		case iceberg.UpgradeFormatVersion, iceberg.SetLocation:
+			return failure.Unsupported.Errorf("table %s is a DuckLake table, which has no format-version, and whose location cannot change", next.Name)
+		case iceberg.AddSchema:
+			fields, err := Fit(u.Schema.Fields)
+			if err != nil {
+				return fmt.Errorf("table %s: %w", next.Name, err)
+			} else if len(u.Schema.IdentifierIDs) > 0 {
+				return failure.Unsupported.Errorf("table %s is a DuckLake table, which cannot have a PRIMARY KEY", next.Name)
+			}
+			updates = append(updates, iceberg.AddSchema{Schema: &iceberg.Schema{Fields: fields}})
+		default:
+			updates = append(updates, u)
+		}
+	}
+	if next.Metadata, err = iceberg.Apply(next.Metadata, "", updates, time.Now()); err != nil {
+		return fmt.Errorf("table %s: %w", next.Name, err)
+	}
+	if err := next.checkChangesFrom(e.current); err != nil {
+		return err
+	}
+	e.current = &next
+	return nil
+}
+
+// checkChangesFrom refuses what the format cannot store. What another writer has stored may stay.
+func (t *Table) checkChangesFrom(old *Table) error {
+	m := t.Metadata
+	for _, key := range changedProperties(old, t) {
+		if err := checkProperty(key, m.Properties[key]); err != nil {
+			return fmt.Errorf("table %s: %w", t.Name, err)
+		}
+	}
+	if m.DefaultSpecID != old.Metadata.DefaultSpecID {
+		if err := checkPartitioning(m, t.Name); err != nil {
+			return err
+		}
+	}
+	if m.DefaultSortOrderID != old.Metadata.DefaultSortOrderID {
+		return checkSorting(m, t.Name)
+	}
+	return nil
+}
+
+func checkProperty(key, value string) error {
+	if key == FolderProperty || key == iceberg.NameMappingProperty || strings.HasSuffix(key, ".mode") && strings.EqualFold(strings.TrimSpace(value), "copy-on-write") {
+		return failure.Unsupported.Errorf("a DuckLake table cannot have %s = '%s'", key, value)
+	}
+	return nil
+}
+
+func changedProperties(before, after *Table) []string {
+	old, now := before.Metadata.Properties, after.Metadata.Properties
+	keys := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(old)), maps.Keys(now)))))
+	return slices.DeleteFunc(keys, func(key string) bool {
+		a, had := old[key]
+		b, has := now[key]
+		return a == b && had == has
+	})
+}
+
+func (e *entry) changedProperties() []string {
+	if e.dropped || e.base == e.current {
+		return nil
+	}
+	return changedProperties(e.base, e.current)
+}
+
+// NotePrefix starts the properties that only eider reads. Changing one does not alter the table.
+const NotePrefix = "eider."
+
+// altered reports whether the transaction has changed the table's definition.
+func (e *entry) altered() bool {
+	before, after := e.base, e.current
+	return !reflect.DeepEqual(before.fields(), after.fields()) || before.Metadata.LastColumnID != after.Metadata.LastColumnID ||
+		!samePartitioning(before.Metadata.DefaultSpec(), after.Metadata.DefaultSpec()) || !reflect.DeepEqual(before.sortKeys(), after.sortKeys()) ||
+		slices.ContainsFunc(changedProperties(before, after), func(key string) bool { return !strings.HasPrefix(key, NotePrefix) })
+}
+
+// writeProperties stores them as tags. DuckDB shows the one named comment, and keeps the others.
+func (c *tableCommit) writeProperties() {
+	for _, key := range c.changedProperties() {
+		c.end("tag", "object_id = %s AND key = %s", c.id, key)
+		if value, set := c.current.Metadata.Properties[key]; set {
+			c.insert("tag", []any{c.id, c.next.ID, nil, key, value})
+		}
+	}
+}

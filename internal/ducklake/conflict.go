@@ -1,0 +1,145 @@
+package ducklake
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
+
+// rivals holds, for each kind of change to a table or view, the kinds by another commit that it conflicts with.
+// These are the specification's rules. Two deletes conflict only if they touch the same file, which is checked apart.
+var rivals = map[string][]string{
+	droppedTable:  {droppedTable},
+	droppedView:   {droppedView},
+	alteredTable:  {droppedTable, alteredTable},
+	inserted:      {droppedTable, alteredTable, deleted, deletedInline},
+	deleted:       {droppedTable, alteredTable, inserted, insertedInline, compacted, merged, rewritten},
+	deletedInline: {droppedTable, alteredTable, inserted, insertedInline, deletedInline, flushed},
+}
+
+var deeds = map[string]string{
+	droppedTable: "dropped", droppedView: "dropped", alteredTable: "altered", inserted: "inserted into", insertedInline: "inserted into",
+	deleted: "deleted from", deletedInline: "deleted from", compacted: "compacted", merged: "compacted", rewritten: "compacted", flushed: "compacted",
+}
+
+func (c *commit) conflict(what, name, deed string) {
+	c.fail(failure.Conflict.Errorf("conflict on %s %s: it was %s by another commit", what, name, deed))
+}
+
+// checkConflicts looks at the snapshots that were made since the transaction's own.
+func (c *commit) checkConflicts() {
+	if c.latest.ID == c.base.ID {
+		return
+	}
+	since, others := c.snapshots("snapshot_id > %s", c.base.ID), map[change]bool{}
+	if int64(len(since)) != c.latest.ID-c.base.ID {
+		c.fail(failure.Conflict.Errorf("conflict: snapshots made since this transaction began have expired"))
+	}
+	for _, s := range since {
+		for _, other := range s.parsedChanges() {
+			others[other] = true
+		}
+	}
+	now := c.catalog.readListing(c.session, c.latest.ID)
+	c.checkSchemas(&now)
+	for _, e := range c.entries {
+		if e.changed() {
+			c.checkName(e, &now)
+			c.checkContent(e, others, &now)
+		}
+	}
+}
+
+func (c *commit) checkSchemas(now *listing) {
+	for _, s := range c.schemas {
+		stored := first(now.schemas, func(other *schema) bool { return other.id == s.id })
+		switch {
+		case s.isNew && !s.dropped:
+			if other := now.schema(s.name); other != nil && !slices.ContainsFunc(c.schemas, func(own *schema) bool { return !own.isNew && own.id == other.id }) {
+				c.conflict("schema", s.name, "created")
+			}
+		case s.isNew || !s.dropped:
+		case stored == nil:
+			c.conflict("schema", s.name, "dropped")
+		case slices.ContainsFunc(now.entries, func(e *entry) bool { return e.schema == stored && !c.movesAway(e.id) }):
+			c.conflict("schema", s.name, "given a table or view")
+		}
+	}
+}
+
+// movesAway reports whether the transaction drops or renames a stored entry.
+func (c *commit) movesAway(id int64) bool {
+	return slices.ContainsFunc(c.entries, func(e *entry) bool { return !e.isNew && e.id == id && (e.dropped || e.placement != e.stored) })
+}
+
+func (e *entry) noun() string {
+	if e.view != nil {
+		return "view"
+	}
+	return "table"
+}
+
+func (c *commit) checkName(e *entry, now *listing) {
+	name := e.ident().String()
+	if stored := now.withID(e.id); !e.isNew && stored != nil && !strings.EqualFold(stored.quoted(), e.stored.quoted()) {
+		c.conflict(e.noun(), name, "renamed")
+	}
+	if e.dropped || e.placement == e.stored {
+		return
+	}
+	if other := now.entry(e.ident()); other != nil && !c.movesAway(other.id) {
+		c.conflict(other.noun(), name, "created")
+	}
+	if !e.schema.isNew && !slices.ContainsFunc(now.schemas, func(s *schema) bool { return s.id == e.schema.id }) {
+		c.conflict("schema", e.schema.name, "dropped")
+	}
+}
+
+func (c *commit) checkContent(e *entry, others map[change]bool, now *listing) {
+	if e.isNew {
+		return
+	}
+	kinds := []string{droppedTable}
+	for _, own := range e.changes() {
+		kinds = append(kinds, rivals[own.kind]...)
+	}
+	if e.restsOnRows && !e.dropped {
+		kinds = append(kinds, inserted, insertedInline)
+	}
+	for _, kind := range kinds {
+		if others[changeOf(kind, e.id)] {
+			c.conflict(e.noun(), e.ident().String(), deeds[kind])
+		}
+	}
+	if keys := e.changedProperties(); len(keys) > 0 && len(c.query("SELECT 1 FROM ducklake_tag WHERE object_id = %s AND key IN %s AND begin_snapshot > %s", e.id, list(keys), c.base.ID)) > 0 {
+		c.conflict(e.noun(), e.ident().String(), "altered") // A change to one of our notes is not among a snapshot's changes.
+	}
+	if stored := now.withID(e.id); stored != nil && slices.Contains(e.changes(), changeOf(deleted, e.id)) {
+		c.checkDeletes(e, c.catalog.readTable(c.session, stored, c.latest))
+	}
+}
+
+// checkDeletes makes sure that each file from which the transaction deletes is still there, with the deletes that it saw.
+func (c *commit) checkDeletes(e *entry, latest *Table) {
+	ours, theirs := e.current.storedFiles(), latest.storedFiles()
+	for _, before := range e.base.files {
+		if own := ours[before.id]; own != nil && !own.thinned {
+			continue
+		}
+		// DuckDB adds to a delete file in place, as far as snapshots go. Read after that, it holds more than this transaction saw.
+		grown := func(d deleteFile) bool { return d.partialMax > e.base.snapshot.ID }
+		now := theirs[before.id]
+		if now == nil || !slices.Equal(before.deletes, now.deletes) || slices.ContainsFunc(now.deletes, grown) || before.inlinedDeleteCount() != now.inlinedDeleteCount() {
+			c.conflict("table", e.ident().String(), "deleted from")
+			return
+		}
+	}
+}
+
+func (f *dataFile) inlinedDeleteCount() uint64 {
+	if f.inlinedDeletes == nil {
+		return 0
+	}
+	return f.inlinedDeletes.GetCardinality()
+}

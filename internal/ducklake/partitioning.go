@@ -1,0 +1,155 @@
+package ducklake
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// Agrees reports whether a transform of the type gives the same values in DuckLake as in Iceberg.
+// DuckDB hashes a value as it holds it in memory, which for other types is not how Iceberg does.
+func Agrees(transform iceberg.Transform, source iceberg.Type) bool {
+	hashedAlike := []iceberg.Kind{iceberg.Int, iceberg.Long, iceberg.Date, iceberg.Time, iceberg.Timestamp, iceberg.TimestampTZ, iceberg.String, iceberg.Binary}
+	native := source.Native != "" && source.Native != "TINYINT" && source.Native != "SMALLINT"
+	return transform.Name == iceberg.Identity && source.Ordered() ||
+		transform.Name == iceberg.Bucket && slices.Contains(hashedAlike, source.Kind) && !native
+}
+
+// parseTransform keeps the whole text as the name of one that we cannot compute, so that it accepts no type.
+func parseTransform(text string, source iceberg.Type) (transform iceberg.Transform) {
+	_ = transform.UnmarshalText([]byte(text)) // It never fails.
+	if transform.Calendar = transform.Temporal(); transform.Calendar || Agrees(transform, source) {
+		return transform
+	}
+	return iceberg.Transform{Name: fmt.Sprintf("%s of %s", text, source)}
+}
+
+func transformText(transform iceberg.Transform) string {
+	if transform.Name == iceberg.Bucket {
+		return fmt.Sprintf("bucket(%d)", transform.Width)
+	}
+	return transform.Name
+}
+
+// readPartitioning reads every partitioning that the table has had. Spec 0 is none.
+func (t *Table) readPartitioning(s *session) {
+	m := t.Metadata
+	m.Specs, m.LastPartitionID, t.partitionIDs = []*iceberg.Spec{{}}, iceberg.FirstPartitionFieldID-1, map[int]int64{}
+	for _, r := range s.query(`SELECT partition_id, end_snapshot, column_id, transform FROM ducklake_partition_info JOIN ducklake_partition_column USING (partition_id, table_id)
+		WHERE table_id = %s AND begin_snapshot <= %s ORDER BY partition_id, partition_key_index`, t.ID, t.snapshot.ID) {
+		spec := m.Specs[len(m.Specs)-1]
+		if spec.ID == 0 || t.partitionIDs[spec.ID] != r.number(0) {
+			spec = &iceberg.Spec{ID: len(m.Specs)}
+			m.Specs, t.partitionIDs[spec.ID] = append(m.Specs, spec), r.number(0)
+		}
+		if r[1] == nil || r.number(1) > t.snapshot.ID {
+			m.DefaultSpecID = spec.ID
+		}
+		m.LastPartitionID++
+		f := iceberg.PartitionField{ID: m.LastPartitionID, SourceID: int(r.number(2)), Name: fmt.Sprint("partition$", m.LastPartitionID)}
+		f.Transform = parseTransform(r.text(3), m.SourceType(f.SourceID))
+		spec.Fields = append(spec.Fields, f)
+	}
+}
+
+func checkPartitioning(m *iceberg.Metadata, name string) error {
+	for _, f := range m.DefaultSpec().Fields {
+		path := iceberg.FindID(m.CurrentSchema().Fields, f.SourceID)
+		if len(path) != 1 {
+			return failure.Unsupported.Errorf("table %s is a DuckLake table, so it can be partitioned only by top-level columns", name)
+		}
+		if !f.Transform.Calendar && !Agrees(f.Transform, path[0].Type) {
+			return failure.Unsupported.Errorf("table %s is a DuckLake table, so it cannot be partitioned by %s of column %s, whose type is %s", name, f.Transform, path, path[0].Type)
+		}
+	}
+	return nil
+}
+
+// samePartitioning ignores the names of fields, which the catalog does not store.
+func samePartitioning(a, b *iceberg.Spec) bool {
+	return slices.EqualFunc(a.Fields, b.Fields, func(a, b iceberg.PartitionField) bool { return a.SourceID == b.SourceID && a.Transform == b.Transform })
+}
+
+// writePartitioning returns the id of the partitioning that the table has after the commit, if it has one.
+func (c *tableCommit) writePartitioning() *int64 {
+	before, after := c.base.Metadata.DefaultSpec(), c.current.Metadata.DefaultSpec()
+	same := samePartitioning(before, after)
+	if !same {
+		c.end("partition_info", "table_id = %s", c.id)
+	}
+	if after.Unpartitioned() {
+		return nil
+	} else if same {
+		return new(c.base.partitionIDs[before.ID])
+	}
+	id := c.newCatalogID()
+	c.insert("partition_info", []any{id, c.id, c.next.ID, nil})
+	for i, f := range after.Fields {
+		c.insert("partition_column", []any{id, c.id, i, f.SourceID, transformText(f.Transform)})
+	}
+	return &id
+}
+
+// readSorting takes an order by anything but columns for none: writers are free not to sort.
+func (t *Table) readSorting(s *session) {
+	order := &iceberg.SortOrder{ID: 1}
+	t.Metadata.SortOrders = []*iceberg.SortOrder{{}}
+	for _, r := range s.query(`SELECT expression, sort_direction, null_order FROM ducklake_sort_info JOIN ducklake_sort_expression USING (sort_id, table_id)
+		WHERE table_id = %s AND %s ORDER BY sort_key_index`, t.ID, visible(t.snapshot.ID)) {
+		tokens, _ := syntax.Tokenize(r.text(0))
+		name, end := tokens.NameAt(0)
+		path := iceberg.FindName(t.fields(), name...)
+		if path == nil || end != len(tokens) {
+			return
+		}
+		f := iceberg.SortField{Transform: iceberg.Transform{Name: iceberg.Identity}, SourceID: path.Leaf().ID, Direction: iceberg.Ascending, NullOrder: iceberg.NullsLast}
+		if strings.EqualFold(r.text(1), "DESC") {
+			f.Direction = iceberg.Descending
+		}
+		if strings.EqualFold(r.text(2), "NULLS_FIRST") {
+			f.NullOrder = iceberg.NullsFirst
+		}
+		order.Fields = append(order.Fields, f)
+	}
+	if order.Fields != nil {
+		t.Metadata.SortOrders, t.Metadata.DefaultSortOrderID = append(t.Metadata.SortOrders, order), order.ID
+	}
+}
+
+func checkSorting(m *iceberg.Metadata, name string) error {
+	for _, f := range m.DefaultSortOrder().Fields {
+		if f.Transform.Name != iceberg.Identity || len(iceberg.FindID(m.CurrentSchema().Fields, f.SourceID)) != 1 {
+			return failure.Unsupported.Errorf("table %s is a DuckLake table, so it can be sorted only by plain top-level columns", name)
+		}
+	}
+	return nil
+}
+
+// sortKeys spells the order by its columns' names, and so changes when they do.
+func (t *Table) sortKeys() (keys [][]any) {
+	for _, f := range t.Metadata.DefaultSortOrder().Fields {
+		expression := syntax.Name(iceberg.FindID(t.fields(), f.SourceID).Names()).SQL()
+		keys = append(keys, []any{expression, "duckdb", strings.ToUpper(f.Direction), strings.ToUpper(strings.Replace(f.NullOrder, "-", "_", 1))})
+	}
+	return keys
+}
+
+func (c *tableCommit) writeSorting() {
+	keys := c.current.sortKeys()
+	if reflect.DeepEqual(keys, c.base.sortKeys()) {
+		return
+	}
+	if c.end("sort_info", "table_id = %s", c.id); keys == nil {
+		return
+	}
+	id := c.newCatalogID()
+	c.insert("sort_info", []any{id, c.id, c.next.ID, nil})
+	for i, key := range keys {
+		c.insert("sort_expression", append([]any{id, c.id, i}, key...))
+	}
+}

@@ -1,0 +1,215 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/eider-lake/eider/internal/ducklake"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+// replay is one commit of a conversion: it makes the target what the source was at a moment.
+type replay struct {
+	*tableConversion
+	st     *statement
+	tx     formatTransaction
+	moment moment
+
+	then formatTable // the source
+	plan *scan.Plan  // its files, with the columns that the target can hold
+	into *target
+}
+
+func (c *tableConversion) replay(st *statement, m moment) (err error) {
+	r := &replay{tableConversion: c, st: st, moment: m}
+	if r.then, r.plan, err = c.sourceAt(m); err != nil {
+		return err
+	}
+	next := c.link
+	if next.Source = fingerprintOf(r.plan); !m.current {
+		next.Snapshot, next.Micros = m.id, m.time.UnixMicro()
+	}
+	if r.tx, err = st.changeIn(c.target.lake); err != nil {
+		return err
+	}
+	r.tx.Backdate(m.time)
+	columns := r.convertibleColumns()
+	for _, do := range []func([]iceberg.Field) error{r.open, r.redefine} {
+		if err := do(columns); err != nil {
+			return err
+		}
+	}
+	if err := r.convertFiles(); err != nil {
+		return err
+	}
+	plan, err := r.targetPlan()
+	if err != nil {
+		return err
+	}
+	if next.Own = fingerprintOf(plan); next.Own == c.link.Own && next.Source == c.link.Source && !r.tx.Changed() {
+		return nil
+	}
+	if c.target.lake.isDuckLake() {
+		if c.snapshots++; !m.current {
+			st.tx.inDuckLake(c.target.lake).Extra = fmt.Sprintf(`{"iceberg-snapshot-id": %d, "iceberg-timestamp-ms": %d}`, m.id, m.time.UnixMilli())
+		}
+	}
+	c.link = next
+	text, _ := json.Marshal(next) // Strings and numbers always encode.
+	return r.alter(iceberg.SetProperties{Properties: iceberg.Properties{linkProperty: string(text)}})
+}
+
+func (c *tableConversion) fit(fields []iceberg.Field) ([]iceberg.Field, error) {
+	if c.target.lake.isDuckLake() {
+		return ducklake.Fit(fields)
+	}
+	return ducklake.FitToIceberg(fields)
+}
+
+// convertibleColumns returns the target's columns. The source's current ones all fit, but one that it has dropped may not.
+func (r *replay) convertibleColumns() (columns []iceberg.Field) {
+	r.plan.Columns = slices.DeleteFunc(slices.Clone(r.plan.Columns), func(f iceberg.Field) bool {
+		fitted, err := r.fit([]iceberg.Field{f})
+		if err != nil {
+			r.note("earlier snapshots lack a column, since %s", err)
+			return true
+		}
+		if columns = append(columns, fitted...); f.DefaultSQL != "" && fitted[0].DefaultSQL == "" && r.moment.current {
+			r.note("the DEFAULT of %s is no constant, and was not carried over", f.Name)
+		}
+		return false
+	})
+	return columns
+}
+
+// open makes the target, or makes sure that it is as the last commit left it.
+func (r *replay) open(columns []iceberg.Field) (err error) {
+	if r.link.Own == (fingerprint{}) {
+		return r.create(columns)
+	}
+	if r.into, err = r.st.writable(r.target); err != nil {
+		return err
+	}
+	plan, err := r.targetPlan()
+	if err == nil && fingerprintOf(plan) != r.link.Own {
+		return failure.Conflict.Errorf("conflict on table %s: it was changed by another commit", r.target)
+	}
+	return err
+}
+
+func (r *replay) create(columns []iceberg.Field) error {
+	_, exists, err := r.st.findNamespace(r.target.lake, r.target.Namespace)
+	if err == nil && !exists {
+		err = r.tx.CreateNamespace(r.st.ctx, r.target.Namespace, nil)
+	}
+	if err == nil {
+		err = r.tx.Create(r.st.ctx, r.st.engine.store, r.target.Ident, table.Definition{Columns: columns, FormatVersion: formatVersionFor(columns, nil)})
+	}
+	if err == nil {
+		r.into, err = r.st.writable(r.target)
+	}
+	return err
+}
+
+func (r *replay) targetPlan() (*scan.Plan, error) {
+	return r.into.rows.Plan(r.st.ctx, r.into.version(), iceberg.Expr{})
+}
+
+func (r *replay) alter(updates ...iceberg.Update) (err error) {
+	if err = r.tx.Alter(r.st.ctx, r.target.Ident, updates...); err == nil {
+		r.into, err = r.st.writable(r.target)
+	}
+	return err
+}
+
+// formatVersionFor is the Iceberg version for a table whose columns change from before. Version 3 locks some engines out.
+func formatVersionFor(columns, before []iceberg.Field) int {
+	for path := range iceberg.Walk(columns) {
+		f, old := path.Leaf(), iceberg.FindID(before, path.Leaf().ID)
+		if f.Type.MinFormatVersion() > 2 || f.InitialDefault != nil || old != nil && old.Leaf().Type.Kind == iceberg.Date && f.Type.Kind != iceberg.Date {
+			return 3
+		}
+	}
+	return 2
+}
+
+// redefine gives the target the source's columns with their ids, its comment, and as much of its partitioning as means the same.
+func (r *replay) redefine(columns []iceberg.Field) error {
+	terms, fields := r.agreeingPartitioning(columns)
+	repartition := func(terms []table.Term) error {
+		updates, err := r.into.Repartition(terms)
+		if err != nil {
+			return err
+		}
+		return r.alter(updates...)
+	}
+	// The target may have more fields than agree, if it is the table that the source was converted from.
+	keepsSpec := slices.EqualFunc(r.agreeing(r.into.Metadata.DefaultSpec(), columns), fields, samePartitionField) &&
+		!slices.ContainsFunc(r.into.Metadata.DefaultSpec().Fields, func(f iceberg.PartitionField) bool { return iceberg.FindID(columns, f.SourceID) == nil })
+	if !keepsSpec {
+		if err := repartition(nil); err != nil { // Its columns may be about to go.
+			return err
+		}
+	}
+	if err := r.alter(r.definitionUpdates(columns)...); err != nil || keepsSpec {
+		return err
+	}
+	return repartition(terms)
+}
+
+func samePartitionField(a, b iceberg.PartitionField) bool {
+	return a.SourceID == b.SourceID && a.Transform == b.Transform
+}
+
+// agreeing returns the fields of a spec that give the same values in both formats.
+func (r *replay) agreeing(spec *iceberg.Spec, columns []iceberg.Field) []iceberg.PartitionField {
+	return slices.DeleteFunc(slices.Clone(spec.Fields), func(f iceberg.PartitionField) bool {
+		path := iceberg.FindID(columns, f.SourceID)
+		return len(path) != 1 || !ducklake.Agrees(f.Transform, path[0].Type)
+	})
+}
+
+// agreeingPartitioning goes by the source's current one, since an Iceberg snapshot does not record its own.
+func (r *replay) agreeingPartitioning(columns []iceberg.Field) (terms []table.Term, fields []iceberg.PartitionField) {
+	source := r.rows.Described().Metadata
+	fields = r.agreeing(source.DefaultSpec(), r.plan.Columns)
+	for _, f := range source.DefaultSpec().Fields {
+		if slices.ContainsFunc(fields, func(kept iceberg.PartitionField) bool { return kept.ID == f.ID }) {
+			terms = append(terms, table.Term{Column: iceberg.FindID(columns, f.SourceID).Names(), Transform: f.Transform})
+		} else if r.moment.current && f.Transform.Name != iceberg.Void {
+			r.note("partitioning by %s is not the same in both formats, and was not carried over", termSQL(source, f.SourceID, f.Transform))
+		}
+	}
+	return terms, fields
+}
+
+func (r *replay) definitionUpdates(columns []iceberg.Field) (updates []iceberg.Update) {
+	source, m := r.rows.Described().Metadata, r.into.Metadata
+	isNew, old := r.link.Own == fingerprint{}, m.CurrentSchema()
+	if version := formatVersionFor(columns, old.Fields); version > max(2, m.FormatVersion) && !isNew {
+		updates = append(updates, iceberg.UpgradeFormatVersion{Version: version})
+	}
+	// Files may hold columns that were dropped before the oldest snapshot. A schema that no snapshot has keeps their ids from being used again.
+	if last := source.LastColumnID; r.moment.current && last > max(m.LastColumnID, iceberg.HighestID(columns)) {
+		dropped := iceberg.Field{ID: last, Name: "dropped_" + strconv.Itoa(last), Type: iceberg.Type{Kind: iceberg.Int}}
+		updates = append(updates, iceberg.AddSchema{Schema: &iceberg.Schema{Fields: []iceberg.Field{dropped}}})
+	}
+	schema := &iceberg.Schema{Fields: columns}
+	if !slices.ContainsFunc(old.IdentifierIDs, func(id int) bool { return iceberg.FindID(columns, id) == nil }) {
+		schema.IdentifierIDs = old.IdentifierIDs
+	}
+	if !schema.SameColumns(old) {
+		if updates = append(updates, iceberg.AddSchema{Schema: schema}, iceberg.SetCurrentSchema{ID: iceberg.LastAdded}); isNew { // Creation numbered them afresh.
+			updates = append(updates, iceberg.RemoveSchemas{IDs: []int{old.ID}})
+		}
+	}
+	if comment := source.Properties["comment"]; comment != "" && comment != m.Properties["comment"] {
+		updates = append(updates, iceberg.SetProperties{Properties: iceberg.Properties{"comment": comment}})
+	}
+	return updates
+}
