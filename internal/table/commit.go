@@ -111,13 +111,17 @@ func (tx *Transaction) landed(ctx context.Context) (bool, error) {
 		} else if err != nil {
 			return false, err
 		}
+		var signs []bool // A service may give a new table a UUID of its own, and another may have expired a snapshot.
 		for _, u := range p.updates {
 			switch u := u.(type) {
 			case iceberg.AssignUUID:
-				return now.Metadata.UUID == u.UUID, nil
+				signs = append(signs, now.Metadata.UUID == u.UUID)
 			case iceberg.AddSnapshot:
-				return now.Metadata.Snapshot(u.Snapshot.ID) != nil, nil
+				signs = append(signs, now.Metadata.Snapshot(u.Snapshot.ID) != nil)
 			}
+		}
+		if signs != nil {
+			return slices.Contains(signs, true), nil
 		}
 	}
 	return tx.inEffect(ctx)
