@@ -78,8 +78,7 @@ func newS3Store(ctx context.Context, o options) (*s3Store, error) {
 	}
 	// A redirected request must be signed anew, which call does.
 	store.http.CheckRedirect = stayPut
-	store.account = Account{config, store.signer}
-	store.account.Config.Region, store.account.Config.Credentials, store.account.Config.HTTPClient = chosenRegion, store.signer.provider, store.http
+	store.account = Account{chosenRegion, store.http, config, store.signer}
 
 	style := cmp.Or(o["url_style"], o[fallback+"url_style"])
 	store.client = s3.NewFromConfig(config, func(client *s3.Options) {

@@ -1,18 +1,14 @@
 package glue
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/middleware"
-	sdk "github.com/aws/aws-sdk-go-v2/service/glue"
-	"github.com/aws/smithy-go"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
@@ -20,57 +16,52 @@ import (
 	"github.com/eider-lake/eider/internal/storage"
 )
 
-// operation is one request to Glue.
-type operation func(context.Context, *sdk.Client) error
+// AWS's SDK finds the credentials and signs. Its Glue client is not used, since
+// that builds tables for its hundreds of operations at each start of the program.
 
-func only[Output any](_ Output, err error) error { return err }
+// largestReply is far more than a page of a hundred entries takes.
+const largestReply = 256 << 20
 
-// client follows the secrets and settings as they are now. It leaves retries to us: the SDK would repeat a commit.
-func (c *Catalog) client(ctx context.Context) (*sdk.Client, error) {
-	account, err := c.config.Router.Account(ctx, c.config.Secret)
-	if err == nil {
-		_, err = account.Keys(ctx)
-	}
-	region := cmp.Or(c.config.Region, account.Config.Region)
-	if err == nil && region == "" {
-		err = errors.New("no region is set; give AWS_REGION, a secret's REGION, or SET s3_region")
-	}
-	if err != nil { // Its kind must not pass for that of a table.
-		return nil, failure.Denied.Errorf("cannot sign in to Glue: %s", err)
-	}
-	return sdk.NewFromConfig(account.Config, func(o *sdk.Options) {
-		program, version, _ := strings.Cut(cmp.Or(c.config.UserAgent, "eider"), "/")
-		o.Region, o.Retryer, o.RetryMaxAttempts = region, aws.NopRetryer{}, 0
-		o.APIOptions = append(o.APIOptions, middleware.AddUserAgentKeyValue(program, version))
-	}), nil
+// input holds the parameters of any operation.
+type input struct {
+	CatalogID     string    `json:"CatalogId,omitempty"`
+	DatabaseName  string    `json:",omitempty"`
+	Name          string    `json:",omitempty"`
+	NextToken     string    `json:",omitempty"`
+	DatabaseInput *database `json:",omitempty"`
+	TableInput    *entry    `json:",omitempty"`
+	VersionID     string    `json:"VersionId,omitempty"`
+	SkipArchive   bool      `json:",omitempty"`
+}
+
+// output holds the results of any operation.
+type output struct {
+	Database     database
+	DatabaseList []database
+	Table        entry
+	TableList    []entry
+	NextToken    string
 }
 
 // ask runs an operation that can be repeated. The action is a phrase such as "load table s.t".
-func (c *Catalog) ask(ctx context.Context, action string, run operation) error {
-	client, err := c.client(ctx)
-	if err != nil {
-		return err
-	}
-	return c.config.Router.Retry(ctx, func() error {
-		_, err := explain(action, run(ctx, client))
+func (c *Catalog) ask(ctx context.Context, action, operation string, in input) (out output, err error) {
+	err = c.config.Router.Retry(ctx, func() error {
+		reply, _, err := c.attempt(ctx, ctx, action, operation, in)
+		if err == nil && json.Unmarshal(reply, &out) != nil {
+			return failure.IO.Errorf("cannot %s: the reply is not Glue's JSON", action)
+		}
 		return err
 	})
+	return out, err
 }
 
 // change runs an operation that is repeated only if it has surely done nothing.
-func (c *Catalog) change(ctx context.Context, action string, run operation) error {
-	client, err := c.client(ctx)
-	if err != nil {
-		return err
-	}
+func (c *Catalog) change(ctx context.Context, action, operation string, in input) error {
 	var unknown error
-	err = c.config.Router.Retry(ctx, func() error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
+	err := c.config.Router.Retry(ctx, func() error {
 		sending := catalog.Send(ctx)
 		defer sending.End()
-		refused, err := explain(action, run(sending, client))
+		_, refused, err := c.attempt(ctx, sending, action, operation, in)
 		if err != nil && !refused && sending.Connected() {
 			unknown = failure.OutcomeUnknown.Errorf("%s", err)
 			return unknown
@@ -80,16 +71,62 @@ func (c *Catalog) change(ctx context.Context, action string, run operation) erro
 	return cmp.Or(unknown, err)
 }
 
-// pages reads a listing to its end. page returns the token of the next.
-func (c *Catalog) pages(ctx context.Context, action string, page func(context.Context, *sdk.Client, *string) (*string, error)) error {
+// pages reads a listing to its end.
+func (c *Catalog) pages(ctx context.Context, action, operation string, in input, take func(output)) error {
 	return catalog.Pages(action, func(token string) (string, error) {
-		var next *string
-		err := c.ask(ctx, action, func(ctx context.Context, client *sdk.Client) (err error) {
-			next, err = page(ctx, client, unlessEmpty(token))
-			return err
-		})
-		return aws.ToString(next), err
+		in.NextToken = token
+		page, err := c.ask(ctx, action, operation, in)
+		take(page)
+		return page.NextToken, err
 	})
+}
+
+// attempt sends one request under the context sending. refused is set if Glue has said that it did nothing.
+func (c *Catalog) attempt(ctx, sending context.Context, action, operation string, in input) (reply []byte, refused bool, err error) {
+	request, client, err := c.build(ctx, operation, in)
+	if ctx.Err() != nil {
+		return nil, true, ctx.Err()
+	} else if err != nil { // Its kind must not pass for that of a table.
+		return nil, true, failure.Denied.Errorf("cannot sign in to Glue: %s", err)
+	}
+	response, err := client.Do(request.WithContext(sending))
+	if err == nil {
+		defer response.Body.Close()
+		reply, err = io.ReadAll(io.LimitReader(response.Body, largestReply))
+	}
+	if err != nil {
+		return nil, false, storage.NetworkError(action, request.URL.Host, err)
+	} else if response.StatusCode == http.StatusOK {
+		return reply, false, nil
+	}
+	refused, err = explain(action, response, reply)
+	return nil, refused, err
+}
+
+// build follows the secrets and settings as they are now.
+func (c *Catalog) build(ctx context.Context, operation string, in input) (*http.Request, *http.Client, error) {
+	account, err := c.config.Router.Account(ctx, c.config.Secret)
+	if err != nil {
+		return nil, nil, err
+	}
+	region := cmp.Or(c.config.Region, account.Region)
+	endpoint, err := account.Endpoint(ctx, "Glue", region)
+	if err != nil {
+		return nil, nil, err
+	}
+	in.CatalogID, in.DatabaseName, in.Name = c.config.ID, strings.ToLower(in.DatabaseName), strings.ToLower(in.Name)
+	body, err := json.Marshal(in)
+	if err != nil {
+		return nil, nil, err
+	}
+	request, err := http.NewRequest(http.MethodPost, endpoint+"/", bytes.NewReader(body))
+	if err != nil {
+		return nil, nil, err
+	}
+	request.Header = http.Header{
+		"Content-Type": {"application/x-amz-json-1.1"}, "X-Amz-Target": {"AWSGlue." + operation}, "User-Agent": {cmp.Or(c.config.UserAgent, "eider")},
+	}
+	return request, account.Client, account.Sign(ctx, request, body, "glue", region)
 }
 
 var kinds = map[string]failure.Kind{
@@ -97,22 +134,17 @@ var kinds = map[string]failure.Kind{
 	"ConcurrentModificationException": failure.Conflict, "InvalidInputException": failure.Invalid, "ValidationException": failure.Invalid,
 }
 
-// explain puts an error of the SDK in a user's terms, and reports whether Glue has said that it did nothing.
-func explain(action string, err error) (refused bool, _ error) {
-	if err == nil {
-		return false, nil
+func explain(action string, response *http.Response, reply []byte) (refused bool, _ error) {
+	var said struct {
+		Type    string `json:"__type"`
+		Message string
 	}
-	said, answered := errors.AsType[smithy.APIError](err)
-	response, sent := errors.AsType[*smithyhttp.ResponseError](err)
-	if !sent {
-		return true, failure.IO.Errorf("cannot %s: %w", action, err)
-	} else if !answered {
-		return false, storage.NetworkError(action, "Glue", err)
-	}
-	code, status := said.ErrorCode(), response.HTTPStatusCode()
-	message, _, _ := strings.Cut(said.ErrorMessage(), "\n") // About a signature AWS goes on to quote the request, and its session token.
-	text := fmt.Sprintf("cannot %s: Glue answered %s: %s", action, code, spell.Visible(message))
-	switch {
+	_ = json.Unmarshal(reply, &said) // Anything else is a proxy's page, and says no more than its status.
+	code, _, _ := strings.Cut(cmp.Or(response.Header.Get("X-Amzn-Errortype"), said.Type, response.Status), ":")
+	code = code[strings.LastIndex(code, "#")+1:]
+	message, _, _ := strings.Cut(said.Message, "\n") // About a signature AWS goes on to quote the request, and its session token.
+	text := strings.TrimSuffix(spell.Visible(fmt.Sprintf("cannot %s: Glue answered %s: %s", action, code, message)), ": ")
+	switch status := response.StatusCode; {
 	case code == "ThrottlingException", status == http.StatusTooManyRequests:
 		return true, storage.Transient(failure.IO.Errorf("%s", text), 0)
 	case code == "OperationTimeoutException", code == "InternalServiceException", status >= http.StatusInternalServerError:

@@ -6,9 +6,6 @@ import (
 	"slices"
 	"time"
 
-	sdk "github.com/aws/aws-sdk-go-v2/service/glue"
-	"github.com/aws/aws-sdk-go-v2/service/glue/types"
-
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -21,7 +18,7 @@ func (c *Catalog) Commit(ctx context.Context, commit catalog.Commit) error {
 }
 
 // checked loads a table that meets a change's requirements.
-func (c *Catalog) checked(ctx context.Context, change catalog.Change) (*catalog.Table, *types.Table, error) {
+func (c *Catalog) checked(ctx context.Context, change catalog.Change) (*catalog.Table, *entry, error) {
 	t, entry, err := c.load(ctx, change.Table)
 	if err != nil {
 		return nil, nil, err
@@ -36,10 +33,10 @@ func (c *Catalog) checked(ctx context.Context, change catalog.Change) (*catalog.
 }
 
 func (c *Catalog) update(ctx context.Context, change catalog.Change) (err error) {
-	base, entry, next := &catalog.Table{}, &types.Table{}, change.Rewrite
+	base, read, next := &catalog.Table{}, &entry{}, change.Rewrite
 	isNew := slices.Contains(change.Requirements, iceberg.Requirement(iceberg.AssertCreate{}))
 	if !isNew {
-		if base, entry, err = c.checked(ctx, change); err != nil {
+		if base, read, err = c.checked(ctx, change); err != nil {
 			return err
 		}
 	}
@@ -52,11 +49,11 @@ func (c *Catalog) update(ctx context.Context, change catalog.Change) (err error)
 	if err != nil {
 		return err
 	}
-	input := inputFrom(entry, change.Table.Name)
-	if pointTo(input, file, next); isNew {
-		err = c.create(ctx, change.Table, input)
+	pointer := read.inputNamed(change.Table.Name)
+	if pointer.pointTo(file, next); isNew {
+		err = c.create(ctx, change.Table, pointer)
 	} else {
-		err = c.replace(ctx, change.Table, entry, input)
+		err = c.replace(ctx, change.Table, read, pointer)
 	}
 	if ctx = context.WithoutCancel(ctx); err == nil && change.Rewrite == nil {
 		c.files.DropUnlogged(ctx, base.Metadata, next)
@@ -66,28 +63,20 @@ func (c *Catalog) update(ctx context.Context, change catalog.Change) (err error)
 	return err
 }
 
-func (c *Catalog) create(ctx context.Context, id catalog.Ident, input *types.TableInput) error {
-	return c.change(ctx, "create table "+id.String(), func(ctx context.Context, client *sdk.Client) error {
-		return only(client.CreateTable(ctx, &sdk.CreateTableInput{CatalogId: c.id, DatabaseName: folded(id.Namespace), TableInput: input}))
-	})
+func (c *Catalog) create(ctx context.Context, id catalog.Ident, next *entry) error {
+	return c.change(ctx, "create table "+id.String(), "CreateTable", input{DatabaseName: id.Namespace, TableInput: next})
 }
 
 // replace swaps an entry, if it is still as it was read.
-func (c *Catalog) replace(ctx context.Context, id catalog.Ident, entry *types.Table, input *types.TableInput) error {
-	if entry.VersionId == nil || *entry.VersionId == "" { // Glue would then swap it whatever had happened.
+func (c *Catalog) replace(ctx context.Context, id catalog.Ident, read, next *entry) error {
+	if read.VersionID == "" { // Glue would then swap it whatever had happened.
 		return failure.Unsupported.Errorf("cannot commit to table %s: Glue gave no VersionId, without which a commit could overwrite another", id)
 	}
-	return c.change(ctx, "commit to table "+id.String(), func(ctx context.Context, client *sdk.Client) error {
-		return only(client.UpdateTable(ctx, &sdk.UpdateTableInput{
-			CatalogId: c.id, DatabaseName: folded(id.Namespace), TableInput: input, VersionId: entry.VersionId, SkipArchive: new(true),
-		}))
-	})
+	return c.change(ctx, "commit to table "+id.String(), "UpdateTable", input{DatabaseName: id.Namespace, TableInput: next, VersionID: read.VersionID, SkipArchive: true})
 }
 
 func (c *Catalog) remove(ctx context.Context, id catalog.Ident) error {
-	return c.change(ctx, "drop table "+id.String(), func(ctx context.Context, client *sdk.Client) error {
-		return only(client.DeleteTable(ctx, &sdk.DeleteTableInput{CatalogId: c.id, DatabaseName: folded(id.Namespace), Name: folded(id.Name)}))
-	})
+	return c.change(ctx, "drop table "+id.String(), "DeleteTable", input{DatabaseName: id.Namespace, Name: id.Name})
 }
 
 func (c *Catalog) move(ctx context.Context, change catalog.Change) (err error) {
@@ -96,34 +85,34 @@ func (c *Catalog) move(ctx context.Context, change catalog.Change) (err error) {
 		if err != nil {
 			return err
 		}
-		input := inputFrom(&types.Table{}, change.Table.Name)
-		pointTo(input, change.Register, m)
-		return c.create(ctx, change.Table, input)
+		first := entry{}.inputNamed(change.Table.Name)
+		first.pointTo(change.Register, m)
+		return c.create(ctx, change.Table, first)
 	}
-	var entry *types.Table
+	var read *entry
 	if len(change.Requirements) == 0 { // A damaged table can still be dropped.
-		entry, err = c.entry(ctx, change.Table)
+		read, err = c.entry(ctx, change.Table)
 	} else {
-		_, entry, err = c.checked(ctx, change)
+		_, read, err = c.checked(ctx, change)
 	}
 	if err != nil {
 		return err
 	} else if change.Drop {
 		return c.remove(ctx, change.Table)
 	}
-	return c.rename(ctx, change.Table, *change.RenameTo, entry)
+	return c.rename(ctx, change.Table, *change.RenameTo, read)
 }
 
 // rename has to create and delete, and deleting takes no VersionId. So in between it
 // unmarks the old entry as Iceberg's, under the lock: no commit can land there and be lost.
-func (c *Catalog) rename(ctx context.Context, from, to catalog.Ident, entry *types.Table) error {
-	if err := c.create(ctx, to, inputFrom(entry, to.Name)); err != nil {
+func (c *Catalog) rename(ctx context.Context, from, to catalog.Ident, read *entry) error {
+	if err := c.create(ctx, to, read.inputNamed(to.Name)); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	retired := inputFrom(entry, from.Name)
+	retired := read.inputNamed(from.Name)
 	retired.Parameters[tableType] = "RENAMED"
-	err := c.replace(ctx, from, entry, retired)
+	err := c.replace(ctx, from, read, retired)
 	if err != nil && !failure.Is(err, failure.OutcomeUnknown) && c.remove(ctx, to) == nil {
 		return err
 	} else if err == nil {

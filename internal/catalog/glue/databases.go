@@ -1,31 +1,44 @@
 package glue
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	sdk "github.com/aws/aws-sdk-go-v2/service/glue"
-	"github.com/aws/aws-sdk-go-v2/service/glue/types"
+	"strings"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 )
 
+// database has those members of a Database that a DatabaseInput has too.
+type database struct {
+	Name        string
+	Description string `json:",omitempty"`
+	LocationURI string `json:"LocationUri,omitempty"`
+	Parameters  map[string]string
+
+	CreateTableDefaultPermissions, TargetDatabase, FederatedDatabase json.RawMessage `json:",omitempty"`
+}
+
+func (d database) properties() iceberg.Properties {
+	properties := iceberg.Properties{}
+	maps.Copy(properties, d.Parameters)
+	for key, value := range map[string]string{"location": d.LocationURI, "comment": d.Description} {
+		if value != "" {
+			properties[key] = value
+		}
+	}
+	return properties
+}
+
 // Namespaces lists the databases.
 func (c *Catalog) Namespaces(ctx context.Context) (names []string, err error) {
-	err = c.pages(ctx, "list schemas", func(ctx context.Context, client *sdk.Client, token *string) (*string, error) {
-		page, err := client.GetDatabases(ctx, &sdk.GetDatabasesInput{CatalogId: c.id, NextToken: token})
-		if err != nil {
-			return nil, err
+	err = c.pages(ctx, "list schemas", "GetDatabases", input{}, func(page output) {
+		for _, d := range page.DatabaseList {
+			names = append(names, d.Name)
 		}
-		for _, database := range page.DatabaseList {
-			names = append(names, aws.ToString(database.Name))
-		}
-		return page.NextToken, nil
 	})
 	slices.Sort(names)
 	return names, err
@@ -41,62 +54,35 @@ func (c *Catalog) NamespacesIn(ctx context.Context, parent string) ([]string, er
 
 // NamespaceProperties returns a database's parameters, with its location and comment.
 func (c *Catalog) NamespaceProperties(ctx context.Context, namespace string) (iceberg.Properties, error) {
-	database, err := c.database(ctx, namespace)
-	if err != nil {
-		return nil, err
-	}
-	return propertiesOf(database), nil
+	d, err := c.database(ctx, namespace)
+	return d.properties(), err
 }
 
-func (c *Catalog) database(ctx context.Context, name string) (database *types.Database, err error) {
-	err = c.ask(ctx, "load schema "+name, func(ctx context.Context, client *sdk.Client) error {
-		found, err := client.GetDatabase(ctx, &sdk.GetDatabaseInput{CatalogId: c.id, Name: folded(name)})
-		if err == nil {
-			database = cmp.Or(found.Database, &types.Database{})
-		}
-		return err
-	})
-	return database, err
-}
-
-func propertiesOf(database *types.Database) iceberg.Properties {
-	properties := iceberg.Properties{}
-	maps.Copy(properties, database.Parameters)
-	for key, value := range map[string]*string{"location": database.LocationUri, "comment": database.Description} {
-		if aws.ToString(value) != "" {
-			properties[key] = *value
-		}
-	}
-	return properties
+func (c *Catalog) database(ctx context.Context, name string) (database, error) {
+	found, err := c.ask(ctx, "load schema "+name, "GetDatabase", input{Name: name})
+	return found.Database, err
 }
 
 func (c *Catalog) changeNamespace(ctx context.Context, change catalog.NamespaceChange) (err error) {
 	if change.Drop {
 		return c.dropDatabase(ctx, change.Name)
 	}
-	database := &types.Database{}
+	d := database{Name: strings.ToLower(change.Name)}
 	if !change.Create {
-		if database, err = c.database(ctx, change.Name); err != nil {
+		if d, err = c.database(ctx, change.Name); err != nil {
 			return err
 		}
 	}
-	properties := propertiesOf(database)
+	properties := d.properties()
 	maps.DeleteFunc(properties, func(key, _ string) bool { return slices.Contains(change.Remove, key) })
 	maps.Copy(properties, change.Set)
-	input := &types.DatabaseInput{
-		Name: folded(change.Name), LocationUri: unlessEmpty(properties["location"]), Description: unlessEmpty(properties["comment"]), Parameters: properties,
-		CreateTableDefaultPermissions: database.CreateTableDefaultPermissions, TargetDatabase: database.TargetDatabase, FederatedDatabase: database.FederatedDatabase,
-	}
+	d.LocationURI, d.Description, d.Parameters = properties["location"], properties["comment"], properties
 	delete(properties, "location")
 	delete(properties, "comment")
 	if change.Create {
-		return c.change(ctx, "create schema "+change.Name, func(ctx context.Context, client *sdk.Client) error {
-			return only(client.CreateDatabase(ctx, &sdk.CreateDatabaseInput{CatalogId: c.id, DatabaseInput: input}))
-		})
+		return c.change(ctx, "create schema "+change.Name, "CreateDatabase", input{DatabaseInput: &d})
 	}
-	return c.change(ctx, "change schema "+change.Name, func(ctx context.Context, client *sdk.Client) error {
-		return only(client.UpdateDatabase(ctx, &sdk.UpdateDatabaseInput{CatalogId: c.id, Name: input.Name, DatabaseInput: input}))
-	})
+	return c.change(ctx, "change schema "+change.Name, "UpdateDatabase", input{Name: change.Name, DatabaseInput: &d})
 }
 
 // dropDatabase looks first, since Glue would drop every table along with it.
@@ -105,12 +91,10 @@ func (c *Catalog) dropDatabase(ctx context.Context, name string) error {
 	switch {
 	case err != nil:
 		return err
-	case len(entries) > 0 && isIceberg(&entries[0]):
+	case len(entries) > 0 && entries[0].isIceberg():
 		return failure.Conflict.Errorf("a table was created in schema %s meanwhile", name)
 	case len(entries) > 0:
-		return failure.Invalid.Errorf("schema %s is not empty: it has %s, which is not an Iceberg table", name, aws.ToString(entries[0].Name))
+		return failure.Invalid.Errorf("schema %s is not empty: it has %s, which is not an Iceberg table", name, entries[0].Name)
 	}
-	return c.change(ctx, "drop schema "+name, func(ctx context.Context, client *sdk.Client) error {
-		return only(client.DeleteDatabase(ctx, &sdk.DeleteDatabaseInput{CatalogId: c.id, Name: folded(name)}))
-	})
+	return c.change(ctx, "drop schema "+name, "DeleteDatabase", input{Name: name})
 }

@@ -1,12 +1,12 @@
 package glue
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strconv"
 	"strings"
-
-	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 
 	"github.com/eider-lake/eider/internal/iceberg"
 )
@@ -18,45 +18,52 @@ const (
 	previousLocation = "previous_metadata_location"
 )
 
-func isIceberg(entry *types.Table) bool {
-	return strings.EqualFold(entry.Parameters[tableType], "ICEBERG")
+// entry has those members of a Table that a TableInput has too, and its version.
+type entry struct {
+	Name, TableType    string
+	Description, Owner string `json:",omitempty"`
+	Retention          int    `json:",omitempty"`
+	Parameters         map[string]string
+	StorageDescriptor  map[string]json.RawMessage `json:",omitempty"`
+	VersionID          string                     `json:"VersionId,omitempty"`
 }
 
-// inputFrom keeps all that others have put in an entry.
-func inputFrom(entry *types.Table, name string) *types.TableInput {
-	input := &types.TableInput{
-		Name: folded(name), Description: entry.Description, Owner: entry.Owner, Retention: entry.Retention,
-		TableType: new("EXTERNAL_TABLE"), Parameters: map[string]string{}, StorageDescriptor: entry.StorageDescriptor,
-	}
-	maps.Copy(input.Parameters, entry.Parameters)
-	return input
+type column struct {
+	Name, Type string
+	Comment    string `json:",omitempty"`
+	Parameters map[string]string
+}
+
+func (e entry) isIceberg() bool { return strings.EqualFold(e.Parameters[tableType], "ICEBERG") }
+
+// inputNamed keeps all that others have put in an entry.
+func (e entry) inputNamed(name string) *entry {
+	parameters, descriptor := map[string]string{}, map[string]json.RawMessage{}
+	maps.Copy(parameters, e.Parameters)
+	maps.Copy(descriptor, e.StorageDescriptor)
+	e.Name, e.TableType, e.Parameters, e.StorageDescriptor, e.VersionID = strings.ToLower(name), "EXTERNAL_TABLE", parameters, descriptor, ""
+	return &e
 }
 
 // pointTo makes an entry name a metadata file, and repeat its columns for Athena and the console.
-func pointTo(input *types.TableInput, file string, m *iceberg.Metadata) {
-	if previous := input.Parameters[metadataLocation]; previous != "" {
-		input.Parameters[previousLocation] = previous
+func (e *entry) pointTo(file string, m *iceberg.Metadata) {
+	if previous := e.Parameters[metadataLocation]; previous != "" {
+		e.Parameters[previousLocation] = previous
 	}
-	input.Parameters[tableType], input.Parameters[metadataLocation] = "ICEBERG", file
-	var descriptor types.StorageDescriptor
-	if input.StorageDescriptor != nil {
-		descriptor = *input.StorageDescriptor
-	}
-	descriptor.Location, descriptor.Columns = &m.Location, columns(m, descriptor.Columns)
-	input.StorageDescriptor = &descriptor
-	if comment := m.Properties["comment"]; comment != "" {
-		input.Description = oneLine(comment, 2048)
-	}
+	e.Parameters[tableType], e.Parameters[metadataLocation] = "ICEBERG", file
+	e.Description = cmp.Or(oneLine(m.Properties["comment"], 2048), e.Description)
+	var before []column
+	_ = json.Unmarshal(e.StorageDescriptor["Columns"], &before) // A new entry has none.
+	e.StorageDescriptor["Columns"], _ = json.Marshal(columns(m, before))
+	e.StorageDescriptor["Location"], _ = json.Marshal(m.Location)
 }
 
 // columns lists the current columns, and then the names that only earlier schemas have.
 // A comment that was written in Glue stays, unless the column has one of its own.
-func columns(m *iceberg.Metadata, before []types.Column) (all []types.Column) {
-	comments, seen := map[string]*string{}, map[string]bool{}
-	for _, column := range before {
-		if column.Name != nil {
-			comments[strings.ToLower(*column.Name)] = column.Comment
-		}
+func columns(m *iceberg.Metadata, before []column) (all []column) {
+	comments, seen := map[string]string{}, map[string]bool{}
+	for _, c := range before {
+		comments[strings.ToLower(c.Name)] = c.Comment
 	}
 	for i, schema := range append([]*iceberg.Schema{m.CurrentSchema()}, m.Schemas...) {
 		for _, f := range schema.Fields {
@@ -64,10 +71,8 @@ func columns(m *iceberg.Metadata, before []types.Column) (all []types.Column) {
 			if seen[key] {
 				continue
 			}
-			if seen[key] = true; f.Doc != "" {
-				comments[key] = oneLine(f.Doc, 255)
-			}
-			all = append(all, types.Column{Name: &f.Name, Type: new(hiveType(f.Type)), Comment: comments[key], Parameters: map[string]string{
+			seen[key] = true
+			all = append(all, column{Name: f.Name, Type: hiveType(f.Type), Comment: cmp.Or(oneLine(f.Doc, 255), comments[key]), Parameters: map[string]string{
 				"iceberg.field.id": strconv.Itoa(f.ID), "iceberg.field.optional": strconv.FormatBool(!f.Required), "iceberg.field.current": strconv.FormatBool(i == 0),
 			}})
 		}
@@ -76,9 +81,9 @@ func columns(m *iceberg.Metadata, before []types.Column) (all []types.Column) {
 }
 
 // oneLine fits a text to one of Glue's fields.
-func oneLine(text string, most int) *string {
+func oneLine(text string, most int) string {
 	line := []rune(strings.Join(strings.Fields(text), " "))
-	return new(string(line[:min(len(line), most)]))
+	return string(line[:min(len(line), most)])
 }
 
 func hiveType(t iceberg.Type) string {

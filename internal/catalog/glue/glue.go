@@ -11,10 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	sdk "github.com/aws/aws-sdk-go-v2/service/glue"
-	"github.com/aws/aws-sdk-go-v2/service/glue/types"
-
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -34,7 +30,6 @@ type Config struct {
 // Catalog is a Glue Data Catalog. It is safe for concurrent use.
 type Catalog struct {
 	config Config
-	id     *string
 	files  catalog.Files
 }
 
@@ -43,17 +38,8 @@ var _ catalog.Service = (*Catalog)(nil)
 // New returns the catalog without calling it.
 func New(config Config) *Catalog {
 	store := config.Router.Granted([]storage.Grant{{Secret: config.Secret, Defaults: storage.Place{Region: config.Region}}})
-	return &Catalog{config: config, id: unlessEmpty(config.ID), files: catalog.Files{Store: store}}
+	return &Catalog{config: config, files: catalog.Files{Store: store}}
 }
-
-func unlessEmpty(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}
-
-func folded(name string) *string { return new(strings.ToLower(name)) }
 
 // Abilities are the same for every account.
 func (*Catalog) Abilities(context.Context) (catalog.Abilities, error) { return abilities, nil }
@@ -73,39 +59,28 @@ func (c *Catalog) List(ctx context.Context, namespace string) (objects []catalog
 		return nil, nil
 	}
 	for _, entry := range entries {
-		if isIceberg(&entry) {
-			objects = append(objects, catalog.Object{Ident: catalog.Ident{Namespace: namespace, Name: aws.ToString(entry.Name)}})
+		if entry.isIceberg() {
+			objects = append(objects, catalog.Object{Ident: catalog.Ident{Namespace: namespace, Name: entry.Name}})
 		}
 	}
 	slices.SortFunc(objects, func(a, b catalog.Object) int { return strings.Compare(a.Name, b.Name) })
 	return objects, err
 }
 
-func (c *Catalog) entries(ctx context.Context, namespace string) (entries []types.Table, err error) {
-	err = c.pages(ctx, "list schema "+namespace, func(ctx context.Context, client *sdk.Client, token *string) (*string, error) {
-		page, err := client.GetTables(ctx, &sdk.GetTablesInput{CatalogId: c.id, DatabaseName: folded(namespace), NextToken: token})
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, page.TableList...)
-		return page.NextToken, nil
-	})
+func (c *Catalog) entries(ctx context.Context, namespace string) (entries []entry, err error) {
+	err = c.pages(ctx, "list schema "+namespace, "GetTables", input{DatabaseName: namespace}, func(page output) { entries = append(entries, page.TableList...) })
 	return entries, err
 }
 
 // entry returns an Iceberg table's entry.
-func (c *Catalog) entry(ctx context.Context, id catalog.Ident) (entry *types.Table, err error) {
-	err = c.ask(ctx, "load table "+id.String(), func(ctx context.Context, client *sdk.Client) error {
-		found, err := client.GetTable(ctx, &sdk.GetTableInput{CatalogId: c.id, DatabaseName: folded(id.Namespace), Name: folded(id.Name)})
-		if err == nil {
-			entry = found.Table
-		}
-		return err
-	})
-	if failure.Is(err, failure.NotFound) || err == nil && (entry == nil || !isIceberg(entry)) {
+func (c *Catalog) entry(ctx context.Context, id catalog.Ident) (*entry, error) {
+	found, err := c.ask(ctx, "load table "+id.String(), "GetTable", input{DatabaseName: id.Namespace, Name: id.Name})
+	if failure.Is(err, failure.NotFound) || err == nil && !found.Table.isIceberg() {
 		return nil, failure.NotFound.Errorf("table %s does not exist, or is not an Iceberg table", id)
+	} else if err != nil {
+		return nil, err
 	}
-	return entry, err
+	return &found.Table, nil
 }
 
 // Load reads a table's current metadata.
@@ -114,7 +89,7 @@ func (c *Catalog) Load(ctx context.Context, id catalog.Ident) (*catalog.Table, e
 	return t, err
 }
 
-func (c *Catalog) load(ctx context.Context, id catalog.Ident) (*catalog.Table, *types.Table, error) {
+func (c *Catalog) load(ctx context.Context, id catalog.Ident) (*catalog.Table, *entry, error) {
 	entry, err := c.entry(ctx, id)
 	if err != nil {
 		return nil, nil, err

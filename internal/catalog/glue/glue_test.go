@@ -174,13 +174,15 @@ func TestTheEntryIsWhatAthenaNeeds(t *testing.T) {
 			{"id": 5, "name": "m", "required": false, "type": {"type": "map", "key-id": 7, "key": "fixed[2]", "value-id": 8, "value": "decimal(9, 2)", "value-required": false}}]}}`)}))
 	got, err := c.entry(t.Context(), orders)
 	check(t, err)
-	lines := []string{fmt.Sprint(*got.TableType, " ", *got.Owner, " ", got.Parameters["table_type"], " ", got.Parameters["theirs"], " ", got.Parameters["previous_metadata_location"] == first)}
-	for _, column := range got.StorageDescriptor.Columns {
+	lines := []string{fmt.Sprint(got.TableType, " ", got.Owner, " ", got.Parameters["table_type"], " ", got.Parameters["theirs"], " ", got.Parameters["previous_metadata_location"] == first)}
+	var columns []column
+	check(t, json.Unmarshal(got.StorageDescriptor["Columns"], &columns))
+	for _, column := range columns {
 		p := column.Parameters
-		lines = append(lines, strings.Join([]string{*column.Name, *column.Type, p["iceberg.field.id"], p["iceberg.field.optional"], p["iceberg.field.current"]}, " "))
+		lines = append(lines, strings.Join([]string{column.Name, column.Type, p["iceberg.field.id"], p["iceberg.field.optional"], p["iceberg.field.current"]}, " "))
 	}
 	want := []string{"EXTERNAL_TABLE ana ICEBERG kept true", "at timestamp 2 false true", "s struct<l:array<string>,m:map<binary,decimal(9,2)>> 3 true true", "id bigint 1 false false"}
-	if comment := *got.StorageDescriptor.Columns[0].Comment; !slices.Equal(lines, want) || len(comment) != 255 || !strings.HasPrefix(comment, "two lines") {
+	if comment := columns[0].Comment; !slices.Equal(lines, want) || len(comment) != 255 || !strings.HasPrefix(comment, "two lines") {
 		t.Errorf("got %q and the comment %q", lines, comment)
 	}
 	if update := server.Requests()[1]; !strings.Contains(string(update.Body), `"SkipArchive":true`) || !strings.Contains(update.UserAgent(), "eider/9") {
@@ -219,7 +221,7 @@ func TestWhoIsAsking(t *testing.T) {
 	wrong := map[string]string{"key_id": standin.AccessKey, "secret": "wrong", "session_token": "hunter2"}
 	check(t, c.config.Router.AddSecret(storage.Secret{Name: "wrong", Type: "s3", Scope: []string{"s3://other"}, Options: wrong}, false))
 	for words, config := range map[string]Config{
-		"does not match": {Secret: "wrong", Region: standin.Region}, "no region is set": {Secret: "wrong"}, "secret nope": {Secret: "nope"}, "Cross account": {ID: "000000000000"},
+		"does not match": {Secret: "wrong", Region: standin.Region}, "needs a region": {Secret: "wrong"}, "secret nope": {Secret: "nope"}, "Cross account": {ID: "000000000000"},
 	} {
 		config.Router = c.config.Router
 		_, err := New(config).Load(t.Context(), orders)

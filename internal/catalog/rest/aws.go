@@ -3,17 +3,14 @@ package rest
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
 	"sync"
 
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
-
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/storage"
 )
 
 // SigV4 says how to sign requests for AWS.
@@ -49,21 +46,13 @@ func (c *Catalog) signForAWS(ctx context.Context, sending *http.Request, body []
 	if err != nil { // A dropped secret must not pass for a dropped table.
 		return failure.Denied.Errorf("%s", err)
 	}
-	keys, err := account.Keys(ctx)
-	if err != nil {
-		return err
-	}
-	sum := sha256.Sum256(body)
-	digest := hex.EncodeToString(sum[:])
-	sending.Header.Set("X-Amz-Content-Sha256", digest)
-	return v4.NewSigner().SignHTTP(ctx, keys, sending, digest, how.Service, how.Region, c.now())
+	return account.Sign(ctx, sending, body, how.Service, how.Region)
 }
 
 var (
 	awsHost     = lazyPattern(`^(?:.*\.)?([a-z0-9-]+?)(?:-fips)?\.([a-z]{2,4}(?:-[a-z]+)+-\d+)\.(?:amazonaws\.com(?:\.cn)?|api\.aws)$`)
 	bucketARN   = lazyPattern(`^arn:aws[a-z-]*:s3tables:([a-z0-9-]+):\d{12}:bucket/[a-z0-9][a-z0-9-]{1,61}[a-z0-9]$`)
 	glueCatalog = lazyPattern(`^(:|\d{12}(:[^:/]+(/[^:/]+)?)?|[^:/]+/[^:/]+)?$`)
-	regionName  = lazyPattern(`^[a-z0-9-]+$`)
 	bucketName  = lazyPattern(`^[a-z0-9][a-z0-9_]{0,254}$`)
 )
 
@@ -98,16 +87,11 @@ func (c *Config) settleOnAWS(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if how.Region = cmp.Or(how.Region, account.Config.Region, c.DefaultRegion); !regionName().MatchString(how.Region) {
-		return failure.Invalid.Errorf("signing for AWS needs a region, such as us-east-1; give SIGV4_REGION, a secret's REGION, or AWS_REGION")
+	how.Region = cmp.Or(how.Region, account.Region, c.DefaultRegion)
+	if err := storage.CheckRegion(how.Region); err != nil {
+		return err
 	}
-	if c.DefaultRegion = cmp.Or(c.DefaultRegion, how.Region); c.URI == "" {
-		domain := "amazonaws.com"
-		if strings.HasPrefix(how.Region, "cn-") {
-			domain += ".cn"
-		}
-		c.URI = "https://" + how.Service + "." + how.Region + "." + domain + "/iceberg"
-	}
+	c.DefaultRegion, c.URI = cmp.Or(c.DefaultRegion, how.Region), cmp.Or(c.URI, storage.RegionalEndpoint(how.Service, how.Region)+"/iceberg")
 	amazon := how.Service == s3Tables || how.Service == glue
 	c.NoStaging, c.NoNesting, c.AlwaysPurge, c.KeepFiles = amazon, amazon, c.onTableBucket(), c.onTableBucket()
 	return nil
