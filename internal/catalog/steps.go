@@ -76,7 +76,7 @@ func (a Abilities) steps(commit Commit) (steps []string) {
 	for _, change := range commit.Tables {
 		updates := !change.Drop && change.RenameTo == nil && change.Register == "" || len(change.Updates) > 0
 		add(change.Register != "", "register table", change.Table)
-		add(updates && !(updated && a.MultiTable), "change table", change.Table)
+		add(updates && (!updated || !a.MultiTable), "change table", change.Table)
 		add(change.RenameTo != nil, "rename table", change.Table)
 		add(change.Drop && !goesWithItsNamespace(change.Table), "drop table", change.Table)
 		updated = updated || updates

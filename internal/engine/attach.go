@@ -140,19 +140,6 @@ func (st *statement) optionValue(name string, value syntax.Tokens) (string, erro
 	return text, nil
 }
 
-// optionTexts reads options that must be plain values, by their names in lower case.
-func optionTexts(options []syntax.Option) (map[string]string, error) {
-	texts := map[string]string{}
-	for _, option := range options {
-		text, plain := option.Text()
-		if !plain {
-			return nil, failure.Invalid.Errorf("the option %s must be a string, a number or a word", option.Name)
-		}
-		texts[strings.ToLower(option.Name)] = text
-	}
-	return texts, nil
-}
-
 func isTrue(text string) bool {
 	return slices.Contains([]string{"true", "t", "1", "on", "yes"}, strings.ToLower(text))
 }

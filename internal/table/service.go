@@ -139,7 +139,9 @@ func (tx *Transaction) dropProvisional(ctx context.Context) {
 			continue
 		}
 		if now, err := tx.catalog.Load(ctx, p.storedAs); err == nil && now.File == p.provisional {
-			_ = tx.catalog.Commit(ctx, catalog.Commit{Tables: []catalog.Change{{Table: p.storedAs, Drop: true}}}) // One that stays is empty.
+			// The load may have been served from memory; these are checked against the service itself.
+			empty := []iceberg.Requirement{iceberg.AssertTableUUID{UUID: now.Metadata.UUID}, iceberg.AssertRef{Ref: iceberg.MainBranch}}
+			_ = tx.catalog.Commit(ctx, catalog.Commit{Tables: []catalog.Change{{Table: p.storedAs, Drop: true, Requirements: empty}}}) // One that stays does no harm.
 		}
 		p.provisional = ""
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -179,4 +180,13 @@ func TestStaging(t *testing.T) {
 	if _, exists, err := create("stage_create"); exists || !failure.Is(err, failure.Invalid) {
 		t.Errorf("after another refusal: exists %t, error %v", exists, err)
 	}
+}
+
+func TestNestingHasAnEnd(t *testing.T) {
+	server, c := withOrders(t, standin.RESTOptions{}, Config{})
+	server.Always(func(w http.ResponseWriter, r standin.Request, _ func(http.ResponseWriter)) {
+		fmt.Fprintf(w, `{"namespaces": [["n"%s]]}`, strings.Repeat(`, "n"`, strings.Count(r.URL.Query().Get("parent"), "n")))
+	}, "listNamespaces")
+	_, err := c.Namespaces(t.Context())
+	wantError(t, err, failure.Unsupported, "more than 32 deep")
 }
