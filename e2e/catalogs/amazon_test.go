@@ -70,6 +70,8 @@ func TestClassicGlue(t *testing.T) {
 	server := standin.NewGlue(t)
 	t.Setenv("AWS_ENDPOINT_URL_GLUE", server.URL)
 	c := open(t, eider.Options{Catalog: "glue:" + standin.Account, Warehouse: t.TempDir()})
+	c.refuse("SHOW TABLES", eider.ErrDenied, "needs a region")
+	c.run("SET s3_region = '" + standin.Region + "'")
 	c.refuse("SHOW TABLES", eider.ErrDenied, "no credentials were found")
 	secret := fmt.Sprintf("CREATE SECRET (TYPE s3, KEY_ID '%s', SECRET '%s', REGION '%s');", standin.AccessKey, standin.SecretKey, standin.Region)
 	c.run(secret)
