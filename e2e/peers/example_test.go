@@ -27,7 +27,8 @@ func TestTheTrinoExample(t *testing.T) {
 		check(t, os.RemoveAll(dir))
 	})
 
-	shell := host.With("EIDER="+filepath.Join(host.Bin, "eider")).Command(t.Context(), "/bin/sh", "-ec", `
+	// Without its optimizing compiler, a short-lived Trino needs far less time.
+	shell := host.With("EIDER="+filepath.Join(host.Bin, "eider"), "JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1").Command(t.Context(), "/bin/sh", "-ec", `
 		settings=$("$0/cluster" start "$1")
 		eval "$settings"
 		eider --engine "$TRINO" --format csv -f "$0/tour.sql"
