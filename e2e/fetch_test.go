@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"path"
+	"slices"
 	"testing"
 	"time"
 )
@@ -45,6 +47,8 @@ func TestFetchesFewOfAThousandFiles(t *testing.T) {
 		{"count", "SELECT 1 FROM (SELECT count(*) AS n FROM t) WHERE n = 20000", 1, 0},
 		{"partition values", "FROM t WHERE part IN (7, 900)", 40, 2},
 		{"column bounds", "FROM t WHERE id BETWEEN 110 AND 129", 20, 2},
+		{"keys of a merge", `MERGE INTO t USING (FROM range(110, 130)) s(key) ON s.key = t.id AND t.part > 0
+			WHEN MATCHED AND s.key < 0 THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (s.key, -1) RETURNING id`, 0, 2},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := w.cold(t)
@@ -94,4 +98,18 @@ func TestFetchesOnlyTheRowGroupsRead(t *testing.T) {
 		w.cold(t).expect("PIVOT (SELECT kind, id FROM t WHERE id < 4) ON kind USING sum(id)", "3|1|2")
 		w.cold(t).expect("SELECT count(*), sum(a) FROM (PIVOT t ON kind USING count(*) GROUP BY id)", "480000|160000")
 	})
+}
+
+func TestFetchesTablesSideBySide(t *testing.T) {
+	w := newWatchedLake(t, "CREATE TABLE a AS SELECT 1 AS id; CREATE TABLE b AS FROM a; CREATE TABLE c AS FROM a; CREATE TABLE d AS FROM a").cold(t)
+	w.proxy.SetLatency(500 * time.Millisecond)
+	w.expect("SELECT a.id + b.id + c.id + d.id FROM a, b, c, d", "4")
+	// Each table needs its metadata file, its list, its manifest and its data file, in that order.
+	var suffixes []string
+	for _, r := range w.proxy.Requests() {
+		suffixes = append(suffixes, path.Ext(r.Key))
+	}
+	if want := []string{".json", ".avro", ".parquet"}; !slices.Equal(slices.Compact(suffixes), want) || w.proxy.Peak() != 4 {
+		t.Errorf("at most %d requests were under way, in the order %v", w.proxy.Peak(), w.proxy.Requests())
+	}
 }

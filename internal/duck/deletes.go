@@ -83,7 +83,7 @@ func (p *part) delete(positions *roaring64.Bitmap) {
 
 // plainQuery reads some columns of parts, every row, and fetches what that needs.
 func (s *Scope) plainQuery(ctx context.Context, store storage.Store, parts []*part, mapping iceberg.NameMapping, columns []iceberg.Field) (string, error) {
-	q := &Scan{Plan: &scan.Plan{Columns: columns}, Store: store, Columns: append(slices.Clip(columns), scan.FileNumber, scan.RowPosition), Usage: Usage{Columns: map[int]bool{}}}
+	q := &Scan{Plan: &scan.Plan{Columns: columns}, Store: store, Columns: append(slices.Clip(columns), scan.FileNumber, scan.RowPosition), Usage: Usage{Columns: map[int]bool{}}, exact: true}
 	for i, f := range columns {
 		q.Names, q.Usage.Columns[f.ID] = append(q.Names, fmt.Sprint("c", i)), true
 	}
@@ -100,11 +100,9 @@ func (s *Scope) plainQuery(ctx context.Context, store storage.Store, parts []*pa
 	if err != nil {
 		return "", err
 	}
-	wasPartial := s.Partial()
 	if _, err = s.fetch(ctx, q, groups, math.MaxInt64); err != nil {
 		return "", err
 	}
-	s.locked(func() { s.partial = wasPartial }) // This query reads just what it asked for.
 	return s.union(q, groups, nil)
 }
 

@@ -17,9 +17,12 @@ import (
 
 var errNoRoom = errors.New("the cache is too small to hold the scan")
 
-// room is how much more of the cache the scope may fill. The rest is left for footers and manifests.
+// share is how much of the cache the scope may fill. The rest is left for footers and manifests.
+func (s *Scope) share() int64 { return s.db.cache.Limit() / 4 * 3 }
+
+// room is what is left of the share.
 func (s *Scope) room() (room int64) {
-	s.locked(func() { room = s.db.cache.Limit()/4*3 - s.pinned })
+	s.locked(func() { room = s.share() - s.pinned })
 	return room
 }
 
@@ -31,7 +34,7 @@ type download struct {
 
 // fetch copies the column chunks that the scan needs into the cache. It returns,
 // for each group, the conditions under which DuckDB will not touch the row groups left out.
-func (s *Scope) fetch(ctx context.Context, q *Scan, groups []*projection, room int64) (map[*projection][]string, error) {
+func (s *Scope) fetch(ctx context.Context, q *Scan, groups []*projection, limit int64) (map[*projection][]string, error) {
 	conditions := map[*projection][]string{}
 	var downloads []download
 	var total int64
@@ -62,10 +65,15 @@ func (s *Scope) fetch(ctx context.Context, q *Scan, groups []*projection, room i
 		}
 		partial = partial || len(leaves) < len(group.schema.Leaves) || conditions[group] != nil
 	}
-	if total > room && total > 0 {
+	fits := false
+	s.locked(func() { // Other scans of the scope are fetching too.
+		if fits = total == 0 || total <= limit-s.pinned; fits {
+			s.pinned, s.partial = s.pinned+total, s.partial || partial && !q.exact
+		}
+	})
+	if !fits {
 		return nil, errNoRoom
 	}
-	s.locked(func() { s.pinned, s.partial = s.pinned+total, s.partial || partial })
 	return conditions, s.download(ctx, q.Store, downloads)
 }
 

@@ -79,6 +79,8 @@ type Scan struct {
 	Usage   Usage
 	// Without holds more rows to leave out, beside the plan's deletes.
 	Without scan.Positions
+	// exact says that the query is our own, and reads just what Usage says.
+	exact bool
 }
 
 // part is a file, or a run of its row groups, on its way into a query.
@@ -154,7 +156,7 @@ func (s *Scope) Select(ctx context.Context, q *Scan) (string, error) {
 	if s.shouldStream(q) {
 		return s.stream(ctx, q)
 	}
-	sql, err := s.direct(ctx, q, parts, s.room())
+	sql, err := s.direct(ctx, q, parts, s.share())
 	if errors.Is(err, errNoRoom) {
 		return s.stream(ctx, q)
 	}
@@ -177,8 +179,8 @@ func (s *Scope) countOnly(ctx context.Context, q *Scan, parts []*part) (string, 
 	return q.selectList(func(f iceberg.Field) string { return Cast(failing, f.Type) }) + fmt.Sprintf(" FROM range(%d)", rows), nil
 }
 
-// direct has DuckDB read the parts itself. It fails with errNoRoom if they need more of the cache than room.
-func (s *Scope) direct(ctx context.Context, q *Scan, parts []*part, room int64) (string, error) {
+// direct has DuckDB read the parts itself. It fails with errNoRoom if the scope would then fill more of the cache than limit.
+func (s *Scope) direct(ctx context.Context, q *Scan, parts []*part, limit int64) (string, error) {
 	if err := s.open(ctx, q.Store, parts); err != nil {
 		return "", err
 	}
@@ -194,7 +196,7 @@ func (s *Scope) direct(ctx context.Context, q *Scan, parts []*part, room int64) 
 	if s.PlanOnly {
 		return s.union(q, groups, nil)
 	}
-	conditions, err := s.fetch(ctx, q, groups, room)
+	conditions, err := s.fetch(ctx, q, groups, limit)
 	if err != nil {
 		return "", err
 	}

@@ -116,7 +116,9 @@ func (l *lowering) pinSource() error {
 		return err
 	}
 	if l.explain == nil {
-		query, err = l.materialize(query)
+		if query, err = l.materialize(query); err == nil {
+			err = l.narrowTarget(query)
+		}
 	}
 	l.other = syntax.SQL("(" + query + ") AS " + syntax.ForceQuote(l.otherAlias))
 	return err

@@ -1,13 +1,17 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/table"
 )
 
 // pass says what DuckDB is binding a query for, and so what a table stands for.
@@ -41,9 +45,9 @@ func (st *statement) scanSQL(s *source) (string, error) {
 	case st.pass == probing && s.standIn != nil:
 		return s.standIn.Select(&s.scan), nil
 	case st.pass == planning:
-		err := st.plan(s, duck.Usage{}, "the statement's filters are not known")
+		err := st.plan([]*source{s}, nil, "the statement's filters are not known")
 		return s.sql, err
-	case st.pass == discovering && !st.worthProbing(s) && st.plan(s, duck.Usage{}, "") == nil:
+	case st.pass == discovering && !st.worthProbing(s) && st.plan([]*source{s}, nil, "") == nil:
 		return s.sql, nil
 	}
 	// A small table that cannot be read whole is probed too: the query may not need the file at fault.
@@ -63,24 +67,50 @@ func (st *statement) worthProbing(s *source) bool {
 		storage.IsRemote(s.table.Locate(s.table.DataFolder()))
 }
 
-func (st *statement) plan(s *source, usage duck.Usage, note string) error {
-	if !st.switchedOn(skippingSetting) {
-		usage, note = duck.Usage{}, skippingSetting+" is off"
+// plan finds the files of each source, and fetches what is needed of them. On a remote store
+// that takes several requests in a row, so the sources are planned side by side.
+func (st *statement) plan(sources []*source, usages map[*duck.StandIn]duck.Usage, note string) error {
+	skipping := st.switchedOn(skippingSetting)
+	if !skipping {
+		usages, note = nil, skippingSetting+" is off"
 	}
 	st.report("planning")
 	defer st.report("running")
-	plan, err := s.rows.Plan(st.ctx, s.version, usage.Filter)
-	if err != nil {
+	err := table.ForEach(st.ctx, sources, func(ctx context.Context, s *source) error {
+		usage := usages[s.standIn]
+		if skipping {
+			usage.Filter = iceberg.And(usage.Filter, s.within)
+		}
+		plan, err := s.rows.Plan(ctx, s.version, usage.Filter)
+		if err != nil {
+			return err
+		}
+		s.scan.Plan, s.scan.Usage = plan, usage
+		if len(plan.Files) > 0 && storage.IsRemote(plan.Files[0].Path) {
+			st.report("fetching")
+		}
+		// A stream outlives ctx.
+		s.sql, err = st.scope.Select(st.ctx, &s.scan)
 		return err
-	}
-	s.scan.Plan, s.scan.Usage = plan, usage
-	if len(plan.Files) > 0 && storage.IsRemote(plan.Files[0].Path) {
-		st.report("fetching")
-	}
-	if s.sql, err = st.scope.Select(st.ctx, &s.scan); err == nil {
-		st.reads = append(st.reads, read{s, plan, note})
+	})
+	for i := 0; i < len(sources) && err == nil; i++ {
+		st.reads = append(st.reads, read{sources[i], sources[i].scan.Plan, note})
 	}
 	return err
+}
+
+// preload loads the Iceberg tables that the statement names, side by side.
+func (st *statement) preload() {
+	byLake := map[*lake][]catalog.Ident{}
+	for _, o := range st.named {
+		if !o.View && !o.lake.isDuckLake() {
+			byLake[o.lake] = append(byLake[o.lake], o.Ident)
+		}
+	}
+	for l, ids := range byLake {
+		st.tx.of(l).Preload(st.ctx, ids)
+	}
+	st.named = nil
 }
 
 // query runs SQL that may read tables, and returns all of its result.
@@ -132,6 +162,7 @@ func (st *statement) parse(sql string) (*duck.Parsed, error) {
 			return nil, err
 		}
 	}
+	st.preload()
 	for _, s := range st.sources {
 		s.sql, s.unplanned = "", false
 	}
@@ -194,12 +225,7 @@ func (st *statement) probe(sql string, sources []*source) error {
 	if err != nil {
 		return st.probeFailed(err)
 	}
-	for _, s := range sources {
-		if err := st.plan(s, usages[s.standIn], ""); err != nil {
-			return err
-		}
-	}
-	return nil
+	return st.plan(sources, usages, "")
 }
 
 // probeFailed asks for another attempt without a probe, where there can be one.

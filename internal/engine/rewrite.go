@@ -143,6 +143,7 @@ func (w *rewriter) reference(r syntax.Reference) error {
 	case o == nil:
 		return nil
 	}
+	w.named = append(w.named, o)
 	return w.object(r, o)
 }
 

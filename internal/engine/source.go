@@ -28,6 +28,8 @@ type source struct {
 	standIn *duck.StandIn
 	// probeAlways is for the target of a change: its filter decides what the change conflicts with.
 	probeAlways bool
+	// within is known to hold for every row that matters, whatever the query says.
+	within iceberg.Expr
 
 	// For the query at hand:
 	sql       string

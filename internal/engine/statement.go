@@ -30,6 +30,7 @@ type statement struct {
 	numbered []*source
 	opened   map[table.Locator]*table.Table
 	reads    []read
+	named    []*object // those that are yet to be preloaded
 
 	targetColumns []iceberg.Field // of the table being changed, which subqueries can see
 
