@@ -20,7 +20,7 @@ func TestScriptsThroughTheServer(t *testing.T) {
 		"insert":   `back\\slash`,                     // nor this location,
 		"types":    `(?i)volume|\bsnow\b|SHOW TABLES`, // nor a client to make a volume.
 		"files":    `DROP TABLE one PURGE`,            // It refuses in its own words.
-		"names":    `FROM orders;`,                    // Other schemas are not searched for a suggestion.
+		"names":    `FROM (sale\.)?orders;`,           // Other schemas are not searched for a suggestion, and DuckDB has no say.
 	} {
 		t.Run(name, func(t *testing.T) {
 			script, err := os.ReadFile("testdata/" + name + ".sql")
