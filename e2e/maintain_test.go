@@ -123,6 +123,29 @@ func TestMaintainThroughARESTCatalog(t *testing.T) {
 	l.command(0, "check", "--deep", "t")
 }
 
+func TestMaintainOnGlue(t *testing.T) {
+	s3, schema := testenv.NewS3(t), uniqueName()
+	l := newS3Lake(t, s3).withAWS(s3).withEnv("AWS_ENDPOINT_URL_GLUE="+testenv.Need(t, "GLUE_ENDPOINT")).with("--catalog", "glue:")
+	l.run("CREATE SCHEMA " + schema + ";" + worn(schema+".t"))
+	if r := l.maintain(schema+".t", "--retain", "0"); r.After.DataFiles != 1 || r.After.Snapshots != 1 || r.After.Files > 5 || len(r.Notes) > 0 {
+		t.Errorf("the report is %+v", r)
+	}
+	l.expect("SELECT sum(id) FROM "+schema+".t", wornSum)
+}
+
+func TestMaintainATableGivenOnlyAsAMetadataFileOnS3(t *testing.T) {
+	s3 := testenv.NewS3(t)
+	owner, stranger := newS3Lake(t, s3), newLake(t).withAWS(s3)
+	owner.run(worn("t"))
+	r := stranger.maintain(owner.metadataFile("t"), "--retain", "0", "--grace", "0")
+	if r.After.DataFiles != 1 || r.Deleted != 0 {
+		t.Errorf("the report is %+v", r)
+	}
+	stranger.expect("SELECT sum(id) FROM iceberg_scan("+quote(r.MetadataFile)+")", wornSum)
+	owner.withAWS(s3).command(0, "check", "t")
+	expectAbsent(t, stranger.dir)
+}
+
 func TestTrinoDoesTheRewriting(t *testing.T) {
 	s3, cluster := testenv.NewS3(t), newTrino(t)
 	l := newS3Lake(t, s3).withAWS(s3).with("--catalog", testenv.Need(t, "POSTGRES_URL"))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -52,6 +53,18 @@ func TestTrinoReadsAReplica(t *testing.T) {
 	output := strings.Fields(l.command(0, "copy", "t", replica))
 	check(t, os.RemoveAll(l.dir))
 	cluster.expect("SELECT count(*), sum(id) FROM "+cluster.register(output[len(output)-1]), "8|242")
+}
+
+func TestCopyWithAProfileForTheDestination(t *testing.T) {
+	dest, credentials := testenv.NewS3(t), filepath.Join(t.TempDir(), "credentials")
+	check(t, os.WriteFile(credentials, fmt.Appendf(nil, "[far]\naws_access_key_id = %s\naws_secret_access_key = %s\n", dest.AccessKey, dest.SecretKey), 0o600))
+	wrong := dest
+	wrong.SecretKey = "not-the-secret"
+	l := newLake(t).withAWS(wrong).withEnv("AWS_SHARED_CREDENTIALS_FILE=" + credentials)
+	l.run(changedTable(3))
+	l.command(1, "copy", "t", dest.URL())
+	l.command(0, "copy", "t", dest.URL(), "--dest-profile", "far")
+	l.reaching(dest).expect("SELECT sum(id) FROM iceberg_scan("+quote(dest.URL())+")", "242")
 }
 
 // The source is on moto, and the replica on MinIO, which checks keys.

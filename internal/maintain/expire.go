@@ -28,6 +28,9 @@ func (k *Keeper) Expire(ctx context.Context, id catalog.Ident, r Retention) (Del
 		}
 	}
 	e := &expiry{Retention: r, now: time.Now(), sweeping: sweeping{owner: t, id: id}}
+	if err := k.checkNotForked(ctx, e.sweeping); err != nil {
+		return nil, err
+	}
 	if err := k.expire(ctx, e); err != nil || e.catalog.KeepsFiles {
 		return nil, err
 	}

@@ -3,7 +3,8 @@
 // rows is handed in by the engine.
 //
 // Every file is deleted by Keeper.sweep, which first reads anew what the table
-// and its neighbours need, and deletes nothing if it cannot tell.
+// and its neighbours need, and deletes nothing if it cannot tell. Before any
+// commit that leads there, checkNotForked looks for a catalog that we do not see.
 package maintain
 
 import (

@@ -3,13 +3,13 @@ package maintain
 import (
 	"context"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/folder"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
-	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/table"
 )
 
@@ -36,11 +36,11 @@ func (l *Loose) Commit(ctx context.Context, commit catalog.Commit) error {
 	if table.FileKey(metadataFolder) != path.Dir(table.FileKey(t.File)) {
 		return failure.Invalid.Errorf("%s belongs to a table at %s, which is where new files would go; make a table here with eider copy", t.File, t.Metadata.Location)
 	}
-	newest, err := newestMetadata(ctx, t.Store, metadataFolder)
+	all, err := metadataFiles(ctx, t.Store, metadataFolder)
 	if err != nil {
 		return err
 	}
-	if catalog.FileVersion(newest) > catalog.FileVersion(t.File) {
+	if newest := slices.MaxFunc(append(all, t.File), byVersion); byVersion(newest, t.File) > 0 {
 		return failure.Invalid.Errorf("%s is not the table's newest metadata file, which is %s", t.File, path.Base(newest))
 	}
 	hint, err := readHint(ctx, t.Store, metadataFolder)
@@ -64,20 +64,6 @@ func (l *Loose) Commit(ctx context.Context, commit catalog.Commit) error {
 		}
 	}
 	return nil
-}
-
-// newestMetadata returns the metadata file with the highest number in a folder, or "".
-func newestMetadata(ctx context.Context, store storage.Store, folder string) (newest string, err error) {
-	for info, err := range store.List(ctx, folder) {
-		if err != nil {
-			return "", err
-		}
-		if isMetadataFile(info.Path) && info.Path == storage.Join(folder, path.Base(info.Path)) &&
-			(newest == "" || catalog.FileVersion(info.Path) > catalog.FileVersion(newest)) {
-			newest = info.Path
-		}
-	}
-	return newest, nil
 }
 
 // Find returns the name under which the lake has a table that was opened by its path, in whatever state.

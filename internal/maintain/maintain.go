@@ -42,6 +42,7 @@ type round struct {
 	table *table.Table
 	can   catalog.Abilities
 
+	byPath    bool
 	firstFile string
 }
 
@@ -57,6 +58,15 @@ func (k *Keeper) Maintain(ctx context.Context, id catalog.Ident, o Options, comp
 		return nil, err
 	}
 	r.After, r.firstFile = r.Before, r.table.File
+	if _, r.byPath = k.Catalog.(*Loose); !r.byPath && !can.KeepsFiles {
+		err = k.checkNotForked(ctx, sweeping{owner: r.table, id: id})
+	}
+	if errors.Is(err, errForked) { // Even a compaction would take the hint from the other catalog.
+		r.note("%v", err)
+		return r.Report, nil
+	} else if err != nil {
+		return nil, err
+	}
 	if err = r.compact(ctx, compact); err == nil {
 		err = r.regroup(ctx)
 	}
@@ -156,9 +166,8 @@ func (r *round) cleanUp(ctx context.Context) error {
 	if err := r.reload(ctx); err != nil {
 		return err
 	}
-	_, byPath := r.Catalog.(*Loose)
 	switch {
-	case byPath:
+	case r.byPath:
 		r.note("nothing is expired or deleted, since only a catalog can tell which files the table needs; enter it in one with register_table")
 		if r.table.File != r.firstFile {
 			r.note("its metadata file is now %s", r.table.File)

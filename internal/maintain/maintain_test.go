@@ -1,6 +1,7 @@
 package maintain_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -106,6 +107,44 @@ type watching func(op, path string) error
 
 func (w watching) Store(s storage.Store) storage.Store     { return faulty.Wrap(s, w) }
 func (watching) Catalog(c catalog.Catalog) catalog.Catalog { return c }
+
+// managed stands in for S3 Tables, whose catalog takes only updates, and whose files no client may list or delete.
+type managed struct{ catalog.Catalog }
+
+func (managed) Abilities(context.Context) (catalog.Abilities, error) {
+	return catalog.Abilities{KeepsFiles: true}, nil
+}
+
+func (managed) NamespacesIn(context.Context, string) ([]string, error) {
+	return []string{"default"}, nil
+}
+
+type managing struct{ watching }
+
+func (managing) Catalog(c catalog.Catalog) catalog.Catalog { return managed{c} }
+
+func TestAServiceThatKeepsItsFilesIsLeftToDeleteThem(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	l.wear(3, 1, "")
+	rows, files := l.run(digest), l.files("{t}")
+	client := openLake(t, l.root, engine.Options{Intercept: managing{func(op, path string) error {
+		if op == "List" || op == "Delete" {
+			return failure.Unsupported.Errorf("no client may do that to %s", path)
+		}
+		return nil
+	}}})
+	if report := client.maintain("t", keepNothing); report.After.DataFiles != 1 || len(report.Notes) != 1 {
+		t.Errorf("the report is %+v", report)
+	}
+	client.want("CALL expire_snapshots('t', {later})", "0|0|0|0|0|0|0|0")
+	if err := orphans.run(client); !failure.Is(err, failure.Unsupported) {
+		t.Errorf("the outcome is %v", err)
+	}
+	l.want(`SELECT count(*) FROM "t$snapshots"`, "1")
+	l.want(digest, rows)
+	l.wantThere(true, files...)
+}
 
 func TestADryRunChangesNothing(t *testing.T) {
 	t.Parallel()

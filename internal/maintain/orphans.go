@@ -43,7 +43,11 @@ func (k *Keeper) RemoveOrphans(ctx context.Context, id catalog.Ident, o Orphans)
 	if err != nil {
 		return nil, err
 	}
-	return k.sweep(ctx, sweeping{owner: t, id: id, strays: hunt, dryRun: o.DryRun})
+	s := sweeping{owner: t, id: id, strays: hunt, dryRun: o.DryRun}
+	if err := k.checkNotForked(ctx, s); err != nil {
+		return nil, err
+	}
+	return k.sweep(ctx, s)
 }
 
 // strayHunt finds files by listing. A nil one finds none.
@@ -130,10 +134,6 @@ func isAnotherTools(step string) bool {
 	return hidden && !strings.HasPrefix(step, ".staging-") && !strings.HasPrefix(step, ".tmp-") || strings.HasPrefix(step, "ducklake-")
 }
 
-func isMetadataFile(name string) bool {
-	return strings.HasSuffix(name, ".metadata.json") || strings.HasSuffix(name, ".metadata.json.gz")
-}
-
 // foreignFolders returns the folders of other tables among ours. A catalog may hide tables, or not have them, so the
 // listing counts too. It fails if such a table shares our own folder, since then its files cannot be told from orphans.
 func (h *strayHunt) foreignFolders(ctx context.Context, t *table.Table, others *neighbourhood, known func(key string) bool) (folders, error) {
@@ -153,10 +153,6 @@ func (h *strayHunt) foreignFolders(ctx context.Context, t *table.Table, others *
 			unknown = append(unknown, info.Path)
 		}
 	}
-	hint, err := readHint(ctx, t.Store, t.Folders()[2])
-	if err != nil {
-		return nil, err
-	}
 	slices.Sort(found)
 	return slices.Compact(found), table.ForEach(ctx, unknown, func(ctx context.Context, file string) error {
 		data, err := t.Store.Read(ctx, file, iceberg.MaxMetadataSize)
@@ -165,7 +161,7 @@ func (h *strayHunt) foreignFolders(ctx context.Context, t *table.Table, others *
 		} else if err != nil {
 			return err
 		}
-		if whose := others.stranger(t, known, data, hint.names(file)); whose != "" {
+		if whose := others.stranger(t, data); whose != "" {
 			return failure.Denied.Errorf("the folder of table %s holds %s, which %s, so %w; if that is gone for good, delete its metadata files",
 				t.Name, file, whose, errNotAlone)
 		}
@@ -174,7 +170,7 @@ func (h *strayHunt) foreignFolders(ctx context.Context, t *table.Table, others *
 }
 
 // stranger says whose a metadata file is that no table names; or "" if it is only an old one, or that of a failed commit.
-func (n *neighbourhood) stranger(t *table.Table, known func(key string) bool, data []byte, hinted bool) string {
+func (n *neighbourhood) stranger(t *table.Table, data []byte) string {
 	m, err := iceberg.ParseMetadata(data)
 	if _, errView := iceberg.ParseView(data); err != nil && errView == nil {
 		return "is a view's"
@@ -186,39 +182,8 @@ func (n *neighbourhood) stranger(t *table.Table, known func(key string) bool, da
 		return fmt.Sprintf("may be that of a table that cannot be loaded (%v)", n.unloadable)
 	case err != nil:
 		return ""
-	case m.UUID != t.Metadata.UUID && n.uuids[m.UUID]:
-		return ""
-	case m.UUID != t.Metadata.UUID:
+	case m.UUID != t.Metadata.UUID && !n.uuids[m.UUID]:
 		return "is of a table that the catalog does not show"
 	}
-	// Only a commit that was made gets a hint or a successor.
-	logStart := t.Metadata.LastUpdatedMS
-	if log := t.Metadata.MetadataLog; len(log) > 0 {
-		logStart = log[0].TimestampMS
-	}
-	forked := hinted && m.LastUpdatedMS >= logStart
-	if len(m.MetadataLog) > 0 {
-		parent := m.MetadataLog[len(m.MetadataLog)-1]
-		forked = forked || parent.TimestampMS > logStart && !known(table.FileKey(t.Locate(parent.File)))
-	}
-	if forked {
-		return "is a later state of the same table in another catalog"
-	}
 	return ""
-}
-
-// versionHint is the content of a folder's hint; "" if there is none.
-type versionHint string
-
-func readHint(ctx context.Context, store storage.Store, metadataFolder string) (versionHint, error) {
-	data, err := store.Read(ctx, storage.Join(metadataFolder, catalog.HintFile), 4096)
-	if failure.Is(err, failure.NotFound) {
-		return "", nil
-	}
-	return versionHint(strings.TrimSpace(string(data))), err
-}
-
-func (h versionHint) names(file string) bool {
-	name := path.Base(file)
-	return h != "" && (name == string(h) || strings.HasPrefix(name, string(h)+".") || strings.HasPrefix(name, "v"+string(h)+"."))
 }

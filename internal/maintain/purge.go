@@ -33,8 +33,11 @@ func PlanPurge(ctx context.Context, t *table.Table) (*Purge, error) {
 }
 
 // Purge deletes the files, once the drop is certain, but for those that the remaining tables need.
-func (k *Keeper) Purge(ctx context.Context, p *Purge) (Deleted, error) {
-	deleted, err := k.sweep(ctx, sweeping{owner: p.table, dropped: true, released: p.files})
+func (k *Keeper) Purge(ctx context.Context, p *Purge) (deleted Deleted, err error) {
+	s := sweeping{owner: p.table, dropped: true, released: p.files}
+	if err = k.checkNotForked(ctx, s); err == nil {
+		deleted, err = k.sweep(ctx, s)
+	}
 	if err != nil {
 		return deleted, fmt.Errorf("table %s was dropped, but its files were not all deleted: %w", p.table.Name, err)
 	}

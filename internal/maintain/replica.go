@@ -97,9 +97,11 @@ func (r *replication) survey(ctx context.Context) (file string, m *iceberg.Metad
 		}
 		r.present[info.Path] = info.Size
 	}
-	if file, err = newestMetadata(ctx, r.Store, storage.Join(r.Folder, "metadata")); file == "" || err != nil {
+	files, err := metadataFiles(ctx, r.Store, storage.Join(r.Folder, "metadata"))
+	if len(files) == 0 || err != nil {
 		return "", nil, err
 	}
+	file = files[len(files)-1]
 	if m, err = catalog.ReadMetadata(ctx, r.Store, file); err != nil {
 		return "", nil, err
 	}

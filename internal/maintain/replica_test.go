@@ -29,10 +29,10 @@ func (l lake) history(table string) (history []string) {
 	return history
 }
 
-func (l lake) wantHistory(table string, want []string) {
+func (l lake) wantReplica(want []string) {
 	l.Helper()
-	if got := l.history(table); !slices.Equal(got, want) {
-		l.Errorf("%s has\n%s\nwant\n%s", table, strings.Join(got, "\n"), strings.Join(want, "\n"))
+	if got := l.history(replica); !slices.Equal(got, want) {
+		l.Errorf("the replica has\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }
 
@@ -59,7 +59,7 @@ func TestAReplicaNeedsNothingOfItsSource(t *testing.T) {
 		must(l, os.RemoveAll(l.root+"/lake/default"))
 		must(l, os.RemoveAll(l.root+"/lake/elsewhere"))
 		must(l, os.Remove(l.root+"/outside.parquet"))
-		l.wantHistory(replica, history)
+		l.wantReplica(history)
 		l.sound(replica)
 		for _, file := range l.files(replica) { // Manifests and Parquet files are compressed, but would have failed above.
 			if data, _ := os.ReadFile(file); bytes.Contains(data, []byte(l.root+"/lake")) || bytes.Contains(data, []byte("outside.parquet")) {
@@ -98,7 +98,7 @@ func TestACopyMovesOnlyWhatIsNew(t *testing.T) {
 			if must(l, err); copied.Files != step.files || writes.Load() != step.writes {
 				l.Errorf("after %s, %d writes gave %+v", step.statement, writes.Load(), copied)
 			}
-			l.wantHistory(replica, l.history("t"))
+			l.wantReplica(l.history("t"))
 		}
 		for _, file := range l.files(replica + "/data") {
 			must(l, os.Remove(file))
@@ -129,7 +129,7 @@ func TestAnInterruptedCopyResumes(t *testing.T) {
 					l.Fatalf("attempt %d: %v", attempt, err)
 				}
 				if published != nil {
-					l.wantHistory(replica, published)
+					l.wantReplica(published)
 				} else if _, err := l.try("FROM iceberg_scan('" + replica + "')"); !failure.Is(err, failure.NotFound) {
 					l.Fatalf("a first copy that is not complete gives %v", err)
 				}
@@ -140,7 +140,7 @@ func TestAnInterruptedCopyResumes(t *testing.T) {
 				}
 			}
 			published = l.history("t")
-			l.wantHistory(replica, published)
+			l.wantReplica(published)
 		}
 	})
 }

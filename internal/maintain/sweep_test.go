@@ -192,8 +192,6 @@ func TestTheFilesOfAHiddenTableAreNoOrphans(t *testing.T) {
 	}{
 		"nested":      {[]string{"CREATE TABLE u WITH ('location' = '{t}/u') AS SELECT 2 AS n"}, false},
 		"same folder": {[]string{"CREATE TABLE u WITH ('location' = '{t}') AS SELECT 2 AS n"}, true},
-		"fork":        {[]string{"CALL register_table('u', '{t}')", "INSERT OVERWRITE INTO u VALUES (2)"}, true},
-		"older fork":  {[]string{"CALL register_table('u', '{t}')", "TRUNCATE u", "INSERT INTO u VALUES (2)", "ALTER TABLE t SET ('a' = 'b')"}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			each(t, []deleter{orphans, routine}, func(l lake, d deleter) {
@@ -201,7 +199,7 @@ func TestTheFilesOfAHiddenTableAreNoOrphans(t *testing.T) {
 				l.run(c.statements...)
 				stray, blind := l.plant("{t}/stray.parquet", 9*day), openLake(l, l.root, engine.Options{Intercept: hider{}})
 				if d.name == "maintain" {
-					report := blind.maintain("t", maintain.Options{Grace: keepNothing.Grace})
+					report := blind.maintain("t", keepNothing)
 					if (len(report.Notes) == 1) != c.refused {
 						l.Errorf("the notes are %q", report.Notes)
 					}
@@ -211,6 +209,30 @@ func TestTheFilesOfAHiddenTableAreNoOrphans(t *testing.T) {
 				l.want("FROM u", "2")
 				l.sound("u")
 				l.wantThere(c.refused, stray)
+			})
+		})
+	}
+}
+
+func TestNothingGoesOfATableThatGoesOnInAnotherCatalog(t *testing.T) {
+	for name, meanwhile := range map[string]func(owner, other lake){
+		"with the hint": func(owner, _ lake) { owner.run("INSERT INTO t VALUES (3)") },
+		"with two commits": func(owner, other lake) {
+			owner.run("ALTER TABLE t SET ('a' = 'b')", "INSERT INTO t VALUES (3)")
+			other.run("TRUNCATE t")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			each(t, deleters, func(l lake, d deleter) {
+				l.run("CREATE TABLE t AS SELECT 1 AS n", "INSERT INTO t VALUES (2)")
+				other := newLake(l)
+				other.run("CALL register_table('t', '" + l.t + "')")
+				meanwhile(l, other)
+				files := l.files("{t}")
+				if err := d.run(other); d.name != "maintain" && !failure.Is(err, failure.Denied) || d.name == "maintain" && err != nil {
+					l.Errorf("the outcome is %v", err)
+				}
+				l.wantFiles("{t}", files)
 			})
 		})
 	}

@@ -1,0 +1,117 @@
+package maintain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/table"
+)
+
+var errForked = errors.New("that may need any of its files, so none is deleted")
+
+// checkNotForked refuses a table that has gone on in a catalog which we do not see, as after register_table of one
+// that is still in use. It comes before any commit of ours, which would move the hint and may cut the log.
+func (k *Keeper) checkNotForked(ctx context.Context, s sweeping) error {
+	t := s.owner
+	files, err := metadataFiles(ctx, t.Store, t.Folders()[2])
+	if failure.Is(err, failure.Denied) || failure.Is(err, failure.Unsupported) { // Nothing can be listed, so there is no sign.
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("table %s: %w", t.Name, err)
+	}
+	hint, err := readHint(ctx, t.Store, t.Folders()[2])
+	if err == nil && !s.dropped { // What was committed while we looked is ours.
+		t, err = k.Begin().Load(ctx, s.id)
+	}
+	if err != nil {
+		return err
+	}
+	foreign, err := foreignCommits(ctx, t, files, hint)
+	if err != nil || len(foreign) == 0 {
+		return err
+	}
+	others, err := k.neighbours(ctx, s)
+	if err != nil {
+		return err
+	}
+	// Only the newest counts, since the older ones may have left the log of a table that we do see.
+	if newest := slices.MaxFunc(foreign, byVersion); !others.needed[table.FileKey(newest)] {
+		return failure.Denied.Errorf("table %s has had commits through another catalog, such as %s; %w. If that is gone for good, delete its metadata files", t.Name, newest, errForked)
+	}
+	return nil
+}
+
+// foreignCommits returns the metadata files of the same table that were committed, but are not in its history.
+// Only a commit that was made gets a hint or a successor.
+func foreignCommits(ctx context.Context, t *table.Table, files []string, hint versionHint) (foreign []string, err error) {
+	own, logStart, oldest := map[string]bool{path.Base(t.File): true}, t.Metadata.LastUpdatedMS, t.File
+	for _, entry := range slices.Backward(t.Metadata.MetadataLog) {
+		own[path.Base(entry.File)], logStart, oldest = true, entry.TimestampMS, entry.File
+	}
+	files = slices.DeleteFunc(files, func(file string) bool { return own[path.Base(file)] || byVersion(file, oldest) < 0 })
+	var mutex sync.Mutex
+	err = table.ForEach(ctx, files, func(ctx context.Context, file string) error {
+		m, err := catalog.ReadMetadata(ctx, t.Store, file)
+		if failure.Is(err, failure.NotFound) || table.IsLasting(err) || err == nil && m.UUID != t.Metadata.UUID {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		committed := hint.names(file) && m.LastUpdatedMS >= logStart
+		if n := len(m.MetadataLog); n > 0 && !own[path.Base(m.MetadataLog[n-1].File)] && m.MetadataLog[n-1].TimestampMS > logStart {
+			committed = true
+		}
+		mutex.Lock()
+		defer mutex.Unlock()
+		if committed {
+			foreign = append(foreign, file)
+		}
+		return nil
+	})
+	return foreign, err
+}
+
+func byVersion(a, b string) int { return cmp.Compare(catalog.FileVersion(a), catalog.FileVersion(b)) }
+
+func isMetadataFile(name string) bool {
+	return strings.HasSuffix(name, ".metadata.json") || strings.HasSuffix(name, ".metadata.json.gz")
+}
+
+// metadataFiles returns those that lie directly in a folder, by their versions.
+func metadataFiles(ctx context.Context, store storage.Store, folder string) (files []string, err error) {
+	for info, err := range store.List(ctx, folder) {
+		if err != nil {
+			return nil, err
+		}
+		if isMetadataFile(info.Path) && info.Path == storage.Join(folder, path.Base(info.Path)) {
+			files = append(files, info.Path)
+		}
+	}
+	slices.SortStableFunc(files, byVersion)
+	return files, nil
+}
+
+// versionHint is the content of a folder's hint; "" if there is none.
+type versionHint string
+
+func readHint(ctx context.Context, store storage.Store, metadataFolder string) (versionHint, error) {
+	data, err := store.Read(ctx, storage.Join(metadataFolder, catalog.HintFile), 4096)
+	if failure.Is(err, failure.NotFound) {
+		return "", nil
+	}
+	return versionHint(strings.TrimSpace(string(data))), err
+}
+
+func (h versionHint) names(file string) bool {
+	name := path.Base(file)
+	return h != "" && (name == string(h) || strings.HasPrefix(name, string(h)+".") || strings.HasPrefix(name, "v"+string(h)+"."))
+}
