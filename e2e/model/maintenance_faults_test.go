@@ -84,6 +84,7 @@ func (w wornLake) checkRecovers() {
 	}
 	w.checkIntact("after the next run")
 	w.observer.check("t")
+	w.observer.check("u")
 	if files := filesBelow(t, w.observer.lake+"/default/t"); len(files) != 6 {
 		t.Fatalf("the next run left %q", files)
 	}
@@ -226,6 +227,22 @@ func TestACommitDuringTheSearchForOrphansKeepsItsFiles(t *testing.T) {
 	}
 	w.victim.exec("CALL remove_orphan_files('t', " + later + ")")
 	w.observer.want("FROM t", "2", "3", "4")
+}
+
+func TestAPartOfACompactionThatMeetsAConflictIsCountedAsFailed(t *testing.T) {
+	t.Parallel()
+	tr := commitKind{}.newTrial(t)
+	tr.aroundCommit = func(commit func() error) error {
+		tr.observer.exec("DELETE FROM t WHERE id IN (0, 1)")
+		return commit()
+	}
+	// The first part is overtaken at its commit, and the second before it is staged.
+	row := tr.victim.table("CALL rewrite_data_files('t', options => {'rewrite-all': true, 'partial-progress.enabled': true, 'max-file-group-size-bytes': 1})")[0]
+	if want := []string{"0", "0", "0", "2", "0", "0", "0"}; !slices.Equal(row, want) {
+		t.Errorf("the result is %q, want %q", row, want)
+	}
+	tr.observer.want("SELECT id FROM t", "2", "3", "4", "5", "6")
+	tr.observer.want("CALL remove_orphan_files('t', " + later + ")")
 }
 
 // TestCompactionBesideWriters has each writer own some rows, so that the outcome is known whatever the order.

@@ -18,14 +18,18 @@ func (st *statement) purgeAfterCommit(o *object) error {
 		return err
 	}
 	purge, err := maintain.PlanPurge(st.ctx, t)
-	if err == nil && t.Moved != nil { // The first write to a moved lake gives the table more files.
-		var settled *target
-		if settled, err = st.target(o); err == nil {
-			purge, err = maintain.PlanPurge(st.ctx, settled.Table)
-		}
-	}
 	if err != nil {
 		return err
+	}
+	if earlier := purge; t.Moved != nil { // The first write to a moved lake gives the table more files.
+		settled, err := st.target(o)
+		if err != nil {
+			return err
+		}
+		if purge, err = maintain.PlanPurge(st.ctx, settled.Table); err != nil {
+			return err
+		}
+		purge.Include(earlier)
 	}
 	st.tx.afterCommit = append(st.tx.afterCommit, func(ctx context.Context) error {
 		_, err := st.keeper(o.lake).Purge(ctx, purge)

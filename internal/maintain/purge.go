@@ -3,6 +3,7 @@ package maintain
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -31,6 +32,9 @@ func PlanPurge(ctx context.Context, t *table.Table) (*Purge, error) {
 	}
 	return &Purge{t, files}, err
 }
+
+// Include adds the files of an earlier state of the table.
+func (p *Purge) Include(earlier *Purge) { maps.Copy(p.files, earlier.files) }
 
 // Purge deletes the files, once the drop is certain, but for those that the remaining tables need.
 func (k *Keeper) Purge(ctx context.Context, p *Purge) (deleted Deleted, err error) {
