@@ -42,6 +42,7 @@ func Version() string { return capi.LibraryVersion() }
 func Open(c Config) (*DB, error) {
 	settings := map[string]string{
 		"autoinstall_known_extensions": "false", "autoload_known_extensions": "false", "allow_persistent_secrets": "false",
+		"async_threads":  "0", // With any, a COPY that fails or is interrupted while one of them writes can deadlock.
 		"temp_directory": c.SpillDir, "memory_limit": c.MemoryLimit,
 	}
 	if c.Threads != 0 {
