@@ -75,8 +75,14 @@ func (w *Writer) describe(ctx context.Context, path string, reported func(id int
 		if c.Path.Leaf().Type.Floating() {
 			file.Columns[i].NaNs = reported(c.Path.Leaf().ID, "nan_count")
 		}
-		if problem := unstorable(c); problem != "" {
+		switch problem := unstorable(c); {
+		case problem == "":
+		case !w.Infinite:
 			return file, failure.Invalid.Errorf("column %s of table %s cannot hold %s: Iceberg has no such value", c.Path, w.Table, problem)
+		case slices.ContainsFunc(w.Partition, func(key scan.Key) bool { return key.Source.Leaf().ID == c.Path.Leaf().ID }):
+			return file, failure.Invalid.Errorf("column %s of table %s cannot hold %s, since the table is partitioned by it", c.Path, w.Table, problem)
+		default:
+			file.Columns[i].Lower, file.Columns[i].Upper = nil, nil
 		}
 	}
 	return file, nil

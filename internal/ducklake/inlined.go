@@ -67,6 +67,8 @@ func (t *Table) readInlinedTable(s *session, name string, columnsAt int64) {
 		for i, value := range r {
 			if blob, isBlob := value.([]byte); isBlob && inlined.Columns[i].Type.Kind == iceberg.Binary {
 				r[i] = escapeBlob(blob)
+			} else if value != nil && inlined.Columns[i].Type.Native == "INTERVAL" { // PostgreSQL puts a plus after a negative part.
+				r[i] = strings.ReplaceAll(r.text(i), "+", "")
 			} else if value != nil {
 				r[i] = r.text(i)
 			}

@@ -134,7 +134,7 @@ func (c *tableCommit) updateColumnStats(added []*dataFile, firstFiles bool) {
 				s.hasNaN = new(false)
 			}
 		}
-		known := s != nil && f.Type.Ordered()
+		known := s != nil && f.Type.Ordered() && (firstFiles || s.min != nil || c.holdsOnlyNulls(f))
 		for i := 0; i < len(added) && known; i++ {
 			known = s.widen(f.Type, added[i].stats[f.ID])
 		}
@@ -144,6 +144,12 @@ func (c *tableCommit) updateColumnStats(added []*dataFile, firstFiles bool) {
 	}
 	c.query("DELETE FROM ducklake_table_column_stats WHERE table_id = %s", c.id)
 	c.insert("table_column_stats", rows...)
+}
+
+// holdsOnlyNulls tells why a column has no bounds: another writer may have left out those that it did not know.
+func (c *tableCommit) holdsOnlyNulls(f iceberg.Field) bool {
+	return f.InitialDefault == nil && len(c.base.inlined) == 0 && len(c.query(`SELECT 1 FROM ducklake_data_file WHERE table_id = %[1]s AND data_file_id NOT IN (
+		SELECT data_file_id FROM ducklake_file_column_stats WHERE table_id = %[1]s AND column_id = %[2]s AND value_count = 0) LIMIT 1`, c.id, f.ID)) == 0
 }
 
 func (c *tableCommit) forgetColumnStats(column int64) {

@@ -45,7 +45,10 @@ func (st *statement) attach(s *syntax.Attach) (*Result, error) {
 	if err != nil {
 		return nil, cmp.Or(err, l.catalog.Close())
 	}
-	return noResult, st.engine.addLake(st.ctx, l)
+	if err = st.engine.addLake(st.ctx, l); err != nil && st.engine.lake(name) != l {
+		return nil, cmp.Or(err, l.catalog.Close())
+	}
+	return noResult, err
 }
 
 func isTypeIceberg(option syntax.Option) bool {

@@ -46,13 +46,18 @@ func (st *statement) explained(sql string) (*Result, error) {
 		return nil, err
 	}
 	for _, r := range st.reads {
-		rows = append(rows, []any{"iceberg_scan", describeRead(r)})
+		rows = append(rows, []any{map[bool]string{false: "iceberg_scan", true: "ducklake_scan"}[r.inDuckLake()], describeRead(r)})
 	}
 	return st.values([]string{"explain_key VARCHAR", "explain_value VARCHAR"}, rows...)
 }
 
 func (st *statement) values(columns []string, rows ...[]any) (*Result, error) {
 	return newResult(st.conn.Query(st.ctx, duck.Values(columns, rows), nil))
+}
+
+func (r read) inDuckLake() bool {
+	_, is := r.source.rows.(*duckLakeTable)
+	return is
 }
 
 func describeRead(r read) string {
@@ -64,7 +69,7 @@ func describeRead(r read) string {
 	tally := func(what string, t scan.Tally) {
 		lines = append(lines, fmt.Sprintf("  %s: %d kept, %d skipped", what, t.Kept, t.Total-t.Kept))
 	}
-	if _, inDuckLake := r.source.rows.(*duckLakeTable); !inDuckLake {
+	if !r.inDuckLake() {
 		tally("manifests", report.Manifests)
 	}
 	tally("files", report.Files)

@@ -71,6 +71,7 @@ func (st *statement) writerFor(t *target) (writer duck.Writer, err error) {
 	}
 	layout.Columns, layout.FileSize = slices.Concat(layout.Columns, t.carried), cmp.Or(t.fileSize, layout.FileSize)
 	writer.Layout = layout
+	writer.Infinite = t.object.lake.isDuckLake()
 	if writer.Folder, err = st.stagingFolder(t.Table); err != nil {
 		return writer, err
 	}

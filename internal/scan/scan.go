@@ -80,6 +80,8 @@ type Layout struct {
 	Codec      string
 	Level      int64 // 0 for the default
 	Bloom      bool
+	// Infinite says that the table can hold infinite dates and timestamps, and the time 24:00:00.
+	Infinite bool
 }
 
 // Key is a value to partition or sort by.
