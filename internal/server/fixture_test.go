@@ -258,9 +258,9 @@ func (r reply) expect(want string, steps ...any) reply {
 	return r
 }
 
-func (r reply) ofType(name string) reply {
+func (r reply) ofType(name string) {
 	r.t.Helper()
-	return r.expect(name, "error", "type")
+	r.expect(name, "error", "type")
 }
 
 func (r reply) says(part string) {

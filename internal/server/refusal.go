@@ -100,7 +100,7 @@ func refusalOf(err error) *refusal {
 }
 
 // noteFailure keeps err for the server's log, and puts a denial in the audit log.
-func (c *call) noteFailure(err error) *refusal {
+func (c *call) noteFailure(err error) {
 	r := refusalOf(err)
 	if c.failed = err; r.denial {
 		entry := access.Entry{Actor: c.actor(), Action: c.action, Object: r.object}
@@ -108,11 +108,11 @@ func (c *call) noteFailure(err error) *refusal {
 			c.failed = errors.Join(c.failed, err)
 		}
 	}
-	return r
 }
 
 func (c *call) fail(err error) {
-	model := c.noteFailure(err).ErrorModel
+	c.noteFailure(err)
+	model := refusalOf(err).ErrorModel
 	switch {
 	case c.status != 0:
 		return
