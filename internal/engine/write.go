@@ -28,6 +28,7 @@ type target struct {
 	// carried are stored beside the columns: the lineage of rows that move to new files.
 	carried  []iceberg.Field
 	fileSize int64 // instead of the table's target, unless 0
+	infinite bool  // the format can hold infinite dates and times
 }
 
 // target is writable, for what only an Iceberg table takes.
@@ -56,7 +57,7 @@ func (st *statement) writable(o *object) (*target, error) {
 			return nil, failure.Invalid.Errorf("%s is a tag of table %s; only a branch can be written to", branch, t.Name)
 		}
 	}
-	return &target{Table: t, rows: rows, object: o, branch: branch, columns: t.Metadata.CurrentSchema().Fields}, nil
+	return &target{Table: t, rows: rows, object: o, branch: branch, columns: t.Metadata.CurrentSchema().Fields, infinite: o.lake.isDuckLake()}, nil
 }
 
 func (t *target) version() table.Version {
@@ -71,7 +72,7 @@ func (st *statement) writerFor(t *target) (writer duck.Writer, err error) {
 	}
 	layout.Columns, layout.FileSize = slices.Concat(layout.Columns, t.carried), cmp.Or(t.fileSize, layout.FileSize)
 	writer.Layout = layout
-	writer.Infinite = t.object.lake.isDuckLake()
+	writer.Infinite = t.infinite
 	if writer.Folder, err = st.stagingFolder(t.Table); err != nil {
 		return writer, err
 	}
