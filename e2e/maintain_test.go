@@ -68,6 +68,10 @@ func TestCheckAndMaintainCommands(t *testing.T) {
 	l.run(worn("t") + worn("broken") + "CREATE SCHEMA s;" + worn("s.u"))
 	expectMentions(t, l.command(0, "check", "t"), "no faults", "small files: 6 data files", "delete load", "--lake "+l.dir+` -c "CALL rewrite_data_files('lake.default.t')"`)
 
+	l.run(`ALTER TABLE s.u RENAME TO "u.v"`)
+	expectMentions(t, l.command(0, "check", `s."u.v"`), `rewrite_data_files('\''s."u.v"'\'')`)
+	l.run(`ALTER TABLE s."u.v" RENAME TO u`)
+
 	files := l.files("broken")
 	check(t, os.Remove(files[0]))
 	check(t, os.Truncate(files[1], 10))

@@ -47,15 +47,18 @@ func TestChangesKeepEqualityDeletes(t *testing.T) {
 }
 
 func TestEqualityDeleteDuringCompaction(t *testing.T) {
-	b := newTable(t, 2, "1:id int")
-	b.commit(b.data("VALUES (1), (2)"), b.data("SELECT 3"))
-	b.register()
-	b.run("BEGIN")
-	b.run("CALL iceberg_rewrite_data_files('t', rewrite_all => true)")
-	b.commit(byKeys(b.data("SELECT 2"), 1), b.data("SELECT 4"))
-	b.publish()
-	b.fails("COMMIT", failure.Conflict)
-	b.gives("FROM t ORDER BY id", "1; 3; 4")
+	for _, compaction := range []string{"CALL iceberg_rewrite_data_files('t', rewrite_all => true)", "OPTIMIZE t"} {
+		b := newTable(t, 2, "1:id int")
+		b.commit(b.data("VALUES (1), (2)"), b.data("SELECT 3"))
+		b.register()
+		b.run("BEGIN")
+		b.run(compaction)
+		b.commit(byKeys(b.data("SELECT 2"), 1), b.data("SELECT 4"))
+		b.publish()
+		b.fails("COMMIT", failure.Conflict)
+		b.run("CALL rewrite_manifests('t')") // The files keep their sequence numbers, so the delete still applies.
+		b.gives("FROM t ORDER BY id", "1; 3; 4")
+	}
 }
 
 func TestFirstAppendToAnEmptyTable(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
 	"github.com/eider-lake/eider/internal/maintain"
@@ -44,19 +43,6 @@ func TestCompactionDropsADeleteFileWithItsLastUse(t *testing.T) {
 	b.gives(`SELECT summary['total-records'], summary['total-data-files'], summary['total-delete-files'], summary['total-position-deletes'],
 		summary['total-equality-deletes'], summary['total-files-size']::BIGINT = (SELECT sum(file_size_in_bytes) FROM "t$files")
 		FROM "t$snapshots" ORDER BY committed_at DESC LIMIT 1`, "2|1|0|0|0|true")
-}
-
-func TestEqualityDeleteDuringRewriteDataFiles(t *testing.T) {
-	b := newTable(t, 2, "1:id int")
-	b.commit(b.data("VALUES (1), (2)"), b.data("SELECT 3"))
-	b.register()
-	b.run("BEGIN")
-	b.run("OPTIMIZE t")
-	b.commit(byKeys(b.data("SELECT 2"), 1), b.data("SELECT 4"))
-	b.publish()
-	b.fails("COMMIT", failure.Conflict)
-	b.run("CALL rewrite_manifests('t')") // The files keep their sequence numbers, so the delete still applies.
-	b.gives("FROM t ORDER BY id", "1; 3; 4")
 }
 
 func TestStatisticsFilesGoOnlyWithTheirSnapshots(t *testing.T) {

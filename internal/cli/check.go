@@ -68,6 +68,9 @@ func (l *look) check(name string, deep bool, format, program string) error {
 	if report.Checked, err = l.session.Check(l.ctx, t.Table, deep); err != nil {
 		return err
 	}
+	if strings.Contains(name, `"`) { // The commands need the quotes too.
+		t.Name = name
+	}
 	findings, err := maintain.Findings(l.ctx, t.Table)
 	for _, f := range findings {
 		f.Command = program + strings.TrimPrefix(f.Command, "eider")

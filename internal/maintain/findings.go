@@ -48,7 +48,7 @@ func Findings(ctx context.Context, t *table.Table) ([]Finding, error) {
 		return nil, err
 	}
 	if n := len((table.Regrouping{SmallOnly: true}).Chosen(t, manifests)); n >= manyManifests {
-		h.note("manifests", remedy{procedure: "rewrite_manifests"}, "every query reads %s", spell.Count(int64(n), "small manifest"))
+		h.note("manifests", remedy{procedure: "rewrite_manifests"}, "the current snapshot lists %s", spell.Count(int64(n), "small manifest"))
 	}
 	err = h.snapshotGrowth()
 	return h.findings, err

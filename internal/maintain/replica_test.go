@@ -2,6 +2,7 @@ package maintain_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -143,6 +144,18 @@ func TestAnInterruptedCopyResumes(t *testing.T) {
 			l.wantReplica(published)
 		}
 	})
+}
+
+func TestAMovedTableCanBeCopiedBackToItsPlace(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	l.run("CREATE TABLE t AS SELECT range AS n FROM range(3)", "DELETE FROM t WHERE n = 1")
+	must(t, os.Rename(l.t, l.root+"/backup"))
+	moved, err := l.BrowseTable(t.Context(), l.root+"/backup")
+	must(t, err)
+	_, err = l.Copy(t.Context(), moved.Table, l.t, nil)
+	must(t, errors.Join(err, os.RemoveAll(l.root+"/backup")))
+	l.want("FROM iceberg_scan('{t}') ORDER BY n", "0; 2")
 }
 
 func TestALargeFileIsCopiedInPieces(t *testing.T) {

@@ -67,7 +67,11 @@ func FileKey(file string) string {
 
 // Folders returns the folders that the table writes to: its location first.
 func (t *Table) Folders() []string {
-	return []string{t.Locate(t.Metadata.Location), t.Locate(t.DataFolder()), t.Locate(catalog.MetadataFolder(t.Metadata))}
+	folders := []string{t.Metadata.Location, t.DataFolder(), catalog.MetadataFolder(t.Metadata)}
+	for i := 0; i < len(folders) && t.Moved != nil; i++ {
+		folders[i] = strings.TrimRight(t.Moved(folders[i]+"/"), "/") // Moved knows what lies in a folder, and not the folder itself.
+	}
+	return folders
 }
 
 // Uncached returns the same table, reading every file from its store: a cached copy does not show that a file is still there.
