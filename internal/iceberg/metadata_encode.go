@@ -8,7 +8,12 @@ import (
 
 // Encode returns the bytes of a metadata file.
 func (m *Metadata) Encode() ([]byte, error) {
-	var o objectWriter
+	const fixedPart, logEntry = 32 << 10, 70
+	size := fixedPart + logEntry*len(m.SnapshotLog)
+	for _, s := range m.Snapshots {
+		size += len(s.raw) + 1
+	}
+	o := objectWriter{data: make([]byte, 0, size)}
 	o.put("format-version", m.FormatVersion)
 	if m.UUID != "" {
 		o.put("table-uuid", m.UUID)

@@ -210,7 +210,7 @@ func encode(schema object, header map[string]string, count int, recordAt func(in
 		metadata[key] = []byte(value)
 	}
 	var file bytes.Buffer
-	w, err := ocf.NewWriter(&file, compiled, ocf.WithSchema(string(text)), ocf.WithMetadata(metadata), ocf.WithCodec(ocf.DeflateCodec(flate.BestSpeed)))
+	w, err := ocf.NewWriter(&file, compiled, ocf.WithSchema(string(text)), ocf.WithMetadata(metadata), ocf.WithCodec(deflater{ocf.DeflateCodec(flate.BestSpeed)}))
 	for i := 0; i < count && err == nil; i++ {
 		err = w.Encode(recordAt(i))
 	}
@@ -218,6 +218,24 @@ func encode(schema object, header map[string]string, count int, recordAt func(in
 		err = w.Close()
 	}
 	return file.Bytes(), err
+}
+
+// deflater reuses its compressors: making one costs more than a small commit's whole manifest.
+type deflater struct{ ocf.Codec }
+
+var deflaters = sync.Pool{New: func() any {
+	w, _ := flate.NewWriter(nil, flate.BestSpeed) // The level is a valid one.
+	return w
+}}
+
+func (deflater) Compress(block []byte) ([]byte, error) {
+	w := deflaters.Get().(*flate.Writer)
+	defer deflaters.Put(w)
+	var compressed bytes.Buffer
+	w.Reset(&compressed)
+	_, err := w.Write(block)
+	err = errors.Join(err, w.Close())
+	return compressed.Bytes(), err
 }
 
 var compiledSchemas sync.Map // by their text
