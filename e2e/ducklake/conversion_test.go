@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -104,6 +105,35 @@ func TestConversionsAddOnlyWhatIsNew(t *testing.T) {
 	c.refuses("CALL ducklake_to_iceberg('dl.copy', 'lake.t')", failure.Invalid, "has changed since")
 }
 
+func TestConversionsAtOnceAddEachSnapshotOnce(t *testing.T) {
+	c := onSQLite(t)
+	c.exec("CREATE TABLE lake.t AS SELECT 0 AS n", "INSERT INTO lake.t VALUES (1)", "INSERT INTO lake.t VALUES (2)", "INSERT INTO lake.t VALUES (3)")
+	for _, call := range []string{"iceberg_to_ducklake('lake.t', 'dl.t')", "ducklake_to_iceberg('dl.t', 'lake.back')"} {
+		var group sync.WaitGroup
+		for _, each := range []*client{c, c.open(t)} {
+			group.Go(func() {
+				if _, err := each.try("CALL " + call); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		group.Wait()
+	}
+	c.want("FROM lake.back", "0", "1", "2", "3")
+	c.want("SELECT id, (SELECT count(*) FROM iceberg_snapshots('lake.back')) FROM dl.current_snapshot()", "4|4")
+}
+
+func TestConvertingBackKeepsTheOriginalsOwnTypes(t *testing.T) {
+	c := onSQLite(t)
+	c.exec("CREATE TABLE t (n TINYINT, word VARCHAR DEFAULT upper('a'))", "INSERT INTO t (n) VALUES (1)")
+	c.want("CALL ducklake_to_iceberg('t', 'lake')", "lake.default.t|1|1|0|0|the DEFAULT of word is no constant, and was not carried over")
+	c.want("CALL iceberg_to_ducklake('lake', 'dl')", "dl.main.t|0|0|0|0|NULL")
+	c.exec("INSERT INTO lake.t VALUES (1000, 'b')")
+	c.want("CALL iceberg_to_ducklake('lake', 'dl')", "dl.main.t|1|1|0|0|column n has changed from tinyint to int, as in the source")
+	c.exec("INSERT INTO t (n) VALUES (2)")
+	c.want("FROM t", "1|A", "1000|b", "2|A")
+}
+
 // wantInIceberg checks that lake.t has a snapshot for each of a history's that changed its rows, and that pyiceberg finds as many rows in it.
 func (c *client) wantInIceberg(history [][]string, snapshots ...int) {
 	c.t.Helper()
@@ -172,7 +202,7 @@ func TestCleanUpSparesSharedFiles(t *testing.T) {
 	all := slices.Concat(filesIn(t, c.lake), filesIn(t, c.data))
 	c.close()
 
-	alone, longAgo := c.place.start(t), time.Now().AddDate(-1, 0, 0)
+	alone, longAgo := c.start(t), time.Now().AddDate(-1, 0, 0)
 	for _, name := range []string{"t", "u"} {
 		alone.exec(strings.Split(fmt.Sprintf("TRUNCATE %s; CALL expire_snapshots('%[1]s', older_than => now() + INTERVAL 1 DAY)", name), ";")...)
 		for _, file := range all { // Orphans must be old.

@@ -41,7 +41,7 @@ func TestSpecificationsQueries(t *testing.T) {
 		if len(found) != 36 {
 			t.Errorf("the reader found %d states of tables", len(found))
 		}
-		c = c.place.open(t)
+		c = c.open(t)
 		for _, state := range found {
 			c.want(fmt.Sprintf("FROM %s AT (VERSION => %d)", syntax.Name{state.Schema, state.Table}.SQL(), state.Snapshot), state.Rows...)
 		}

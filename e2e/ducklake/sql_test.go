@@ -45,7 +45,7 @@ func TestDefinitions(t *testing.T) {
 		"INSERT INTO t (id, s, seen) VALUES (1, {a: 1, b: 'x'}, '2024-01-01')", "COMMENT ON TABLE t IS 'a table'",
 		"ALTER TABLE t RENAME s.a TO c", "ALTER TABLE t ADD s.a INTEGER", "ALTER TABLE t DROP s.b", "ALTER TABLE t RENAME word TO text", "ALTER TABLE t ALTER text FIRST",
 		"CREATE SCHEMA other", "ALTER TABLE t RENAME TO other.t", "INSERT INTO other.t (id) VALUES (2)")
-	c = c.place.open(t)
+	c = c.open(t)
 	c.want("FROM other.t", "NULL|1|{'c': 1, 'a': NULL}|2024-01-01", "NULL|2|NULL|NULL")
 	c.want("SELECT count(text) FROM other.t", "2")
 	c.want("SHOW CREATE TABLE other.t", `CREATE TABLE dl.other.t (
@@ -121,6 +121,8 @@ func TestDataOnS3(t *testing.T) {
 	same(t, "the catalog's schema", c.inCatalog(`SELECT count(*) FROM "My lake".ducklake_snapshot`), []string{"4"})
 	c.want("CALL ducklake_to_iceberg('dl', 'lake')", "lake.default.t|3|4|0|4|NULL")
 	c.want("SELECT count(*), min(id) FROM lake.t", "49990|-49999")
+	c.inCatalog(`INSERT INTO "My lake".ducklake_inlined_data_1_1 VALUES (50000, 3, NULL, -1, 1)`)
+	c.want("SELECT id FROM dl.t WHERE id BETWEEN -1 AND 10 LIMIT 5", "-1", "10")
 }
 
 func TestAttachForms(t *testing.T) {

@@ -37,7 +37,7 @@ func TestConflictRules(t *testing.T) {
 		{"DROP SCHEMA %s_empty", "DROP SCHEMA %s_empty", "dropped", "1 2 3 7"},
 	}
 	onEachDatabase(t, func(t *testing.T, c *client) {
-		rival := c.place.open(t)
+		rival := c.open(t)
 		for i, test := range cases {
 			schema := fmt.Sprint("s", i)
 			statements := func(script string) []string { return strings.Split(strings.ReplaceAll(script, "%s", schema), ";") }
@@ -84,7 +84,7 @@ func TestConflictsWithDuckDBsOwnChanges(t *testing.T) {
 func TestTransactionsSeeOneSnapshot(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, c *client) {
 		c.exec("CREATE TABLE a AS SELECT 1 AS n", "CREATE TABLE b AS SELECT 1 AS n", "BEGIN", "FROM a")
-		c.place.open(t).exec("UPDATE a SET n = 2", "UPDATE b SET n = 2")
+		c.open(t).exec("UPDATE a SET n = 2", "UPDATE b SET n = 2")
 		c.want("FROM a, b", "1|1")
 		c.exec("COMMIT", "BEGIN", "UPDATE a SET n = 3", "UPDATE a SET n = 4", "DROP TABLE b", "CREATE TABLE c AS FROM a")
 		c.want("FROM a, c", "4|4")
@@ -103,7 +103,7 @@ func TestConcurrentStatementsLoseNothing(t *testing.T) {
 		c.exec("CREATE TABLE t AS SELECT 0 AS id, 0 AS n")
 		var group sync.WaitGroup
 		for writer := range 3 {
-			other := c.place.open(t)
+			other := c.open(t)
 			group.Go(func() {
 				for i := range 4 {
 					for _, sql := range []string{"UPDATE t SET n = n + 1 WHERE id = 0", fmt.Sprintf("INSERT INTO t VALUES (%d, 0)", 1+writer*4+i)} {

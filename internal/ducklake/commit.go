@@ -217,8 +217,8 @@ type tableCommit struct {
 func (c *tableCommit) write() {
 	if c.placement != c.stored {
 		c.end("table", "table_id = %s", c.id)
-		path, relative := relativeTo(c.entry.schema.folder, c.folder)
-		c.insert("table", []any{c.id, c.uuid, c.next.ID, nil, c.entry.schema.id, c.name, path, relative})
+		path, relative := relativeTo(c.schema.folder, c.folder)
+		c.insert("table", []any{c.id, c.uuid, c.next.ID, nil, c.schema.id, c.name, path, relative})
 	}
 	if c.isNew || c.altered() {
 		c.writeColumns()

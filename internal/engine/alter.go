@@ -148,8 +148,7 @@ func (st *statement) editSchema(t *table.Table, edit *table.SchemaEdit, action a
 	case syntax.SetDefault:
 		f, err := edit.Field(a.Column)
 		if err == nil {
-			f.DefaultSQL = ""
-			f.WriteDefault, err = st.defaultValue(*f, a.Value)
+			err = st.setDefault(f, a.Value)
 		}
 		return err
 	}

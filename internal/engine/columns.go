@@ -88,16 +88,35 @@ func (st *statement) declaredFields(columns []syntax.Column) ([]iceberg.Field, e
 	return fields, err
 }
 
+func isConstant(value syntax.Tokens) bool {
+	for i, t := range value {
+		calls := t.IsName() && value.At(i+1).Is("(") && !value.At(i-1).Is("::", "AS") && !t.Is("TRY_CAST")
+		if calls || t.Is("SELECT", "FROM", "localtime", "localtimestamp") || t.Kind == syntax.Word && strings.HasPrefix(strings.ToLower(t.Text), "current_") {
+			return false
+		}
+	}
+	return true
+}
+
+// setDefault gives a column the DEFAULT for new rows. A DuckLake can keep an expression, if it reads no table.
+func (st *statement) setDefault(f *iceberg.Field, value syntax.Tokens) (err error) {
+	if !st.nativeTypes || isConstant(value) || f.Type.Nested() || value.Mentions("SELECT", "FROM") {
+		f.DefaultSQL = ""
+		f.WriteDefault, err = st.defaultValue(*f, value)
+		return err
+	}
+	f.WriteDefault, f.DefaultSQL = nil, strings.TrimSpace(value.String())
+	_, err = st.engine.db.Table(st.ctx, "SELECT "+duck.Cast("("+f.DefaultSQL+")", f.Type)) // It must mean something outside this session.
+	return err
+}
+
 // defaultValue evaluates a column's DEFAULT, which the format stores as a constant.
 func (st *statement) defaultValue(f iceberg.Field, value syntax.Tokens) (json.RawMessage, error) {
 	if len(value) == 0 || len(value) == 1 && value[0].Is("NULL") {
 		return nil, nil
 	}
-	for i, t := range value {
-		calls := t.IsName() && value.At(i+1).Is("(") && !value.At(i-1).Is("::", "AS") && !t.Is("TRY_CAST")
-		if calls || t.Is("SELECT", "FROM", "localtime", "localtimestamp") || t.Kind == syntax.Word && strings.HasPrefix(strings.ToLower(t.Text), "current_") {
-			return nil, failure.Unsupported.Errorf("the DEFAULT of column %s must be a constant, since Iceberg stores its value", f.Name)
-		}
+	if !isConstant(value) {
+		return nil, failure.Unsupported.Errorf("the DEFAULT of column %s must be a constant, since the table stores its value", f.Name)
 	}
 	if !f.Type.Ordered() {
 		return nil, failure.Unsupported.Errorf("column %s, of type %s, cannot have a DEFAULT", f.Name, f.Type.Kind)

@@ -153,9 +153,7 @@ func (st *statement) convertTables(writer *Session, pairs []*pair) error {
 	}
 	slices.SortStableFunc(steps, func(a, b step) int { return a.time.Compare(b.time) })
 	for _, s := range append(steps, lastSteps...) {
-		writer.settings[messageSetting] = cmp.Or(s.message, st.setting(messageSetting))
-		commit := writer.newStatement(st.ctx, &request{})
-		if err := commit.finish(s.replay(commit, s.moment)); err != nil {
+		if err := s.commit(writer, s.moment); err != nil {
 			return fmt.Errorf("cannot convert table %s: %w", s.source, err)
 		}
 	}

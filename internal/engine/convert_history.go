@@ -88,7 +88,7 @@ func (st *statement) newTableConversion(p *pair) (c *tableConversion, moments []
 	if c.rows, err = st.readable(p.source); err != nil {
 		return nil, nil, err
 	}
-	if _, err := c.fit(c.rows.Current().Schema.Fields); err != nil {
+	if _, err := fitTo(p.target.lake, c.rows.Current().Schema.Fields); err != nil {
 		return nil, nil, fmt.Errorf("table %s cannot be converted: %w", p.source, err)
 	}
 	if moments, err = c.history(); err != nil {

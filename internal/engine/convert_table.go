@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -25,6 +26,20 @@ type replay struct {
 	into *target
 }
 
+// commit replays a moment in a transaction of its own. After a conflict the whole conversion is run again, and goes on from what it finds.
+func (c *tableConversion) commit(writer *Session, m moment) error {
+	writer.settings[messageSetting] = cmp.Or(m.message, c.reader.setting(messageSetting))
+	st, creates := writer.newStatement(c.reader.ctx, &request{}), c.link.Own == fingerprint{}
+	err := st.finish(c.replay(st, m))
+	if creates && failure.Is(err, failure.Exists) {
+		st.tx = newTransaction(st.engine)
+		if rival, _ := st.lookupExactly(c.target.name(), st.place); rival != nil {
+			return failure.Conflict.Errorf("conflict on table %s: it was created by another commit", c.target)
+		}
+	}
+	return err
+}
+
 func (c *tableConversion) replay(st *statement, m moment) (err error) {
 	r := &replay{tableConversion: c, st: st, moment: m}
 	if r.then, r.plan, err = c.sourceAt(m); err != nil {
@@ -39,10 +54,11 @@ func (c *tableConversion) replay(st *statement, m moment) (err error) {
 	}
 	r.tx.Backdate(m.time)
 	columns := r.convertibleColumns()
-	for _, do := range []func([]iceberg.Field) error{r.open, r.redefine} {
-		if err := do(columns); err != nil {
-			return err
-		}
+	if err := r.open(columns); err != nil {
+		return err
+	}
+	if err := r.redefine(r.withOwnTypes(columns, r.into.columns, next.Source.Files == c.link.Source.Files)); err != nil {
+		return err
 	}
 	if err := r.convertFiles(); err != nil {
 		return err
@@ -64,8 +80,9 @@ func (c *tableConversion) replay(st *statement, m moment) (err error) {
 	return r.alter(iceberg.SetProperties{Properties: iceberg.Properties{linkProperty: string(text)}})
 }
 
-func (c *tableConversion) fit(fields []iceberg.Field) ([]iceberg.Field, error) {
-	if c.target.lake.isDuckLake() {
+// fitTo returns fields with the types under which a lake stores them.
+func fitTo(l *lake, fields []iceberg.Field) ([]iceberg.Field, error) {
+	if l.isDuckLake() {
 		return ducklake.Fit(fields)
 	}
 	return ducklake.FitToIceberg(fields)
@@ -74,7 +91,7 @@ func (c *tableConversion) fit(fields []iceberg.Field) ([]iceberg.Field, error) {
 // convertibleColumns returns the target's columns. The source's current ones all fit, but one that it has dropped may not.
 func (r *replay) convertibleColumns() (columns []iceberg.Field) {
 	r.plan.Columns = slices.DeleteFunc(slices.Clone(r.plan.Columns), func(f iceberg.Field) bool {
-		fitted, err := r.fit([]iceberg.Field{f})
+		fitted, err := fitTo(r.target.lake, []iceberg.Field{f})
 		if err != nil {
 			r.note("earlier snapshots lack a column, since %s", err)
 			return true
@@ -84,6 +101,32 @@ func (r *replay) convertibleColumns() (columns []iceberg.Field) {
 		}
 		return false
 	})
+	return columns
+}
+
+// withOwnTypes keeps what only the target's format has, in a table that the source was converted from.
+// Once the source has other files, these may hold values that the target's own types do not.
+func (r *replay) withOwnTypes(columns, own []iceberg.Field, sameFiles bool) []iceberg.Field {
+	columns = slices.Clone(columns)
+	for i := range columns {
+		f := &columns[i]
+		at := slices.IndexFunc(own, func(old iceberg.Field) bool { return old.ID == f.ID })
+		if at < 0 || r.link.Own == (fingerprint{}) {
+			continue
+		}
+		old := own[at]
+		if f.Type.Fields = r.withOwnTypes(f.Type.Fields, old.Type.Fields, sameFiles); f.WriteDefault == nil {
+			f.DefaultSQL = cmp.Or(f.DefaultSQL, old.DefaultSQL)
+		}
+		converted, err := fitTo(r.source.lake, own[at:at+1])
+		switch {
+		case err != nil || old.Type.Nested() || old.Type.String() == f.Type.String() || converted[0].Type.String() != f.Type.String():
+		case sameFiles:
+			f.Type = old.Type
+		default:
+			r.note("column %s has changed from %s to %s, as in the source", f.Name, old.Type, f.Type)
+		}
+	}
 	return columns
 }
 

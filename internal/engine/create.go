@@ -155,7 +155,7 @@ func (st *statement) defineColumns(d *table.Definition, s *syntax.CreateTable) (
 		}
 	}
 	for i := 0; i < len(s.Columns) && err == nil; i++ {
-		d.Columns[i].WriteDefault, err = st.defaultValue(d.Columns[i], s.Columns[i].Default)
+		err = st.setDefault(&d.Columns[i], s.Columns[i].Default)
 	}
 	return query, err
 }

@@ -30,8 +30,8 @@ type Transaction struct {
 	changes    []catalog.NamespaceChange
 
 	spellings map[string]spellings
-	absent map[catalog.Ident]error // why a name is not worth asking a service for
-	stuck     bool                   // a service has refused a change, though nothing that it rests on has moved
+	absent    map[catalog.Ident]error // why a name is not worth asking a service for
+	stuck     bool                    // a service has refused a change, though nothing that it rests on has moved
 
 	dataFiles, metadataFiles writtenFiles
 	backdated                time.Time

@@ -37,7 +37,7 @@ CREATE TABLE bad PARTITIONED BY (day(t)) AS SELECT 'infinity'::TIMESTAMPTZ AS t;
 CREATE TABLE bad AS SELECT TIME '24:00:00' AS t;
 --> error invalid: column t of table lake.default.bad cannot hold 24:00:00: Iceberg has no such value
 CREATE TABLE bad (t TIMESTAMP DEFAULT now());
---> error unsupported: the DEFAULT of column t must be a constant, since Iceberg stores its value
+--> error unsupported: the DEFAULT of column t must be a constant, since the table stores its value
 CREATE TABLE bad (i INTEGER UNIQUE);
 --> error unsupported: UNIQUE is not supported on Iceberg tables, which can enforce only NOT NULL
 CREATE TABLE bad (s VARCHAR) PARTITIONED BY (day(s));
