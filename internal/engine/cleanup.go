@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/maintain"
@@ -41,6 +42,9 @@ func init() { // The arguments that only tune Spark are accepted, in their place
 // keeper cleans up a lake's tables, sparing the files of every attached catalog: a file may be registered or added twice.
 func (st *statement) keeper(l *lake) *maintain.Keeper {
 	k := &maintain.Keeper{Lake: maintain.Lake{Catalog: l.catalog, Name: l.name}, Actor: st.engine.actor(), Signature: st.signature(), Cache: st.engine.cache}
+	if c, audited := l.stored.(*sqlcat.Catalog); audited {
+		k.Log = c.DeletionsBy(sqlcat.LocalActor())
+	}
 	for _, other := range st.engine.allLakes() {
 		if other != l && !other.isDuckLake() {
 			k.Others = append(k.Others, maintain.Lake{Catalog: other.catalog, Name: other.name})

@@ -34,6 +34,8 @@ type Keeper struct {
 	Signature iceberg.Properties
 	Cache     *cache.Cache // may be nil
 	Memory    *Memory      // may be nil
+	// Log, if not nil, is told of a table whose files are about to be deleted. If it fails, none is.
+	Log func(ctx context.Context, table string) error
 }
 
 // Begin starts a transaction on the lake.

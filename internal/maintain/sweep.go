@@ -94,6 +94,11 @@ func (k *Keeper) sweep(ctx context.Context, s sweeping) (Deleted, error) {
 	spare(func(key string) bool {
 		return shared[path.Base(key)] || shared[path.Base(doomed[key].Path)] || others.needed[key] || s.released[key].Path == "" && theirs.hold(key)
 	})
+	if k.Log != nil && len(doomed) > 0 && !s.dryRun {
+		if err := k.Log(ctx, strings.TrimPrefix(s.owner.Name, k.Name+".")); err != nil {
+			return nil, err
+		}
+	}
 	return s.delete(ctx, slices.Collect(maps.Values(doomed)))
 }
 

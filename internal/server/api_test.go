@@ -99,6 +99,7 @@ func TestTables(t *testing.T) {
 		if left, _ := filepath.Glob(f.warehouse + "/sales/orders/*/*.*"); len(left) > 0 {
 			f.t.Errorf("the purge left %v", left)
 		}
+		f.expectRows("SELECT principal, object FROM eider_audit_log() WHERE action = 'delete_files'", "anonymous|sales.orders")
 	})
 }
 

@@ -34,9 +34,7 @@ func (c *call) purgeTable(id catalog.Ident) error {
 		return err
 	}
 	// The drop stands, so what is left of the files is no reason to tell the client otherwise.
-	ctx, keeper := context.WithoutCancel(c.ctx), maintain.Keeper{Lake: maintain.Lake{Catalog: c.grounds.Catalog(c.catalog), Name: "lake"}}
-	if _, c.failed = keeper.Purge(ctx, purge); c.failed == nil {
-		c.failed = c.catalog.Audit(ctx, c.actor().Did("purge_table", id.String()))
-	}
+	keeper := maintain.Keeper{Lake: maintain.Lake{Catalog: c.grounds.Catalog(c.catalog), Name: "lake"}, Log: c.catalog.DeletionsBy(c.actor())}
+	_, c.failed = keeper.Purge(context.WithoutCancel(c.ctx), purge)
 	return nil
 }

@@ -63,6 +63,11 @@ func (c *Catalog) Audit(ctx context.Context, e AuditEntry) error {
 	return c.Write(ctx, func(w *Writer) { w.Audit(e) })
 }
 
+// DeletionsBy returns a way to log that an actor deletes files of a table, which no commit shows.
+func (c *Catalog) DeletionsBy(by Actor) func(ctx context.Context, table string) error {
+	return func(ctx context.Context, table string) error { return c.Audit(ctx, by.Did("delete_files", table)) }
+}
+
 // AuditLog returns up to limit entries with ids below before, newest first.
 func (c *Catalog) AuditLog(ctx context.Context, before int64, limit int) ([]AuditEntry, error) {
 	rows, err := c.Query(ctx, `SELECT id, time_us, principal, client, action, object, allowed, snapshot_id FROM eider_audit

@@ -95,6 +95,15 @@ SELECT client, action, object FROM eider_audit_log() OFFSET 9;
 --> eider (direct) | drop_table | sales.sold
 --> eider (direct) | drop_role | analysts
 
+-- Deleting files is no commit, and is logged all the same.
+CREATE TABLE gone AS SELECT 1 AS id;
+--> 1
+DROP TABLE gone PURGE;
+SELECT action FROM eider_audit_log() WHERE object = 'default.gone';
+--> create_table
+--> drop_table
+--> delete_files
+
 -- SHOW still describes a table that has such a name.
 CREATE TABLE users (name VARCHAR);
 SHOW users;
