@@ -135,10 +135,13 @@ func (st *statement) runOnOther(parsed syntax.Statement, name syntax.Name) (*Res
 	if err != nil {
 		return nil, err
 	}
+	drop, isDrop := parsed.(*syntax.DropTable)
+	if last := len(st.tokens) - 1; isDrop && drop.Purge && st.tokens[last].Is("PURGE") { // DuckDB lacks the word, and its own tables leave no files.
+		st.tokens = st.tokens[:last]
+	}
 	if p.lake == nil || len(name) == 1 {
 		return st.passThrough()
 	}
-	drop, isDrop := parsed.(*syntax.DropTable)
 	alter, isAlter := parsed.(*syntax.AlterTable)
 	if isDrop && drop.IfExists || isAlter && alter.IfExists {
 		return noResult, nil

@@ -68,6 +68,11 @@ FROM one;
 ALTER TABLE one SET ('gc.enabled' = 'false');
 DROP TABLE one PURGE;
 --> error denied: table lake.default.one has gc.enabled = false, so its files cannot be purged
+DROP TABLE IF EXISTS absent PURGE;
+CREATE TEMP TABLE absent (n INTEGER);
+DROP TABLE absent PURGE;
+SELECT count(*) FROM duckdb_tables() WHERE table_name = 'absent';
+--> 0
 
 CALL iceberg_rewrite_data_files('t');
 --> 0 | 0 | 0
