@@ -111,3 +111,11 @@ func TestASchemaThatIsDroppedInPartSaysSo(t *testing.T) {
 	want(t, "what is left", stored(t, server, "s"), "v")
 	c.expect("DROP SCHEMA s CASCADE; SELECT schema_name FROM information_schema.schemata WHERE catalog_name = 'lake'", "default")
 }
+
+func TestASchemaThatHoldsAnotherKeepsItsTables(t *testing.T) {
+	server, c := onREST(t, standin.RESTOptions{})
+	c.run("CREATE SCHEMA s; CREATE TABLE s.a (n INTEGER); CREATE SCHEMA s.nested")
+	c.refuse("DROP SCHEMA s CASCADE", eider.ErrInvalid, "holds the schema s.nested")
+	want(t, "what is left", stored(t, server, "s"), "a")
+	c.run("DROP SCHEMA s.nested; DROP SCHEMA s CASCADE")
+}

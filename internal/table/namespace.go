@@ -136,7 +136,24 @@ func (tx *Transaction) DropNamespace(ctx context.Context, name string) error {
 	if exists, err := tx.hasNamespace(ctx, name); !exists || err != nil {
 		return err
 	}
+	if err := tx.checkInnermost(ctx, name); err != nil {
+		return err
+	}
 	return tx.changeNamespace(ctx, catalog.NamespaceChange{Name: name, Drop: true})
+}
+
+// checkInnermost refuses a namespace that holds another. A service would refuse it too, but only once its tables were gone.
+func (tx *Transaction) checkInnermost(ctx context.Context, name string) error {
+	if tx.service == nil {
+		return nil
+	}
+	inner, err := tx.service.NamespacesIn(ctx, name)
+	if len(inner) > 0 {
+		return failure.Invalid.Errorf("schema %s holds the schema %s; drop that first", name, inner[0])
+	} else if unseen(err) || failure.Is(err, failure.Unsupported) {
+		return nil
+	}
+	return err
 }
 
 // AlterNamespace stages changes to a namespace's properties.
