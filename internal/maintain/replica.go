@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -72,7 +71,9 @@ func Copy(ctx context.Context, t *table.Table, to Replica) (*Copied, error) {
 	}
 	r.metadata = t.RelocatedMetadata(r.place)
 	r.metadata.Location = to.Folder
-	maps.DeleteFunc(r.metadata.Properties, func(key, _ string) bool { return slices.Contains(table.PathProperties, key) })
+	for _, key := range table.FolderKeys(r.metadata.Properties) {
+		delete(r.metadata.Properties, key)
+	}
 	r.metadata.Properties[replicaProperty] = strconv.FormatInt(t.Metadata.LastUpdatedMS, 10)
 	for i, s := range t.Metadata.Snapshots {
 		if r.metadata.Snapshots[i], err = r.snapshot(ctx, s); err != nil {

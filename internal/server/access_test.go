@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -200,6 +201,19 @@ func TestFailedLoginsAreLimited(t *testing.T) {
 	f.call(401, "GET /v1/config")
 	f.call(429, "GET /v1/config")
 	bob.call(200, "GET /v1/config")
+}
+
+func TestLoginsMadeAtOnceAreLimitedToo(t *testing.T) {
+	f := newFixture(t, Options{})
+	id, _ := f.newUser("ana")
+	var attempts sync.WaitGroup
+	for range 3 * maxFailuresByClient {
+		attempts.Go(func() {
+			f.send("POST /v1/oauth/tokens", "grant_type=client_credentials&client_secret=wrong&client_id="+id)
+		})
+	}
+	attempts.Wait()
+	f.expectRows("SELECT principal, count(*) FROM eider_audit_log() WHERE NOT allowed GROUP BY 1 ORDER BY 2", "|1", "ana|10")
 }
 
 func TestOtherSitesAreRefused(t *testing.T) {

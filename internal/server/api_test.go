@@ -209,7 +209,7 @@ func TestRacesAcrossServers(t *testing.T) {
 		expect("one request, repeated", "map[200:6]", func(int) (string, string) {
 			return "POST" + inSales + "/tables", `{"name": "once", "schema": ` + oneColumn + `}`
 		})
-		f.expectRows("SELECT count(*) FROM eider_audit_log() WHERE object = 'sales.once'", "1")
+		f.expectRows("SELECT count(*) FROM eider_audit_log() WHERE object = 'sales.once' AND action <> 'load_table'", "1")
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
+	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/table"
 )
@@ -45,6 +46,35 @@ func checkSpelling(id catalog.Ident, path string) error {
 	return nil
 }
 
+// vetFolders checks where a commit makes a table lie, and notes in after where it lay.
+func (c *call) vetFolders(p *plan, id catalog.Ident, before, after *iceberg.Metadata) error {
+	var named []string
+	if before != nil {
+		named = namedFolders(before)
+	}
+	if len(namedFolders(after)) > max(maxFolders, len(named)) {
+		return errTooManyFolders(id)
+	}
+	keepFormerFolders(before, after)
+	for _, folder := range namedFolders(after) { // foldersOf leaves out those that are spelled as inside another.
+		if err := checkSpelling(id, folder); err != nil && !slices.Contains(named, folder) {
+			return err
+		}
+	}
+	folders := foldersOf("", after)
+	if err := c.stake(p, id, foldersOf("", before), folders); err != nil {
+		return err
+	}
+	if target := catalog.MetadataFolder(after); !c.grounds.within(target, folders) {
+		return forbidden(id.String(), "%s leads out of the folders of table %s, beyond which the server touches no file for it", storage.Redact(target), id)
+	}
+	return nil
+}
+
+func errTooManyFolders(id catalog.Ident) error {
+	return badRequest("%s cannot have more than %d folders", id, maxFolders)
+}
+
 // stake adds to a plan the folders that an object did not have, if it may have them.
 func (c *call) stake(p *plan, id catalog.Ident, had, wanted []string) error {
 	earlier := len(p.claims)
@@ -53,12 +83,12 @@ func (c *call) stake(p *plan, id catalog.Ident, had, wanted []string) error {
 			continue
 		}
 		if len(wanted) > maxFolders {
-			return badRequest("%s cannot have more than %d folders", id, maxFolders)
+			return errTooManyFolders(id)
 		}
 		if err := checkSpelling(id, folder); err != nil {
 			return err
 		}
-		if place := c.grounds.place(folder); !slices.ContainsFunc(had, func(own string) bool { return inside(place, c.grounds.place(own)) }) {
+		if !c.grounds.within(folder, had) {
 			p.claims = append(p.claims, claim{id, folder})
 		}
 	}
@@ -69,6 +99,12 @@ func (c *call) stake(p *plan, id catalog.Ident, had, wanted []string) error {
 		return forbidden(id.String(), "a new folder for %s, such as %s, needs the CREATE privilege on schema %s", id, storage.Redact(p.claims[earlier].folder), id.Namespace)
 	}
 	return c.checkClaims(c.query, p.claims)
+}
+
+// within reports whether a path leads into one of the folders.
+func (g *grounds) within(path string, folders []string) bool {
+	place := g.place(path)
+	return slices.ContainsFunc(folders, func(folder string) bool { return inside(place, g.place(folder)) })
 }
 
 // querier reads the catalog's database, in a transaction or not.

@@ -53,7 +53,7 @@ func (c *call) terms(p *plan) sqlcat.Terms {
 			if err := checkDefinition(before, after); err != nil {
 				return badRequest("table %s: %v", id, err)
 			}
-			return c.stake(p, id, foldersOf("", before), foldersOf("", after))
+			return c.vetFolders(p, id, before, after)
 		},
 		First: func(w *sqlcat.Writer) {
 			if len(p.claims) > 0 {

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/eider-lake/eider/internal/table"
 )
 
 // contents returns the text of each file under the folders.
@@ -64,7 +66,7 @@ func TestNoClientReachesOutsideOrIntoAnotherTable(t *testing.T) {
 			f.call(403, "POST"+inSales+"/register", `{"name": "t", "metadata-location": %q}`, folder+"/metadata/1.metadata.json")
 			f.call(403, "POST"+inSales+"/tables/costs", appending(1, folder+"/metadata/list.avro"))
 			f.call(403, "POST"+orders, updating(fmt.Sprintf(`{"action": "set-location", "location": %q}`, folder)))
-			for _, key := range pathProperties {
+			for _, key := range append(table.PathProperties, table.FormerPathPrefix+"1") {
 				f.call(403, "POST"+orders, updating(setting(key, folder)))
 			}
 		}
@@ -144,4 +146,44 @@ func TestAMovedLakeIsServedFromItsNewPlace(t *testing.T) {
 	f.options.Engine.Lake = realTempDir(t) + "/copy"
 	check(t, os.CopyFS(f.options.Engine.Lake, os.DirFS(f.warehouse)))
 	f.another().call(200, "GET"+orders).expect(f.options.Engine.Lake+"/sales/orders", "metadata", "location")
+}
+
+func TestALinkInATableLeadsTheServerNowhere(t *testing.T) {
+	f := newFixture(t, Options{}).withSalesAndPayroll()
+	own, salaries := f.warehouse+"/sales/orders", f.warehouse+"/payroll/salaries"
+	before := contents(t, salaries)
+	check(t, os.Symlink(salaries, own+"/link"))
+	f.call(403, "POST"+orders, updating(setting("write.metadata.path", own+"/link/metadata"))).says("leads out of the folders")
+	for _, odd := range []string{"/*", "//x", "/./x"} {
+		f.call(403, "POST"+orders, updating(setting("write.data.path", own+odd))).says("is refused")
+	}
+	if after := contents(t, salaries); !maps.Equal(after, before) {
+		t.Errorf("there were %d files, and are %d, or their content has changed", len(before), len(after))
+	}
+	f.call(200, "POST"+orders, updating(setting("write.metadata.path", own+"/other")))
+}
+
+func TestATableKeepsTheFoldersWhereItOnceWrote(t *testing.T) {
+	f := newFixture(t, Options{}).withSalesAndPayroll()
+	first, data, note := f.warehouse+"/sales/orders", f.warehouse+"/data", table.FormerPathPrefix+"1"
+	removing := func(key string) string {
+		return updating(`{"action": "remove-properties", "removals": ["` + key + `"]}`)
+	}
+	f.call(200, "POST"+orders, updating(setting("write.data.path", data)))
+	f.sql("INSERT INTO sales.orders VALUES (2)")
+	f.call(200, "POST"+orders, removing("write.data.path")).expect(data, "metadata", "properties", note)
+	f.call(200, "POST"+orders, updating(fmt.Sprintf(`{"action": "set-location", "location": %q}`, f.warehouse+"/moved")))
+	f.sql("INSERT INTO sales.orders VALUES (3)", "CALL expire_snapshots('sales.orders', older_than => now() + INTERVAL 1 DAY, retain_last => 1)")
+	f.call(200, "POST"+orders, updating(`{"action": "remove-snapshot-ref", "ref-name": "main"}, {"action": "remove-properties", "removals": ["`+note+`"]}`))
+	for _, folder := range []string{first, data} {
+		f.newTable(403, "t", fmt.Sprintf(`, "location": %q`, folder)).says("overlaps that of sales.orders")
+	}
+	f.call(200, "POST"+orders, removing(note))
+	f.newTable(200, "t", fmt.Sprintf(`, "location": %q`, data))
+}
+
+func TestRemovingASchemasLocationNeedsCreate(t *testing.T) {
+	ana := newFixture(t, Options{}).withSalesAndPayroll().as("ana", "MODIFY ON SCHEMA sales")
+	ana.call(403, "POST"+inSales+"/properties", `{"removals": ["location"]}`).says("no CREATE privilege")
+	ana.call(200, "POST"+inSales+"/properties", `{"removals": ["comment"]}`)
 }

@@ -12,9 +12,11 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/catalog/wire"
+	"github.com/eider-lake/eider/internal/iceberg"
 )
 
 // A key is kept for twice as long as is promised, since servers' clocks differ.
@@ -114,10 +116,13 @@ func (c *call) replay() (any, error) {
 	return o.Body, nil
 }
 
-// replayTable answers with the table as it is now, or if that is another or is no longer the caller's, as it was.
+// replayTable answers with the table as it is now, which is a load; or if that is another or is not the caller's to read, as it was.
 func (c *call) replayTable(id catalog.Ident, file string) (any, error) {
 	then, errThen := c.catalog.Metadata(c.ctx, file)
-	if now, err := c.catalog.Load(c.ctx, id); err == nil && c.who.Sees(id) && (errThen != nil || then.UUID == now.Metadata.UUID) {
+	if now, err := c.catalog.Load(c.ctx, id); err == nil && c.who.Can(access.Select, id) && (errThen != nil || then.UUID == now.Metadata.UUID) {
+		if err := c.audit("load_table", id, now.Metadata.Head(iceberg.MainBranch)); err != nil {
+			return nil, err
+		}
 		if c.action == "commit" {
 			return plainResult(now.File, now.Metadata)
 		}

@@ -71,6 +71,8 @@ func tooManyFailures(object string, over int) error {
 
 // limitedLogin runs an attempt to get a token, unless too many have failed.
 func (c *call) limitedLogin(clientID string, attempt func() (string, error)) (string, error) {
+	c.signing.Lock()
+	defer c.signing.Unlock()
 	byAddress, byClient := "login "+c.address(), "login "+c.address()+" "+clientID[:min(len(clientID), 64)]
 	if c.logins.add(byAddress, 0) >= maxFailuresByAddress {
 		return "", tooManyFailures("", c.logins.count(byAddress)-maxFailuresByAddress)

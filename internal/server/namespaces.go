@@ -138,7 +138,11 @@ func (c *call) alterNamespace() (any, error) {
 	if err := cmp.Or(err, c.decode(&request)); err != nil {
 		return nil, err
 	}
-	if err := c.need(schema, access.Modify); err != nil {
+	privileges := []access.Privilege{access.Modify}
+	if slices.Contains(request.Removals, "location") {
+		privileges = append(privileges, access.Create)
+	}
+	if err := c.need(schema, privileges...); err != nil {
 		return nil, err
 	}
 	for _, key := range request.Removals {

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/eider-lake/eider/internal/access"
@@ -47,6 +48,7 @@ type Server struct {
 	folders folderCache
 	vendor  *vendor // nil without a role
 	logins  limiter
+	signing sync.Mutex // held for each login, so that attempts made at once cannot pass the limits together
 	metrics *metrics
 	mux     *http.ServeMux
 }

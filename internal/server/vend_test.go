@@ -105,14 +105,32 @@ func TestAClientNeedsNoKeysOfItsOwn(t *testing.T) {
 	var rows []string
 	for _, statement := range []string{
 		"SET s3_access_key_id = 'none'", "SET s3_secret_access_key = 'none'",
-		"CREATE TABLE sales.mine AS FROM sales.orders", "INSERT INTO sales.mine VALUES (2), (3)", "DELETE FROM sales.mine WHERE id = 2", "FROM sales.mine ORDER BY id",
+		"CREATE TABLE sales.mine AS FROM sales.orders", "INSERT INTO sales.mine VALUES (2), (3)", "DELETE FROM sales.mine WHERE id = 2",
+		"ALTER TABLE sales.mine SET ('write.data.path' = '" + f.warehouse + "/apart')", "INSERT INTO sales.mine VALUES (4)", "ALTER TABLE sales.mine RESET ('write.data.path')",
+		"FROM sales.mine ORDER BY id",
 	} {
 		var err error
 		rows, err = rowsOf(t, session, statement)
 		check(t, err)
 	}
-	if !slices.Equal(rows, []string{"1", "3"}) {
+	if !slices.Equal(rows, []string{"1", "3", "4"}) {
 		t.Errorf("got the rows %v", rows)
+	}
+	if got := f.as("bob", "SELECT ON sales.mine").call(200, "GET"+inSales+"/tables/mine").can(f.warehouse + "/apart"); got != "read list" {
+		t.Errorf("in the table's former folder the keys can %q", got)
+	}
+}
+
+func TestARepeatedRequestGivesKeysOnlyAsALoadDoes(t *testing.T) {
+	f := newVendingFixture(t)
+	ana := f.as("ana", "CREATE ON SCHEMA sales").with("Idempotency-Key", "01890a5d-ac96-774b-bcce-b302099a8057")
+	gotKeys := func() bool { return strings.Contains(string(ana.newTable(200, "t", "").body), "s3.secret-access-key") }
+	if made, repeated := gotKeys(), gotKeys(); !made || !repeated {
+		t.Error("the table's maker got no keys")
+	}
+	f.expectRows("SELECT principal, object FROM eider_audit_log() WHERE action = 'load_table'", "ana|sales.t")
+	if f.sql("REVOKE SELECT ON sales.t FROM ana"); gotKeys() {
+		t.Error("a caller with no SELECT got keys")
 	}
 }
 
