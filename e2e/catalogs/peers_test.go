@@ -54,6 +54,8 @@ func TestSeaweedFS(t *testing.T) {
 				properties["type"], properties["uri"] = "rest", need("URI")
 				c.shareWithPyiceberg(properties, schema)
 			}
+			c.run("CREATE TABLE worn AS SELECT 1 AS n; INSERT INTO worn VALUES (2); OPTIMIZE worn; CALL expire_snapshots('worn', now() + INTERVAL 1 MINUTE)")
+			c.expect("SELECT sum(n), (SELECT count(*) FROM glob('s3://"+need("BUCKET")+"/"+schema+"/worn/data/*')) FROM worn", "3|1")
 			c.refuse("ALTER TABLE t RENAME TO u", eider.ErrUnsupported, "does not support this")
 			c.run("USE lake; DROP SCHEMA weed." + schema + " CASCADE")
 		})

@@ -24,6 +24,9 @@ func (t *Table) sharedPath() string {
 // SharedNames returns the last steps of the paths that MarkShared was given.
 func (t *Table) SharedNames(ctx context.Context) (map[string]bool, error) {
 	data, err := t.Store.Read(ctx, t.sharedPath(), 1<<30)
+	if failure.Is(err, failure.Denied) && t.listingLacks(ctx, t.sharedPath()) { // A table bucket may refuse all names but Iceberg's own.
+		err = nil
+	}
 	if err != nil && !failure.Is(err, failure.NotFound) {
 		return nil, fmt.Errorf("table %s: %w", t.Name, err)
 	}
@@ -32,6 +35,17 @@ func (t *Table) SharedNames(ctx context.Context) (map[string]bool, error) {
 		names[strings.TrimSuffix(line, "\n")] = true
 	}
 	return names, nil
+}
+
+// listingLacks reports whether a file's folder can be listed, and holds other files but not that one.
+func (t *Table) listingLacks(ctx context.Context, file string) (lacks bool) {
+	folder, name := path.Split(file)
+	for info, err := range t.Store.List(ctx, folder) {
+		if lacks = err == nil && path.Base(info.Path) != name; !lacks {
+			break
+		}
+	}
+	return lacks
 }
 
 // MarkShared keeps clean-up from ever deleting these files, which something other than an Iceberg table is about to rely on.
