@@ -136,9 +136,9 @@ func (f *Files) WriteHint(ctx context.Context, file string) error {
 	return f.Store.Write(ctx, folder+HintFile, []byte(name))
 }
 
-// DropUnlogged deletes the metadata files that fell out of the log, if the table asks for that.
+// DropUnlogged deletes the metadata files that fell out of the log, if the table asks for that and lets files be deleted.
 func (f *Files) DropUnlogged(ctx context.Context, before, after *iceberg.Metadata) {
-	if before == nil || !after.Properties.Bool("write.metadata.delete-after-commit.enabled", false) {
+	if before == nil || !after.Properties.Bool("write.metadata.delete-after-commit.enabled", false) || !after.Properties.Bool("gc.enabled", true) {
 		return
 	}
 	for _, entry := range before.MetadataLog {

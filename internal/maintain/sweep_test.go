@@ -13,6 +13,7 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/maintain"
 	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/storage/faulty"
 	"github.com/eider-lake/eider/internal/table"
 	"github.com/eider-lake/eider/internal/testenv"
 )
@@ -284,6 +285,35 @@ func TestNothingGoesWithoutGarbageCollection(t *testing.T) {
 		l.wantThere(true, files...)
 		l.sound("t")
 	})
+}
+
+func TestNoMetadataFileGoesWithoutGarbageCollection(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	l.run("CREATE TABLE t (n INTEGER) WITH ('gc.enabled' = false, 'write.metadata.previous-versions-max' = 1)")
+	first := l.open("t").File
+	l.run("INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (2)", "INSERT INTO t VALUES (3)")
+	l.wantThere(true, first)
+}
+
+func TestAnUnreadableListOfSharedFilesCountsOnlyIfItIsThere(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	l.run("CREATE TABLE t AS SELECT 1 AS n")
+	refusing := l.open("t").Uncached()
+	refusing.Store = faulty.Wrap(refusing.Store, func(op, _ string) error {
+		if op == "Read" {
+			return failure.Denied.Errorf("access is denied")
+		}
+		return nil
+	})
+	if names, err := refusing.SharedNames(t.Context()); err != nil || len(names) > 0 {
+		t.Errorf("with no list, the outcome is %v, %v", names, err)
+	}
+	must(t, l.open("t").MarkShared(t.Context(), []string{"x.parquet"}))
+	if _, err := refusing.SharedNames(t.Context()); !failure.Is(err, failure.Denied) {
+		t.Errorf("with a list, the outcome is %v", err)
+	}
 }
 
 func TestNothingGoesIfAManifestIsUnreadable(t *testing.T) {
