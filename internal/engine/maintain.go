@@ -32,8 +32,10 @@ func (e *Engine) Tables(ctx context.Context) ([]catalog.Ident, error) {
 	return maintain.Lake{Catalog: e.lake(defaultLake).catalog}.Tables(ctx)
 }
 
-// Maintain does what a table of the engine's own catalog needs. With an error, the report is nil or holds what was done before.
+// Maintain does what a table of the engine's own catalog needs, in a round over all of them, which spares replicas.
+// With an error, the report is nil or holds what was done before.
 func (s *Session) Maintain(ctx context.Context, id catalog.Ident, o maintain.Options) (report *maintain.Report, err error) {
+	o.SpareReplicas = true
 	err = s.perform(ctx, func(st *statement) error {
 		report, err = st.maintain(&object{Object: catalog.Object{Ident: id}, lake: s.engine.lake(defaultLake)}, o)
 		return err
@@ -79,7 +81,7 @@ func (st *statement) maintainPath(path string, options maintain.Options) (*maint
 		return st.maintain(&object{Object: catalog.Object{Ident: id}, lake: own}, options)
 	}
 	if t.Moved != nil && !options.DryRun {
-		return nil, failure.Invalid.Errorf("the table at %s names the place %s, which is where new files would go; make a table of it with eider copy", t.Name, t.Metadata.Location)
+		return nil, failure.Invalid.Errorf("the table at %s was moved, or records a relative location, so new files would go to %s; make a table of it with eider copy", t.Name, t.Metadata.Location)
 	}
 	if options.Rewrite != nil {
 		return nil, failure.Invalid.Errorf("%s is not in the catalog, so no other engine can rewrite it", t.Name)

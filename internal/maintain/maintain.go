@@ -28,6 +28,8 @@ type Options struct {
 	Rewrite func(ctx context.Context, id catalog.Ident, t *table.Table, limit int64) error
 	// Memory, if not nil, is shared by the tables of one round.
 	Memory *Memory
+	// SpareReplicas leaves alone a table that Copy can still bring up to date, which any commit would end.
+	SpareReplicas bool
 }
 
 // Compactor rewrites the files that choose picks from a table's current ones, and says how many it has committed.
@@ -58,6 +60,13 @@ func (k *Keeper) Maintain(ctx context.Context, id catalog.Ident, o Options, comp
 		return nil, err
 	}
 	r.After, r.firstFile = r.Before, r.table.File
+	if isReplica(r.table.Metadata) {
+		if o.SpareReplicas {
+			r.note("it is a replica, which eider copy cannot update after a commit, so it is maintained only if it is named")
+			return r.Report, nil
+		}
+		r.note("it is a replica, which eider copy cannot update once maintenance has changed it")
+	}
 	if _, r.byPath = k.Catalog.(*Loose); !r.byPath && !can.KeepsFiles {
 		err = k.checkNotForked(ctx, sweeping{owner: r.table, id: id})
 	}

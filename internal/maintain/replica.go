@@ -23,6 +23,11 @@ import (
 // replicaProperty holds the last-updated-ms of a replica as it was copied, which any commit to it outdates.
 const replicaProperty = "eider.replica.last-updated-ms"
 
+// isReplica reports whether a table is as a copy left it.
+func isReplica(m *iceberg.Metadata) bool {
+	return m.Properties.Int(replicaProperty, -1) == m.LastUpdatedMS
+}
+
 // Replica says where to copy a table.
 type Replica struct {
 	Folder string
@@ -62,8 +67,11 @@ func Copy(ctx context.Context, t *table.Table, to Replica) (*Copied, error) {
 	r := &replication{Replica: to, source: t, present: map[string]int64{}, settled: map[string]bool{}}
 	r.manifests, r.deletes = map[string]*copiedManifest{}, map[string]manifest.File{}
 	own := strings.TrimSuffix(t.Store.Identity(t.Folders()[0]), "/") + "/"
-	if strings.HasPrefix(to.Store.Identity(to.Folder)+"/", own) {
+	switch dest := strings.TrimSuffix(to.Store.Identity(to.Folder), "/") + "/"; {
+	case strings.HasPrefix(dest, own):
 		return nil, failure.Invalid.Errorf("table %s cannot be copied into its own folder", t.Name)
+	case strings.HasPrefix(own, dest):
+		return nil, failure.Invalid.Errorf("%s holds table %s itself; give a folder for the replica alone", storage.Redact(to.Folder), t.Name)
 	}
 	previousFile, previous, err := r.survey(ctx)
 	if err != nil {
@@ -109,7 +117,7 @@ func (r *replication) survey(ctx context.Context) (file string, m *iceberg.Metad
 	switch source := r.source; {
 	case m.UUID != source.Metadata.UUID || m.Properties[replicaProperty] == "":
 		err = failure.Exists.Errorf("%s holds a table that is not a replica of %s", r.Folder, source.Name)
-	case m.Properties.Int(replicaProperty, 0) != m.LastUpdatedMS:
+	case !isReplica(m):
 		err = failure.Conflict.Errorf("the replica at %s has had commits of its own, which a copy would undo; copy to another folder", r.Folder)
 	case m.LastUpdatedMS > source.Metadata.LastUpdatedMS:
 		err = failure.Conflict.Errorf("the replica at %s has a later state of the table than %s", r.Folder, path.Base(source.File))

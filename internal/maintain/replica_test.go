@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/maintain"
 	"github.com/eider-lake/eider/internal/storage"
@@ -158,6 +159,28 @@ func TestAMovedTableCanBeCopiedBackToItsPlace(t *testing.T) {
 	l.want("FROM iceberg_scan('{t}') ORDER BY n", "0; 2")
 }
 
+func TestAReplicaIsMaintainedOnlyIfItIsNamed(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	l.run("CREATE TABLE t AS SELECT 1 AS n", "INSERT INTO t VALUES (2)")
+	_, err := l.copy(nil)
+	must(t, err)
+	l.run("CALL register_table('r', '" + replica + "')")
+	id, files := catalog.Ident{Namespace: "default", Name: "r"}, l.files(replica)
+	report, err := l.Maintain(t.Context(), id, keepNothing)
+	if must(t, err); len(report.Notes) != 1 || !strings.Contains(report.Notes[0], "replica") {
+		t.Errorf("a round over all tables reports %+v", report)
+	}
+	l.wantFiles(replica, files)
+	if report = l.maintain("r", keepNothing); report.Rewritten != 2 || len(report.Notes) != 1 {
+		t.Errorf("maintaining it by name reports %+v", report)
+	}
+	l.run("INSERT INTO r VALUES (3)")
+	if report, err = l.Maintain(t.Context(), id, keepNothing); err != nil || report.Rewritten != 2 || len(report.Notes) > 0 {
+		t.Errorf("once it has commits of its own, a round reports %+v, %v", report, err)
+	}
+}
+
 func TestALargeFileIsCopiedInPieces(t *testing.T) {
 	t.Parallel()
 	l := newLake(t)
@@ -189,6 +212,8 @@ func TestACopyOverwritesNoOtherState(t *testing.T) {
 	must(t, err)
 	refused("t", "{t}", failure.Invalid)
 	refused("t", "{t}/data/copy", failure.Invalid)
+	refused("t", "{root}/lake/default", failure.Invalid)
+	refused("t", "{root}/lake/", failure.Invalid)
 	refused("u", "{t}", failure.Exists)
 	refused("u", replica, failure.Exists)
 	refused(replica, "{t}", failure.Exists)
