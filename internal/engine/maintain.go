@@ -20,7 +20,10 @@ func (s *Session) perform(ctx context.Context, do func(*statement) error) error 
 		s.open.buffer()
 	}
 	st := s.newStatement(ctx, &request{})
-	err := st.finish(do(st))
+	err := st.finish(func() (err error) {
+		defer catchPanic(&err)
+		return do(st)
+	}())
 	if err != nil && ctx.Err() != nil && !failure.Is(err, failure.OutcomeUnknown) {
 		return canceled(ctx)
 	}

@@ -77,12 +77,15 @@ func (st *statement) attempt() (*Result, error) {
 	return result, nil
 }
 
+// catchPanic is deferred, so that a fault in one statement or command does not end a shell or a server.
+func catchPanic(err *error) {
+	if problem := recover(); problem != nil {
+		*err = failure.Invalid.Errorf("internal error: %v", problem)
+	}
+}
+
 func (st *statement) guardedRun() (result *Result, err error) {
-	defer func() {
-		if problem := recover(); problem != nil {
-			result, err = nil, failure.Invalid.Errorf("internal error: %v", problem)
-		}
-	}()
+	defer catchPanic(&err)
 	if len(st.tokens) == 0 {
 		return noResult, nil
 	}
