@@ -55,7 +55,8 @@ func TestSeaweedFS(t *testing.T) {
 				c.shareWithPyiceberg(properties, schema)
 			}
 			c.run("CREATE TABLE worn AS SELECT 1 AS n; INSERT INTO worn VALUES (2); OPTIMIZE worn; CALL expire_snapshots('worn', now() + INTERVAL 1 MINUTE)")
-			c.expect("SELECT sum(n), (SELECT count(*) FROM glob('s3://"+need("BUCKET")+"/"+schema+"/worn/data/*')) FROM worn", "3|1")
+			left := map[string]string{"REST": "1", "REST_SIGNED": "3"}[peer] // S3 Tables deletes files itself.
+			c.expect("SELECT sum(n), (SELECT count(*) FROM glob('s3://"+need("BUCKET")+"/"+schema+"/worn/data/*')) FROM worn", "3|"+left)
 			c.refuse("ALTER TABLE t RENAME TO u", eider.ErrUnsupported, "does not support this")
 			c.run("USE lake; DROP SCHEMA weed." + schema + " CASCADE")
 		})
