@@ -12,8 +12,12 @@ import (
 // Each case has a transaction commit after another has, on a table t with one row in each of two files, and two more in the first.
 func TestConflictRules(t *testing.T) {
 	const insert, deleteFirst, deleteSecond, alter = "INSERT INTO t VALUES (9)", "DELETE FROM t WHERE a = 1", "DELETE FROM t WHERE a = 7", "ALTER TABLE t ADD b INTEGER"
+	const merge, insertIfNew = "MERGE INTO t USING (SELECT 9 AS a) USING (a) WHEN NOT MATCHED THEN INSERT", "INSERT INTO t SELECT 9 EXCEPT FROM t"
 	cases := []struct{ ours, theirs, conflict, rows string }{
 		{insert, insert, "", "1 2 3 7 9 9"},
+		{merge, merge, "inserted into", "1 2 3 7 9"},
+		{insertIfNew, insert, "inserted into", "1 2 3 7 9"},
+		{"INSERT INTO t SELECT 9 EXCEPT FROM other", insert, "", "1 2 3 7 9 9"},
 		{insert, deleteFirst, "deleted from", "2 3 7"},
 		{insert, alter, "altered", "1 2 3 7"},
 		{insert, "DROP TABLE t", "dropped", ""},

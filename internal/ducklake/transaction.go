@@ -58,7 +58,7 @@ type entry struct {
 
 	folder        string
 	base, current *Table // nil until it is loaded; a new table's base is empty
-	restsOnRows   bool   // a change to its columns holds only for the rows that it has now
+	restsOnRows   bool   // a change to it holds only for the rows that it has now
 }
 
 // Begin starts a transaction.

@@ -21,6 +21,7 @@ type Change struct {
 	Dropped, Thinned []*scan.File
 	Deleted          scan.Positions
 	ReplaceAll       bool
+	RestsOnRows      bool // the statement read the table, so that rows added meanwhile could have changed what it does
 }
 
 // Write stores the change's files and stages it. writePositions makes a file of deletes for each data file, whose name becomes its partition.
@@ -44,7 +45,7 @@ func (tx *Transaction) Write(ctx context.Context, id catalog.Ident, c Change, wr
 		t.files, f.deletes = append(t.files, f), deleteFiles[f.name]
 	}
 	t.summarize()
-	e.current = &t
+	e.current, e.restsOnRows = &t, e.restsOnRows || c.RestsOnRows
 	return nil
 }
 

@@ -66,7 +66,9 @@ func (tx duckLakeTransaction) Redefine(ctx context.Context, id catalog.Ident, d 
 }
 
 func (tx duckLakeTransaction) Write(ctx context.Context, id catalog.Ident, c table.Change, writePositions table.PositionWriter) error {
-	change := ducklake.Change{Rows: c.Rows, Adopted: c.Adopted, Dropped: c.Dropped, Thinned: c.Thinned, Deleted: c.Deleted, ReplaceAll: c.ReplaceAll}
+	change := ducklake.Change{
+		Rows: c.Rows, Adopted: c.Adopted, Dropped: c.Dropped, Thinned: c.Thinned, Deleted: c.Deleted, ReplaceAll: c.ReplaceAll, RestsOnRows: len(c.Read) > 0,
+	}
 	return tx.Transaction.Write(ctx, id, change, writePositions)
 }
 
