@@ -1,9 +1,11 @@
 package ducklake
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -132,6 +134,37 @@ func TestConvertingBackKeepsTheOriginalsOwnTypes(t *testing.T) {
 	c.want("CALL iceberg_to_ducklake('lake', 'dl')", "dl.main.t|1|1|0|0|column n has changed from tinyint to int, as in the source")
 	c.exec("INSERT INTO t (n) VALUES (2)")
 	c.want("FROM t", "1|A", "1000|b", "2|A")
+}
+
+// Iceberg cannot read an integer as a decimal, so the files that were reused until then are written anew.
+func TestWideningThatIcebergLacks(t *testing.T) {
+	c := onSQLite(t)
+	for name, partitioning := range map[string]string{"t": "", "p": " PARTITIONED BY (n)"} {
+		c.exec("CREATE TABLE "+name+" (n USMALLINT)"+partitioning, "INSERT INTO "+name+" VALUES (1)", "ALTER TABLE "+name+" ALTER n TYPE UINTEGER", "INSERT INTO "+name+" VALUES (4000000000)",
+			"CALL ducklake_to_iceberg('"+name+"', 'lake')", "ALTER TABLE "+name+" ALTER n TYPE UBIGINT", "INSERT INTO "+name+" VALUES (18446744073709551615)")
+	}
+	history := [][]string{{"1"}, {"1", "4000000000"}, {"1", "4000000000", "18446744073709551615"}}
+	c.want("CALL ducklake_to_iceberg('t', 'lake')", "lake.default.t|2|0|3|0|written anew: files with unsigned integers of 32 or 64 bits")
+	c.wantInIceberg(history, 0, 1, 1, 2)
+	c.want("CALL ducklake_to_iceberg('t', 'lake')", "lake.default.t|0|0|0|0|NULL")
+
+	c.refuses("CALL ducklake_to_iceberg('p', 'lake')", failure.Unsupported, "partitioned by n, whose type Iceberg cannot change to decimal(20, 0); convert to a new name")
+	c.want("FROM lake.p", history[1]...)
+	c.exec("DROP TABLE lake.t", "CALL ducklake_to_iceberg('p', 'lake.t')")
+	c.wantInIceberg(history, 0, 1, 1, 2)
+	c.skips("FROM lake.t WHERE n = 1", 1, 2)
+}
+
+func TestColumnsThatDifferOnlyInCaseAreRefusedAtOnce(t *testing.T) {
+	c := onSQLite(t)
+	c.exec("CREATE TABLE lake.fine AS SELECT 1", "CREATE TABLE lake.t AS SELECT 1 AS one, 2 AS two")
+	metadata, err := os.ReadFile(c.metadataFile("lake.t"))
+	check(t, err)
+	edited := filepath.Join(t.TempDir(), "v1.metadata.json")
+	check(t, os.WriteFile(edited, bytes.ReplaceAll(metadata, []byte(`"two"`), []byte(`"ONE"`)), 0o600))
+	c.exec("DROP TABLE lake.t", "CALL register_table('lake.t', "+quote(edited)+")")
+	c.refuses("CALL iceberg_to_ducklake('lake', 'dl')", failure.Exists, "table lake.default.t cannot be converted: there are two columns named ONE")
+	c.want("FROM dl.current_snapshot()", "0")
 }
 
 // wantInIceberg checks that lake.t has a snapshot for each of a history's that changed its rows, and that pyiceberg finds as many rows in it.

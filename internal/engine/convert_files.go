@@ -74,6 +74,9 @@ func (r *replay) newFileDiff(had *scan.Plan) (d *fileDiff, err error) {
 	d = &fileDiff{replay: r, byPath: map[string]*scan.File{}, byKey: map[string][]*scan.File{}, kept: map[*scan.File]bool{}}
 	d.change, d.mapping = table.Change{Deleted: scan.Positions{}, Read: []*scan.Plan{had}, Summary: iceberg.Properties{}}, had.Mapping
 	for _, f := range had.Files {
+		if len(r.retyped) > 0 { // None is kept as it is.
+			break
+		}
 		if f.Inlined == nil {
 			d.byPath[r.into.Store.Identity(f.Path)] = f
 		}

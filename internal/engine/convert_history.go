@@ -88,7 +88,9 @@ func (st *statement) newTableConversion(p *pair) (c *tableConversion, moments []
 	if c.rows, err = st.readable(p.source); err != nil {
 		return nil, nil, err
 	}
-	if _, err := fitTo(p.target.lake, c.rows.Current().Schema.Fields); err != nil {
+	columns := c.rows.Current().Schema.Fields
+	_, err = fitTo(p.target.lake, columns)
+	if err = cmp.Or(err, table.CheckNames(columns)); err != nil {
 		return nil, nil, fmt.Errorf("table %s cannot be converted: %w", p.source, err)
 	}
 	if moments, err = c.history(); err != nil {
@@ -150,7 +152,7 @@ func (c *tableConversion) sourceAt(m moment) (rows formatTable, plan *scan.Plan,
 
 // findLink makes sure that the target is as a conversion left it, whichever way that went, and finds what the source was then.
 func (c *tableConversion) findLink(moments []moment) error {
-	taken := failure.Exists.Errorf("%s %s already exists, and was not converted from or to %s", table.Noun(c.target.Object), c.target, c.source)
+	taken := failure.Exists.Errorf("%s %s already exists, and was not converted from or to %s; drop it, or convert to a new name", table.Noun(c.target.Object), c.target, c.source)
 	if c.target.View {
 		return taken
 	}

@@ -24,6 +24,8 @@ type replay struct {
 	then formatTable // the source
 	plan *scan.Plan  // its files, with the columns that the target can hold
 	into *target
+
+	retyped []int // columns of the target that take a type as which it cannot read the files that it has
 }
 
 // commit replays a moment in a transaction of its own. After a conflict the whole conversion is run again, and goes on from what it finds.
@@ -57,7 +59,12 @@ func (c *tableConversion) replay(st *statement, m moment) (err error) {
 	if err := r.open(columns); err != nil {
 		return err
 	}
-	if err := r.redefine(r.withOwnTypes(columns, r.into.columns, next.Source.Files == c.link.Source.Files)); err != nil {
+	columns = r.withOwnTypes(columns, r.into.columns, next.Source.Files == c.link.Source.Files)
+	r.retyped = r.retypedIn(r.into.columns, columns)
+	if err := r.checkRetyped(columns); err != nil {
+		return err
+	}
+	if err := r.redefine(columns); err != nil {
 		return err
 	}
 	if err := r.convertFiles(); err != nil {
@@ -128,6 +135,32 @@ func (r *replay) withOwnTypes(columns, own []iceberg.Field, sameFiles bool) []ic
 		}
 	}
 	return columns
+}
+
+// retypedIn lists the columns that become decimals in an Iceberg target, which is no promotion there. So they do when a DuckLake widens one to UBIGINT.
+func (r *replay) retypedIn(before, after []iceberg.Field) (ids []int) {
+	if r.target.lake.isDuckLake() {
+		return nil
+	}
+	for path := range iceberg.Walk(after) {
+		now, old := path.Leaf().Type, iceberg.FindID(before, path.Leaf().ID)
+		if old != nil && now.Kind == iceberg.Decimal && old.Leaf().Type.Kind != iceberg.Decimal {
+			ids = append(ids, path.Leaf().ID)
+		}
+	}
+	return ids
+}
+
+// checkRetyped refuses a new type as which the partition values in the target's manifests could not be read.
+func (r *replay) checkRetyped(columns []iceberg.Field) error {
+	for _, spec := range r.into.Metadata.Specs {
+		for _, f := range spec.Fields {
+			if path := iceberg.FindID(columns, f.SourceID); slices.Contains(r.retyped, f.SourceID) {
+				return failure.Unsupported.Errorf("table %s is or was partitioned by %s, whose type Iceberg cannot change to %s; convert to a new name", r.target, path, path.Leaf().Type)
+			}
+		}
+	}
+	return nil
 }
 
 // open makes the target, or makes sure that it is as the last commit left it.
@@ -220,7 +253,9 @@ func (r *replay) agreeing(spec *iceberg.Spec, columns []iceberg.Field) []iceberg
 // agreeingPartitioning goes by the source's current one, since an Iceberg snapshot does not record its own.
 func (r *replay) agreeingPartitioning(columns []iceberg.Field) (terms []table.Term, fields []iceberg.PartitionField) {
 	source := r.rows.Described().Metadata
-	fields = r.agreeing(source.DefaultSpec(), r.plan.Columns)
+	last, _ := fitTo(r.target.lake, source.CurrentSchema().Fields) // They fitted when the conversion began.
+	retypedLater := r.retypedIn(columns, last)
+	fields = slices.DeleteFunc(r.agreeing(source.DefaultSpec(), r.plan.Columns), func(f iceberg.PartitionField) bool { return slices.Contains(retypedLater, f.SourceID) })
 	for _, f := range source.DefaultSpec().Fields {
 		if slices.ContainsFunc(fields, func(kept iceberg.PartitionField) bool { return kept.ID == f.ID }) {
 			terms = append(terms, table.Term{Column: iceberg.FindID(columns, f.SourceID).Names(), Transform: f.Transform})

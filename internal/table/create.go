@@ -129,11 +129,11 @@ func (d Definition) updates(m *iceberg.Metadata, earlier []iceberg.Field) ([]ice
 	maps.Copy(properties, d.Properties)
 	spec, errSpec := buildSpec(m, schema, d.Partitioning)
 	order, errOrder := buildSortOrder(schema, d.Sorting)
-	return layout(schema, spec, order, properties), cmp.Or(checkNames(schema.Fields), errSpec, errOrder, CheckProperties(properties, m.FormatVersion))
+	return layout(schema, spec, order, properties), cmp.Or(CheckNames(schema.Fields), errSpec, errOrder, CheckProperties(properties, m.FormatVersion))
 }
 
-// checkNames refuses siblings that SQL could not tell apart.
-func checkNames(fields []iceberg.Field) error {
+// CheckNames refuses siblings that SQL could not tell apart.
+func CheckNames(fields []iceberg.Field) error {
 	seen := map[string]bool{}
 	for _, f := range fields {
 		name := strings.ToLower(f.Name)
@@ -141,7 +141,7 @@ func checkNames(fields []iceberg.Field) error {
 			return failure.Exists.Errorf("there are two columns named %s", f.Name)
 		}
 		seen[name] = true
-		if err := checkNames(f.Type.Fields); err != nil {
+		if err := CheckNames(f.Type.Fields); err != nil {
 			return err
 		}
 	}

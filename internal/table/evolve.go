@@ -160,7 +160,7 @@ func (e *SchemaEdit) Add(names []string, f iceberg.Field) error {
 	}
 	e.needsNoRows = e.needsNoRows || f.Required && f.InitialDefault == nil
 	*parent.fields = append(*parent.fields, iceberg.AssignIDs([]iceberg.Field{f}, nil, &e.lastID)...)
-	return checkNames(f.Type.Fields)
+	return CheckNames(f.Type.Fields)
 }
 
 // NeedsVersion3 names the statement that upgrades: an upgrade locks some engines out, so it is never implicit.
