@@ -231,14 +231,15 @@ func TestDroppedColumnsStayDropped(t *testing.T) {
 func TestCleanUpSparesSharedFiles(t *testing.T) {
 	c := onSQLite(t)
 	c.exec("USE lake", "CREATE TABLE t AS SELECT 1 AS n", "INSERT INTO t VALUES (2)", "CALL iceberg_to_ducklake('t', 'dl')", "INSERT INTO t VALUES (3)",
-		"CREATE TABLE dl.u AS SELECT 4 AS n", "CALL ducklake_to_iceberg('dl.u', 'lake')")
+		"CREATE TABLE dl.u AS SELECT 4 AS n", "CALL ducklake_to_iceberg('dl.u', 'lake')",
+		"ALTER TABLE t SET ('write.metadata.path' = "+quote(t.TempDir())+")")
 	all := slices.Concat(filesIn(t, c.lake), filesIn(t, c.data))
 	c.close()
 
 	alone, longAgo := c.start(t), time.Now().AddDate(-1, 0, 0)
 	for _, name := range []string{"t", "u"} {
 		alone.exec(strings.Split(fmt.Sprintf("TRUNCATE %s; CALL expire_snapshots('%[1]s', older_than => now() + INTERVAL 1 DAY)", name), ";")...)
-		for _, file := range all { // Orphans must be old.
+		for _, file := range append(all, filepath.Join(c.lake, "default", name, "metadata", "shared-files.text")) { // Orphans must be old.
 			_ = os.Chtimes(file, longAgo, longAgo)
 		}
 		alone.exec("CALL remove_orphan_files('"+name+"')", "DROP TABLE "+name+" PURGE")

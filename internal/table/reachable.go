@@ -103,8 +103,8 @@ func (t *Table) StatisticsFiles() map[string]StoredFile {
 // list as deleted. If a manifest cannot be read it returns an error, and the files that the others name.
 func (t *Table) Reachable(ctx context.Context, withRemoved bool) (FileSet, error) {
 	r := &reach{Table: t, files: FileSet{}, seen: map[string]bool{}}
-	for _, name := range []string{catalog.HintFile, sharedFile} {
-		r.add(storage.Join(catalog.MetadataFolder(t.Metadata), name), OtherFile, manifest.Unknown)
+	for _, file := range []string{storage.Join(catalog.MetadataFolder(t.Metadata), catalog.HintFile), t.sharedPath()} {
+		r.add(file, OtherFile, manifest.Unknown)
 	}
 	if t.File != "" {
 		r.files.Add(StoredFile{t.File, MetadataFile, manifest.Unknown})

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/storage"
 )
@@ -17,13 +16,14 @@ import (
 // It holds no folders, so that it stays true when the table is moved.
 const sharedFile = "shared-files.text"
 
+// sharedPath ignores write.metadata.path, since a change to that would leave the list behind.
 func (t *Table) sharedPath() string {
-	return storage.Join(t.Locate(catalog.MetadataFolder(t.Metadata)), sharedFile)
+	return storage.Join(t.Metadata.Location, "metadata", sharedFile)
 }
 
 // SharedNames returns the last steps of the paths that MarkShared was given.
 func (t *Table) SharedNames(ctx context.Context) (map[string]bool, error) {
-	data, err := t.Store.Read(ctx, t.sharedPath(), 1<<30)
+	data, err := t.Store.Read(ctx, t.Locate(t.sharedPath()), 1<<30)
 	if failure.Is(err, failure.Denied) && t.listingLacks(ctx, t.sharedPath()) { // A table bucket may refuse all names but Iceberg's own.
 		err = nil
 	}
@@ -61,5 +61,5 @@ func (t *Table) MarkShared(ctx context.Context, paths []string) error {
 	if len(names) == before {
 		return nil
 	}
-	return t.Store.Write(ctx, t.sharedPath(), []byte(strings.Join(slices.Sorted(maps.Keys(names)), "\n")+"\n"))
+	return t.Store.Write(ctx, t.Locate(t.sharedPath()), []byte(strings.Join(slices.Sorted(maps.Keys(names)), "\n")+"\n"))
 }
