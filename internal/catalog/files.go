@@ -137,7 +137,8 @@ func (f *Files) WriteHint(ctx context.Context, file string) error {
 }
 
 // DropUnlogged deletes the metadata files that fell out of the log, if the table asks for that and lets files be deleted.
-func (f *Files) DropUnlogged(ctx context.Context, before, after *iceberg.Metadata) {
+// It spares those that isCurrent, unless nil, says another table is at.
+func (f *Files) DropUnlogged(ctx context.Context, before, after *iceberg.Metadata, isCurrent func(file string) bool) {
 	if before == nil || !after.Properties.Bool("write.metadata.delete-after-commit.enabled", false) || !after.Properties.Bool("gc.enabled", true) {
 		return
 	}
@@ -145,7 +146,8 @@ func (f *Files) DropUnlogged(ctx context.Context, before, after *iceberg.Metadat
 		if slices.Contains(after.MetadataLog, entry) {
 			return
 		}
-		if own := storage.Join(MetadataFolder(after), path.Base(entry.File)); f.Store.Identity(entry.File) == f.Store.Identity(own) {
+		own := storage.Join(MetadataFolder(after), path.Base(entry.File))
+		if f.Store.Identity(entry.File) == f.Store.Identity(own) && (isCurrent == nil || !isCurrent(entry.File)) {
 			_ = f.Store.Delete(ctx, entry.File) // One that stays is only an orphan.
 		}
 	}

@@ -421,3 +421,14 @@ func TestAMovedLakeIsCleanedWhereItIs(t *testing.T) {
 		}
 	})
 }
+
+func TestACommitKeepsTheMetadataFileOfASecondRegistration(t *testing.T) {
+	l := newLake(t)
+	l.run("CREATE TABLE t WITH ('write.metadata.previous-versions-max' = '1') AS SELECT 1 AS id", "INSERT INTO t VALUES (2)")
+	registered := l.open("t")
+	l.run("CALL register_table('again', '"+registered.File+"')", "INSERT INTO t VALUES (3)")
+	later := l.open("t").File
+	l.run("INSERT INTO t VALUES (4)", "INSERT INTO t VALUES (5)")
+	l.want("SELECT sum(id) FROM again", "3")
+	l.wantThere(false, later)
+}

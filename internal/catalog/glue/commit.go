@@ -56,7 +56,7 @@ func (c *Catalog) update(ctx context.Context, change catalog.Change) (err error)
 		err = c.replace(ctx, change.Table, read, pointer)
 	}
 	if ctx = context.WithoutCancel(ctx); err == nil && change.Rewrite == nil {
-		c.files.DropUnlogged(ctx, base.Metadata, next)
+		c.files.DropUnlogged(ctx, base.Metadata, next, nil) // Glue cannot be searched by file.
 	} else if err != nil && !failure.Is(err, failure.OutcomeUnknown) {
 		_ = c.files.Store.Delete(ctx, file) // One that stays is only an orphan.
 	}

@@ -3,6 +3,7 @@ package sqlcat
 import (
 	"context"
 	"fmt"
+	"path"
 	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
@@ -158,7 +159,10 @@ func (c *Catalog) base(ctx context.Context, s *swap) (base *catalog.Table, err e
 
 // tidy does what may follow a commit; no failure here can undo it.
 func (c *Catalog) tidy(ctx context.Context, s *swap) {
-	c.files.DropUnlogged(ctx, s.before, s.after)
+	c.files.DropUnlogged(ctx, s.before, s.after, func(file string) bool { // By its name alone, since a folder has many spellings.
+		rows, err := c.Query(ctx, `SELECT catalog_name = ?1 FROM iceberg_tables WHERE metadata_location LIKE ?2`, "%/"+path.Base(file))
+		return err != nil || len(rows) > 0
+	})
 	// A later commit may have written its hint first, so look again after each write.
 	for file := s.newFile; c.files.WriteHint(ctx, file) == nil; {
 		current, err := c.pointer(ctx, s.finalName())
