@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -21,7 +20,13 @@ import (
 // HintFile names the newest metadata file for readers that have no catalog.
 const HintFile = "version-hint.text"
 
-const metadataSuffix = ".metadata.json"
+// MetadataSuffix ends a metadata file's name. Some writers put .gz after it.
+const MetadataSuffix = ".metadata.json"
+
+// IsMetadataFile goes by the name alone.
+func IsMetadataFile(name string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(name, ".gz"), MetadataSuffix)
+}
 
 // MetadataFolder is where a table's manifests and metadata files go.
 func MetadataFolder(m *iceberg.Metadata) string {
@@ -47,7 +52,7 @@ func FileVersion(file string) int64 {
 
 // NextFileName names the metadata file that follows previous, as the Java library does.
 func NextFileName(previous, codecSuffix string) string {
-	return fmt.Sprintf("%05d-%s%s%s", FileVersion(previous)+1, uuid.New(), codecSuffix, metadataSuffix)
+	return fmt.Sprintf("%05d-%s%s%s", FileVersion(previous)+1, uuid.New(), codecSuffix, MetadataSuffix)
 }
 
 // Files reads and writes metadata files, for the catalogs that hold only their names.
@@ -114,9 +119,8 @@ func (f *Files) Write(ctx context.Context, m *iceberg.Metadata, previous string)
 	if m.Properties.Word("write.metadata.compression-codec", "none") == "gzip" {
 		var compressed bytes.Buffer
 		w := gzip.NewWriter(&compressed)
-		if _, err := w.Write(data); errors.Join(err, w.Close()) != nil {
-			return "", err
-		}
+		_, _ = w.Write(data) // A buffer takes everything.
+		_ = w.Close()
 		data, suffix = compressed.Bytes(), ".gz"
 	}
 	file := storage.Join(MetadataFolder(m), NextFileName(previous, suffix))
@@ -130,8 +134,8 @@ func (f *Files) Write(ctx context.Context, m *iceberg.Metadata, previous string)
 // WriteHint points the hint beside a metadata file at it.
 func (f *Files) WriteHint(ctx context.Context, file string) error {
 	folder, name := path.Split(file)
-	if !strings.HasSuffix(name, ".gz"+metadataSuffix) {
-		name = strings.TrimSuffix(name, metadataSuffix)
+	if !strings.HasSuffix(name, ".gz"+MetadataSuffix) {
+		name = strings.TrimSuffix(name, MetadataSuffix)
 	}
 	return f.Store.Write(ctx, folder+HintFile, []byte(name))
 }

@@ -186,8 +186,8 @@ func (c *call) registerTable() (any, error) {
 		return nil, err
 	}
 	file := request.MetadataLocation
-	if !strings.HasSuffix(strings.TrimSuffix(file, ".gz"), metadataSuffix) { // Vended keys can write any other name.
-		return nil, badRequest("the metadata-location must name a file that ends in %s", metadataSuffix)
+	if !catalog.IsMetadataFile(file) { // Vended keys can write any other name.
+		return nil, badRequest("the metadata-location must name a file that ends in %s", catalog.MetadataSuffix)
 	}
 	return c.commitNew(id, func(p *plan) error {
 		var replaced catalog.Ident

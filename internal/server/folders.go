@@ -15,8 +15,6 @@ import (
 	"github.com/eider-lake/eider/internal/table"
 )
 
-const metadataSuffix = ".metadata.json"
-
 // namedFolders are a table's location and those in its properties.
 func namedFolders(m *iceberg.Metadata) []string {
 	folders := []string{strings.TrimRight(m.Location, "/")}

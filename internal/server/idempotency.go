@@ -89,7 +89,7 @@ func (c *call) remember(w *sqlcat.Writer, status int, reply any) {
 var errNew = errors.New("the idempotency key is new")
 
 func (c *call) replay() (any, error) {
-	rows, err := c.catalog.Query(c.ctx, `SELECT fingerprint, status, reply FROM eider_requests WHERE catalog_name = ?1 AND principal = ?2 AND request_key = ?3`,
+	rows, err := c.query(`SELECT fingerprint, status, reply FROM eider_requests WHERE catalog_name = ?1 AND principal = ?2 AND request_key = ?3`,
 		c.who.Name, c.key.key)
 	switch {
 	case err != nil:

@@ -12,6 +12,7 @@ import (
 	"github.com/eider-lake/eider/internal/catalog/wire"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/table"
 )
 
 // below lists the schemas under parent, or all if that is "". A schema exists if one under it does.
@@ -234,7 +235,7 @@ func (c *call) makeRoom(p *plan, id, formerly catalog.Ident) (schemaLocation str
 	objects, err := c.catalog.List(c.ctx, id.Namespace)
 	for _, o := range objects {
 		if strings.EqualFold(o.Name, id.Name) && o.Ident != formerly {
-			return "", alreadyExists(kindOf(o.View).noun, o.Ident)
+			return "", alreadyExists(table.Noun(o), o.Ident)
 		}
 	}
 	return properties["location"], err

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/eider-lake/eider/internal/catalog"
 )
 
 // s3Folder is a folder that keys are to open.
@@ -39,7 +41,7 @@ func sessionPolicy(partition string, folders []s3Folder, onAWS bool) string {
 		bucket := "arn:" + partition + ":s3:::" + f.bucket
 		if read.Resource = append(read.Resource, bucket+"/"+f.prefix+"*"); f.writing {
 			write.Resource = append(write.Resource, bucket+"/"+f.prefix+"*")
-			forge.Resource = append(forge.Resource, bucket+"/*"+metadataSuffix, bucket+"/*"+metadataSuffix+".gz")
+			forge.Resource = append(forge.Resource, bucket+"/*"+catalog.MetadataSuffix, bucket+"/*"+catalog.MetadataSuffix+".gz")
 		}
 		statements = append(statements, policyStatement{"Allow", []string{"s3:ListBucket"}, []string{bucket},
 			map[string]map[string][]string{"StringLike": {"s3:prefix": {f.prefix + "*"}}}})

@@ -25,13 +25,6 @@ var (
 	viewKind  = kind{"view", "NoSuchViewException", `SELECT 1 FROM eider_views WHERE catalog_name = ?1 AND view_namespace = ?2 AND view_name = ?3`}
 )
 
-func kindOf(isView bool) kind {
-	if isView {
-		return viewKind
-	}
-	return tableKind
-}
-
 func (k kind) missing(id catalog.Ident) error {
 	return refuse(http.StatusNotFound, k.missingType, "%s %s does not exist", k.noun, id)
 }
@@ -45,7 +38,7 @@ func (k kind) orMissing(id catalog.Ident, err error) error {
 }
 
 func (c *call) exists(k kind, id catalog.Ident) error {
-	rows, err := c.catalog.Query(c.ctx, k.lookup, id.Namespace, id.Name)
+	rows, err := c.query(k.lookup, id.Namespace, id.Name)
 	if err == nil && len(rows) == 0 {
 		return k.missing(id)
 	}

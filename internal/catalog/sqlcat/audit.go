@@ -3,7 +3,6 @@ package sqlcat
 import (
 	"context"
 	"os/user"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -117,9 +116,13 @@ func (w *Writer) auditTable(by Actor, s *swap) {
 	}
 	entry := by.Did("alter_table", s.finalName().String())
 	var snapshots []int64
+	expires := false
 	for _, u := range s.Updates {
-		if add, ok := u.(iceberg.AddSnapshot); ok {
-			snapshots = append(snapshots, add.Snapshot.ID)
+		switch u := u.(type) {
+		case iceberg.AddSnapshot:
+			snapshots = append(snapshots, u.Snapshot.ID)
+		case iceberg.RemoveSnapshots:
+			expires = true
 		}
 	}
 	switch {
@@ -135,7 +138,7 @@ func (w *Writer) auditTable(by Actor, s *swap) {
 		entry.Action = "relocate_table"
 	case snapshots != nil:
 		entry.Action = "commit"
-	case slices.ContainsFunc(s.Updates, is[iceberg.RemoveSnapshots]):
+	case expires:
 		entry.Action = "expire_snapshots"
 	case s.before != nil && s.after.Refs[iceberg.MainBranch].SnapshotID != s.before.Refs[iceberg.MainBranch].SnapshotID:
 		entry.Action = "set_current_snapshot"
@@ -151,9 +154,4 @@ func (w *Writer) auditTable(by Actor, s *swap) {
 		w.Audit(entry)
 		entry.Action = "commit"
 	}
-}
-
-func is[T iceberg.Update](u iceberg.Update) bool {
-	_, same := u.(T)
-	return same
 }
