@@ -88,15 +88,20 @@ func (v viewer) List(_ context.Context, namespace string) ([]catalog.Object, err
 }
 
 func (v viewer) Table(ctx context.Context, id catalog.Ident) (*table.Table, error) {
-	v.c.action = "load_table"
+	c := v.c
+	c.action = "load_table"
 	_, err := objectNamed(wire.IdentifierOf(id))
 	if err == nil {
-		_, err = v.c.readable(id)
+		err = c.permit(tableKind, id, access.Select)
 	}
 	if err != nil {
-		return nil, v.c.noted(err)
+		return nil, c.noted(err)
 	}
-	return v.c.engine.LoadTable(ctx, id)
+	t, err := c.engine.LoadTable(ctx, id)
+	if err != nil {
+		return nil, c.noted(tableKind.orMissing(id, err))
+	}
+	return t, c.noted(c.audit(c.action, id, t.Metadata.Head(iceberg.MainBranch)))
 }
 
 func (v viewer) View(_ context.Context, id catalog.Ident) (view *iceberg.View, err error) {

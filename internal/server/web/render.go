@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/eider-lake/eider/internal/failure"
@@ -29,21 +30,24 @@ type page struct {
 // IsAudit tells the layout which of its links is the current one.
 func (p *page) IsAudit() bool { return p.template == "audit" }
 
-var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"text":   spell.Visible,
-	"number": spell.Number,
-	"count":  spell.Count,
-	"size":   spell.Size,
-	"join":   func(items []string) string { return spell.Visible(strings.Join(items, ", ")) },
-	"time":   func(t time.Time) string { return t.UTC().Format(time.DateTime) },
-	"millis": time.UnixMilli,
-	"asset":  func(name string) string { return root + name + "?" + assets[name].version },
-}).ParseFS(files, "templates/*.html"))
+// templates are parsed at the first page, and not at every start of the program.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"text":   spell.Visible,
+		"number": spell.Number,
+		"count":  spell.Count,
+		"size":   spell.Size,
+		"join":   func(items []string) string { return spell.Visible(strings.Join(items, ", ")) },
+		"time":   func(t time.Time) string { return t.UTC().Format(time.DateTime) },
+		"millis": time.UnixMilli,
+		"asset":  func(name string) string { return root + name + "?" + assets[name].version },
+	}).ParseFS(files, "templates/*.html"))
+})
 
 // write renders the whole page first, so that a failure cannot leave half of one.
 func (p *page) write(w http.ResponseWriter) {
 	var body bytes.Buffer
-	if err := templates.ExecuteTemplate(&body, p.template, p); err != nil {
+	if err := templates().ExecuteTemplate(&body, p.template, p); err != nil {
 		http.Error(w, "the page cannot be drawn: "+err.Error(), http.StatusInternalServerError)
 		return
 	}
