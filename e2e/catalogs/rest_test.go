@@ -143,3 +143,10 @@ func TestEverydayStatementsWithNoKeysOfOurOwn(t *testing.T) {
 		})
 	}
 }
+
+func TestAnotherServerHasNoAccessRules(t *testing.T) {
+	_, c := onREST(t, standin.RESTOptions{})
+	for _, statement := range []string{"CREATE USER ana", "SHOW GRANTS", "FROM eider_audit_log()"} {
+		c.refuse(statement, eider.ErrUnsupported, "not served by eider")
+	}
+}

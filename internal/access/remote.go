@@ -33,11 +33,15 @@ type Volume struct {
 
 // Run implements Administration.
 func (r Remote) Run(ctx context.Context, c Command) (*Reply, error) {
-	if err := r.needRoutes(ctx); err != nil {
-		return nil, err
-	}
 	reply := &Reply{}
-	return reply, r.Call(ctx, http.MethodPost, CommandRoute, c, reply)
+	err := r.Call(ctx, http.MethodPost, CommandRoute, c, reply)
+	// It may be the command's object that is missing, or the route. A list of volumes never lacks its object.
+	if mayLackRoute(err) {
+		if _, foreign := r.Volumes(ctx); failure.Is(foreign, failure.Unsupported) {
+			return nil, foreign
+		}
+	}
+	return reply, err
 }
 
 // AuditLog implements Administration.
@@ -66,14 +70,12 @@ func (r Remote) DropVolume(ctx context.Context, name string) error {
 	return r.PutVolume(ctx, catalog.Volume{Name: name})
 }
 
-// needRoutes asks by a route that never lacks its object, so that a command's own "not found" is clear.
-func (r Remote) needRoutes(ctx context.Context) error {
-	_, err := r.Volumes(ctx)
-	return err
+func mayLackRoute(err error) bool {
+	return failure.Is(err, failure.NotFound) || failure.Is(err, failure.Unsupported)
 }
 
 func onlyOurs(err error) error {
-	if failure.Is(err, failure.NotFound) || failure.Is(err, failure.Unsupported) {
+	if mayLackRoute(err) {
 		return failure.Unsupported.Errorf("this REST catalog is not served by eider, so it has none of eider's users, grants, volumes or audit log")
 	}
 	return err
