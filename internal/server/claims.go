@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/google/uuid"
@@ -46,21 +45,26 @@ func checkSpelling(id catalog.Ident, path string) error {
 	return nil
 }
 
-// vetFolders checks where a commit makes a table lie, and notes in after where it lay.
-func (c *call) vetFolders(p *plan, id catalog.Ident, before, after *iceberg.Metadata) error {
-	var named []string
-	if before != nil {
-		named = namedFolders(before)
+// checkFolders checks how many folders an object is to have, and how the new ones are spelled.
+func checkFolders(id catalog.Ident, had, wanted []string) error {
+	if len(wanted) > max(maxFolders, len(had)) {
+		return badRequest("%s cannot have more than %d folders", id, maxFolders)
 	}
-	if len(namedFolders(after)) > max(maxFolders, len(named)) {
-		return errTooManyFolders(id)
-	}
-	keepFormerFolders(before, after)
-	for _, folder := range namedFolders(after) { // foldersOf leaves out those that are spelled as inside another.
-		if err := checkSpelling(id, folder); err != nil && !slices.Contains(named, folder) {
+	for _, folder := range wanted {
+		if err := checkSpelling(id, folder); err != nil && !slices.Contains(had, folder) {
 			return err
 		}
 	}
+	return nil
+}
+
+// vetFolders checks where a commit makes a table lie, and notes in after where it lay.
+func (c *call) vetFolders(p *plan, id catalog.Ident, before, after *iceberg.Metadata) error {
+	// stake does not see those that are spelled as inside another.
+	if err := checkFolders(id, namedFolders(before), namedFolders(after)); err != nil {
+		return err
+	}
+	keepFormerFolders(before, after)
 	folders := foldersOf("", after)
 	if err := c.stake(p, id, foldersOf("", before), folders); err != nil {
 		return err
@@ -71,24 +75,14 @@ func (c *call) vetFolders(p *plan, id catalog.Ident, before, after *iceberg.Meta
 	return nil
 }
 
-func errTooManyFolders(id catalog.Ident) error {
-	return badRequest("%s cannot have more than %d folders", id, maxFolders)
-}
-
 // stake adds to a plan the folders that an object did not have, if it may have them.
 func (c *call) stake(p *plan, id catalog.Ident, had, wanted []string) error {
+	if err := checkFolders(id, had, wanted); err != nil {
+		return err
+	}
 	earlier := len(p.claims)
 	for _, folder := range wanted {
-		if slices.Contains(had, folder) {
-			continue
-		}
-		if len(wanted) > maxFolders {
-			return errTooManyFolders(id)
-		}
-		if err := checkSpelling(id, folder); err != nil {
-			return err
-		}
-		if !c.grounds.within(folder, had) {
+		if !slices.Contains(had, folder) && !c.grounds.within(folder, had) {
 			p.claims = append(p.claims, claim{id, folder})
 		}
 	}
@@ -98,7 +92,7 @@ func (c *call) stake(p *plan, id catalog.Ident, had, wanted []string) error {
 	if !c.who.Can(access.Create, id) {
 		return forbidden(id.String(), "a new folder for %s, such as %s, needs the CREATE privilege on schema %s", id, storage.Redact(p.claims[earlier].folder), id.Namespace)
 	}
-	return c.checkClaims(c.query, p.claims)
+	return c.checkAhead(p, p.claims...)
 }
 
 // within reports whether a path leads into one of the folders.
@@ -107,73 +101,34 @@ func (g *grounds) within(path string, folders []string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return inside(place, g.place(folder)) })
 }
 
-// querier reads the catalog's database, in a transaction or not.
-type querier func(text string, args ...any) ([][]string, error)
-
-func (c *call) query(text string, args ...any) ([][]string, error) {
-	return c.catalog.Query(c.ctx, text, args...)
-}
-
-// inTransaction leaves errors to the writer.
-func inTransaction(w *sqlcat.Writer) querier {
-	return func(text string, args ...any) ([][]string, error) { return w.Query(text, args...), nil }
-}
-
-// plot is a folder in use. Its owner is a table, a view or a schema, or nothing that the catalog names.
-type plot struct {
-	place string
-	owner catalog.Ident
-}
-
-// survey is who has which folder.
-type survey struct{ objects, schemas []plot }
-
-// survey counts in the tables of other catalogs in the same database, others' reservations, and the database's own files.
-func (c *call) survey(query querier) (s survey, err error) {
-	objects, errObjects := query(`SELECT CASE WHEN catalog_name = ?1 THEN table_namespace END, table_name, metadata_location FROM iceberg_tables
-		UNION ALL SELECT CASE WHEN catalog_name = ?1 THEN view_namespace END, view_name, metadata_location FROM eider_views`)
-	reserved, errReserved := query(`SELECT folder FROM eider_reservations WHERE catalog_name = ?1 AND principal <> ?2 AND expires_ms > ?3`, c.who.Name, time.Now().UnixMilli())
-	schemas, errSchemas := query(`SELECT namespace, max(CASE WHEN property_key = 'location' THEN property_value END) FROM iceberg_namespace_properties
-		WHERE catalog_name = ?1 GROUP BY namespace`)
-	if err := cmp.Or(errObjects, errReserved, errSchemas); err != nil {
-		return s, err
-	}
-	files := make([]string, len(objects))
-	for i, row := range objects {
-		files[i] = row[2]
-	}
-	places, err := c.placesOf(c.ctx, files)
-	for _, row := range objects {
-		for _, place := range places[row[2]] {
-			s.objects = append(s.objects, plot{place, catalog.Ident{Namespace: row[0], Name: row[1]}})
+// checkAhead checks claims before any file is written. One survey serves all of a plan, since checkLocked has the last word.
+func (c *call) checkAhead(p *plan, claims ...claim) (err error) {
+	if p.survey == nil {
+		if p.survey, err = c.survey(c.query); err != nil {
+			return err
 		}
 	}
-	for _, row := range reserved {
-		s.objects = append(s.objects, plot{place: c.grounds.place(row[0])})
+	return c.checkClaims(*p.survey, claims)
+}
+
+// checkLocked fails the transaction unless the claims hold, and keeps others from making any until it ends.
+func (c *call) checkLocked(w *sqlcat.Writer, claims []claim) {
+	w.Lock()
+	s, err := c.survey(inTransaction(w))
+	if err == nil {
+		err = c.checkClaims(*s, claims)
 	}
-	for _, suffix := range []string{"", "-journal", "-wal", "-shm"} {
-		if database := c.catalog.Path(); database != "" {
-			s.objects = append(s.objects, plot{place: c.grounds.place(database + suffix)})
+	w.Fail(err)
+}
+
+func (c *call) checkClaims(s survey, claims []claim) error {
+	for _, wanted := range claims {
+		if err := c.checkClaim(s, wanted); err != nil {
+			return err
 		}
+		s.objects = append(s.objects, plot{c.grounds.place(wanted.folder), wanted.id})
 	}
-	for _, row := range schemas {
-		s.schemas = append(s.schemas, plot{c.grounds.place(c.schemaFolder(row[0], row[1])), catalog.Ident{Namespace: row[0]}})
-	}
-	return s, err
-}
-
-// under is inside, whatever the case, which some file systems ignore.
-func under(place, folder string) bool {
-	return folder != "" && len(place) >= len(folder) && strings.EqualFold(place[:len(folder)], folder)
-}
-
-func (c *call) checkClaims(query querier, claims []claim) error {
-	s, err := c.survey(query)
-	for i := 0; i < len(claims) && err == nil; i++ {
-		err = c.checkClaim(s, claims[i])
-		s.objects = append(s.objects, plot{c.grounds.place(claims[i].folder), claims[i].id})
-	}
-	return err
+	return nil
 }
 
 // checkClaim is for a schema's location too, which may hold tables and other schemas.
@@ -218,7 +173,7 @@ func (c *call) checkSchemaLocation(schema catalog.Ident, location string) error 
 	if err := checkSpelling(schema, location); err != nil {
 		return err
 	}
-	return c.checkClaims(c.query, []claim{{schema, location}})
+	return c.checkAhead(&plan{}, claim{schema, location})
 }
 
 func (s *Server) schemaFolder(name, location string) string {
@@ -227,9 +182,9 @@ func (s *Server) schemaFolder(name, location string) string {
 
 // freeFolder is the one that a name gives, with a suffix if that is in use. With vending it always
 // has one: keys to a dropped table's folder would otherwise open the next table of its name.
-func (c *call) freeFolder(id catalog.Ident, schemaLocation string) (string, error) {
+func (c *call) freeFolder(p *plan, id catalog.Ident, schemaLocation string) (string, error) {
 	folder := storage.Join(c.schemaFolder(id.Namespace, schemaLocation), table.FolderName(id.Name))
-	taken := c.vendor != nil || c.checkClaims(c.query, []claim{{id, folder}}) != nil
+	taken := c.vendor != nil || c.checkAhead(p, claim{id, folder}) != nil
 	if !taken {
 		for _, err := range c.engine.Store().List(c.ctx, folder) {
 			if err != nil {

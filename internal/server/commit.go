@@ -18,6 +18,7 @@ import (
 type plan struct {
 	catalog.Commit
 	claims  []claim
+	survey  *survey         // made when the first claim is checked
 	owned   []access.Object // made by the caller, who gets ALL on them
 	outcome outcome
 }
@@ -57,8 +58,7 @@ func (c *call) terms(p *plan) sqlcat.Terms {
 		},
 		First: func(w *sqlcat.Writer) {
 			if len(p.claims) > 0 {
-				w.Lock()
-				w.Fail(c.checkClaims(inTransaction(w), p.claims))
+				c.checkLocked(w, p.claims)
 			}
 		},
 		Last: func(w *sqlcat.Writer, files []string) {

@@ -105,7 +105,7 @@ func (c *call) planCreation(p *plan, id catalog.Ident, updates []iceberg.Update)
 		first = append(first, iceberg.AddSortOrder{Order: &iceberg.SortOrder{}})
 	}
 	if !has[iceberg.SetLocation](updates) {
-		location, err := c.freeFolder(id, schemaLocation)
+		location, err := c.freeFolder(p, id, schemaLocation)
 		if err != nil {
 			return err
 		}
@@ -202,9 +202,11 @@ func (c *call) registerTable() (any, error) {
 		}
 		p.Tables, p.owned = slices.Insert(p.Tables, 0, catalog.Change{Table: id, Register: file}), []access.Object{id}
 		// The file itself must be the caller's to name before it is read.
-		if err := cmp.Or(checkSpelling(id, file), c.stake(&plan{}, id, nil, foldersOf(file, nil))); err != nil {
+		holder := &plan{}
+		if err := cmp.Or(checkSpelling(id, file), c.stake(holder, id, nil, foldersOf(file, nil))); err != nil {
 			return err
 		}
+		p.survey = holder.survey
 		m, err := catalog.ReadMetadata(c.ctx, c.engine.Store(), file)
 		if failure.Is(err, failure.Corrupt) {
 			return badRequest("%v", err)

@@ -11,12 +11,15 @@ const ownReservations = ` FROM eider_reservations WHERE catalog_name = ?1 AND pr
 
 // reserve keeps others out of a staged table's folders for as long as keys to them can live.
 func (c *call) reserve(id catalog.Ident, folders []string) error {
+	var claims []claim
+	for _, folder := range folders {
+		claims = append(claims, claim{id, folder})
+	}
 	return c.catalog.Write(c.ctx, func(w *sqlcat.Writer) {
-		w.Lock()
+		c.checkLocked(w, claims)
 		now := time.Now()
 		w.Exec(`DELETE FROM eider_reservations WHERE catalog_name = ?1 AND expires_ms <= ?2`, now.UnixMilli())
 		for _, folder := range folders {
-			w.Fail(c.checkClaims(inTransaction(w), []claim{{id, folder}}))
 			w.Exec(`DELETE FROM eider_reservations WHERE catalog_name = ?1 AND folder = ?2`, folder)
 			w.Exec(`INSERT INTO eider_reservations VALUES (?1, ?2, ?3, ?4, ?5, ?6)`,
 				folder, c.who.Name, id.Namespace, id.Name, now.Add(c.options.KeyLifetime+time.Minute).UnixMilli())

@@ -103,7 +103,7 @@ func (c *call) createView() (any, error) {
 		location := request.Location
 		schemaLocation, err := c.makeRoom(p, id, catalog.Ident{})
 		if err == nil && location == "" {
-			location, err = c.freeFolder(id, schemaLocation)
+			location, err = c.freeFolder(p, id, schemaLocation)
 		}
 		p.owned = []access.Object{id}
 		return nil, append(iceberg.Redefinition(*request.Version, request.Schema.Fields),
