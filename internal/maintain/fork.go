@@ -82,17 +82,13 @@ func foreignCommits(ctx context.Context, t *table.Table, files []string, hint ve
 
 func byVersion(a, b string) int { return cmp.Compare(catalog.FileVersion(a), catalog.FileVersion(b)) }
 
-func isMetadataFile(name string) bool {
-	return strings.HasSuffix(name, ".metadata.json") || strings.HasSuffix(name, ".metadata.json.gz")
-}
-
 // metadataFiles returns those that lie directly in a folder, by their versions.
 func metadataFiles(ctx context.Context, store storage.Store, folder string) (files []string, err error) {
 	for info, err := range store.List(ctx, folder) {
 		if err != nil {
 			return nil, err
 		}
-		if isMetadataFile(info.Path) && info.Path == storage.Join(folder, path.Base(info.Path)) {
+		if catalog.IsMetadataFile(info.Path) && info.Path == storage.Join(folder, path.Base(info.Path)) {
 			files = append(files, info.Path)
 		}
 	}

@@ -146,7 +146,7 @@ func (h *strayHunt) foreignFolders(ctx context.Context, t *table.Table, others *
 		switch folder, name := path.Split(key); {
 		case name == "catalog.db":
 			found = append(found, folder)
-		case !isMetadataFile(name):
+		case !catalog.IsMetadataFile(name):
 		case strings.HasSuffix(folder, "/metadata/") && !slices.Contains(others.own, folder) && !slices.Contains(others.own, strings.TrimSuffix(folder, "metadata/")):
 			found = append(found, strings.TrimSuffix(folder, "metadata/"))
 		case !known(key):

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/google/uuid"
-
 	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
@@ -195,7 +193,7 @@ func (c *call) freeFolder(p *plan, id catalog.Ident, schemaLocation string) (str
 		}
 	}
 	if taken {
-		folder += "-" + uuid.NewString()[:8]
+		return table.Suffixed(folder), nil
 	}
 	return folder, nil
 }

@@ -156,7 +156,7 @@ func (tx *Transaction) FreeFolder(ctx context.Context, store storage.Store, id c
 	case err != nil || abilities.ChoosesLocation && wanted == "":
 		return "", err
 	case abilities.ChoosesLocation && storage.IsRemote(wanted): // Its clients need have no keys with which to look.
-		return suffixed(wanted), nil
+		return Suffixed(wanted), nil
 	case wanted == "":
 		properties, err := tx.NamespaceProperties(ctx, id.Namespace)
 		if err != nil {
@@ -178,12 +178,13 @@ func (tx *Transaction) FreeFolder(ctx context.Context, store storage.Store, id c
 		break
 	}
 	if taken {
-		return suffixed(wanted), nil
+		return Suffixed(wanted), nil
 	}
 	return wanted, nil
 }
 
-func suffixed(folder string) string { return folder + "-" + uuid.NewString()[:8] }
+// Suffixed names a folder beside one that is taken.
+func Suffixed(folder string) string { return folder + "-" + uuid.NewString()[:8] }
 
 // FolderName makes one harmless step of a path from a name.
 func FolderName(name string) string {

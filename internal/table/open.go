@@ -128,7 +128,7 @@ func listMetadata(ctx context.Context, store storage.Store, folder string) (file
 		if err != nil {
 			return nil, err
 		}
-		if name := strings.TrimPrefix(info.Path, folder+"/"); strings.Contains(name, ".metadata.json") && isMetadataFile(name) && !strings.Contains(name, "/") {
+		if name := strings.TrimPrefix(info.Path, folder+"/"); strings.Contains(name, catalog.MetadataSuffix) && isMetadataFile(name) && !strings.Contains(name, "/") {
 			files = append(files, info)
 		}
 	}
