@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -176,6 +177,27 @@ func (c *call) checkSchemaLocation(schema catalog.Ident, location string) error 
 
 func (s *Server) schemaFolder(name, location string) string {
 	return cmp.Or(location, storage.Join(s.catalog.Warehouse(), table.FolderName(name)))
+}
+
+// separateSchemas gives a location to each schema that a plan would leave in another's folder, as a.b in that of a_b.
+// CREATE on the one would open the files of the other's dropped tables.
+func (c *call) separateSchemas(p *plan) error {
+	for i, change := range p.Namespaces {
+		if change.Set["location"] != "" || !change.Create && !slices.Contains(change.Remove, "location") {
+			continue
+		}
+		schemas, err := c.schemaPlots(c.query)
+		if err != nil {
+			return err
+		}
+		folder := c.schemaFolder(change.Name, "")
+		place := c.grounds.place(folder)
+		if slices.ContainsFunc(schemas, func(s plot) bool { return s.owner.Namespace != change.Name && strings.EqualFold(s.place, place) }) {
+			p.Namespaces[i].Set = iceberg.Properties{"location": table.Suffixed(folder)}
+			maps.Copy(p.Namespaces[i].Set, change.Set)
+		}
+	}
+	return nil
 }
 
 // freeFolder is the one that a name gives, with a suffix if that is in use. With vending it always

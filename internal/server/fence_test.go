@@ -141,6 +141,28 @@ func TestWhatAnotherSchemaLeftIsNotForTheTaking(t *testing.T) {
 	ana.call(200, "POST"+inSales+"/register", `{"name": "t", "metadata-location": %q}`, file)
 }
 
+func TestSchemasWhoseNamesGiveOneFolderAreKeptApart(t *testing.T) {
+	onBothDatabases(t, func(f fixture) {
+		f.sql("CREATE SCHEMA sales", "CREATE SCHEMA sales_eu", "CREATE SCHEMA sales_us", "CREATE TABLE sales_eu.t AS SELECT 1 AS id", "CREATE TABLE sales_us.t AS SELECT 1 AS id")
+		files := map[string]string{"eu": f.metadataFile("sales_eu.t"), "us": f.metadataFile("sales_us.t")}
+		f.sql("DROP TABLE sales_eu.t", "DROP TABLE sales_us.t")
+		ana := f.as("ana", "ALL ON SCHEMA sales")
+		ana.call(200, "POST /v1/namespaces", `{"namespace": ["sales", "eu"], "properties": {"a": "b"}}`)
+		ana.call(200, "POST /v1/namespaces", `{"namespace": ["sales", "us", "west"]}`)
+		ana.call(200, "GET"+inSales+"%1Fus%1Fwest").expect(f.warehouse+"/sales_us_west", "properties", "location")
+		ana.call(200, "POST"+inSales+"%1Fus/properties", `{"updates": {"a": "b"}}`)
+		for level, file := range files {
+			schema := inSales + "%1F" + level
+			for _, name := range []string{"before", "after"} {
+				ana.call(200, "GET"+schema).expect("b", "properties", "a")
+				ana.call(403, "POST"+schema+"/register", `{"name": "t", "metadata-location": %q}`, file).says("may not create tables")
+				ana.call(200, "POST"+schema+"/tables", `{"name": %q, "schema": %s}`, name, oneColumn).says(f.warehouse + "/sales_" + level + "-")
+				ana.call(200, "POST"+schema+"/properties", `{"removals": ["location"]}`)
+			}
+		}
+	})
+}
+
 func TestAMovedLakeIsServedFromItsNewPlace(t *testing.T) {
 	f := newFixture(t, Options{}).withSalesAndPayroll()
 	f.options.Engine.Lake = realTempDir(t) + "/copy"
