@@ -31,6 +31,9 @@ var ErrForbidden = errors.New("access is denied")
 // ErrServerFault is in the chain of a failure.IO that the service itself reports. Some answer so to a name that they do not allow.
 var ErrServerFault = errors.New("the server failed")
 
+// ErrTaken is in the chain of a failure.Conflict over a name that is in use, perhaps by something that the user may not see.
+var ErrTaken = errors.New("the name is taken")
+
 // Forbidden returns an error with that text, and ErrForbidden in its chain.
 func Forbidden(text string) error { return failure.Denied.Errorf("%w", marked{text, ErrForbidden}) }
 

@@ -167,7 +167,10 @@ func (s Steps) changeNamespace(ctx context.Context, change NamespaceChange) erro
 
 // AsConflict is for the error of a change. That a name is taken or gone then means that another commit came first.
 func AsConflict(err error) error {
-	if failure.Is(err, failure.Exists) || failure.Is(err, failure.NotFound) {
+	switch {
+	case failure.Is(err, failure.Exists):
+		return failure.Conflict.Errorf("%w", marked{err.Error(), ErrTaken})
+	case failure.Is(err, failure.NotFound):
 		return failure.Conflict.Errorf("%w", err)
 	}
 	return err

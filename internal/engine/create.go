@@ -69,9 +69,9 @@ func (st *statement) createInDuckDB(parsed syntax.Statement, name syntax.Name) (
 
 func (st *statement) createTable(o *object, exists bool, s *syntax.CreateTable) (*Result, error) {
 	switch {
-	case exists && s.IfNotExists && s.Query != nil:
+	case (exists || st.taken) && s.IfNotExists && s.Query != nil:
 		return countResult(0), nil
-	case exists && s.IfNotExists:
+	case (exists || st.taken) && s.IfNotExists:
 		return noResult, nil
 	case exists && (!s.Replace || o.View):
 		return nil, failure.Exists.Errorf("%s %s already exists", table.Noun(o.Object), o)

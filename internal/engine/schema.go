@@ -33,7 +33,7 @@ func (st *statement) createSchema(s *syntax.CreateSchema) (*Result, error) {
 		return nil, err
 	case p.lake == nil:
 		return st.passThrough()
-	case exists && s.IfNotExists && p.namespace != table.DefaultNamespace:
+	case (exists || st.taken) && s.IfNotExists && p.namespace != table.DefaultNamespace:
 		return noResult, nil
 	case exists && !s.IfNotExists && !s.Replace:
 		return nil, failure.Exists.Errorf("schema %s already exists", p.name())

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -101,6 +102,7 @@ type request struct {
 	pipes      spooled
 	// The fallbacks that earlier attempts have called for.
 	wholeFiles, noProbe bool
+	taken               bool // a service has refused the new name, whose holder may be hidden from the user
 }
 
 func newRequest(text string, args []Arg) (*request, error) {
@@ -158,7 +160,7 @@ func (s *Session) Run(ctx context.Context, text string, args ...Arg) (*Result, e
 			if retry == nil {
 				retry = st.tx.in(st.tx.writer).Backoff()
 			}
-			if retry.Wait(ctx) {
+			if r.taken = errors.Is(err, catalog.ErrTaken); retry.Wait(ctx) {
 				continue
 			}
 		}

@@ -21,7 +21,7 @@ const (
 
 func (st *statement) createView(o *object, exists bool, s *syntax.CreateView) error {
 	switch {
-	case exists && s.IfNotExists:
+	case (exists || st.taken) && s.IfNotExists:
 		return nil
 	case exists && (!s.Replace || !o.View):
 		return failure.Exists.Errorf("%s %s already exists", table.Noun(o.Object), o)

@@ -268,6 +268,21 @@ func TestAuditLog(t *testing.T) {
 	})
 }
 
+func TestIfNotExistsLeavesAHiddenObjectAlone(t *testing.T) {
+	f := newFixture(t, Options{}).withSalesAndPayroll()
+	id, secret := f.newUser("ana", "CREATE ON SCHEMA sales")
+	ana := f
+	ana.direct = openSession(t, engine.Options{Catalog: f.url, Credential: id + ":" + secret, CacheDir: t.TempDir()})
+	ana.expectRows("CREATE TABLE IF NOT EXISTS sales.orders (other INT)")
+	ana.expectRows("CREATE TABLE IF NOT EXISTS sales.orders AS SELECT 2 AS id", "0")
+	ana.expectRows("CREATE VIEW IF NOT EXISTS sales.v AS SELECT 2")
+	ana.expectRows("CREATE TABLE IF NOT EXISTS sales.mine AS SELECT 2 AS id", "1")
+	if _, err := rowsOf(t, ana.direct, "CREATE TABLE sales.orders (other INT)"); !failure.Is(err, failure.Conflict) {
+		t.Errorf("got the error %v, want a conflict", err)
+	}
+	f.expectRows("FROM sales.orders, sales.v, sales.mine", "1|1|2")
+}
+
 func TestAdministrationThroughTheServer(t *testing.T) {
 	f := newFixture(t, Options{}).withSalesAndPayroll()
 	connect := func(id, secret string) func(string) ([]string, error) {
