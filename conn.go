@@ -41,16 +41,13 @@ func (c *conn) exec(ctx context.Context, statement string, args ...engine.Arg) (
 	if err != nil {
 		return 0, failure.Classify(err)
 	}
-	changed, isCount := result.RowsAffected()
-	if !isCount {
-		// A query can fail in any row.
-		changed = 0
-		for err == nil {
-			_, err = result.NextValues()
-		}
+	defer result.Close()
+	for err == nil { // A query can fail in any row.
+		_, err = result.NextValues()
 	}
-	if closeErr := result.Close(); err == nil || isEnd(err) {
-		err = closeErr
+	if !isEnd(err) {
+		return 0, failure.Classify(err)
 	}
-	return changed, failure.Classify(err)
+	changed, _ := result.RowsAffected()
+	return changed, nil
 }

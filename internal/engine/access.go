@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/access"
@@ -20,8 +19,6 @@ func (l *lake) administration() (access.Administration, error) {
 	}
 	return nil, failure.Unsupported.Errorf("catalog %s has no users, grants or audit log; eider keeps those for Iceberg catalogs in SQLite or PostgreSQL", l.name)
 }
-
-func (st *statement) currentLake() *lake { return cmp.Or(st.place.lake, st.engine.lake(defaultLake)) }
 
 func (st *statement) access(s *syntax.Access) (*Result, error) {
 	command := access.Command{Verb: access.Verb(s.Verb), Names: s.Names, Lenient: s.Lenient, Role: s.Role}

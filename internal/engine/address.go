@@ -38,10 +38,26 @@ func (o Options) address() (lakeAddress, error) {
 			return a, failure.Invalid.Errorf("a credential is given as CLIENT_ID:CLIENT_SECRET")
 		}
 		maps.Copy(a.options, map[string]string{"token": o.Token, "client_id": id, "client_secret": secret, "oauth2_server_uri": o.OAuth2Server, "oauth2_scope": o.OAuth2Scope})
-	case !slices.Contains([]string{"sqlite", "postgres", "postgresql", "glue"}, scheme):
+	case !a.isSQL() && scheme != "glue":
 		return a, failure.Invalid.Errorf("a catalog is given as sqlite:PATH, postgres://…, http://…, https://…, glue: or a table bucket's ARN")
 	}
 	return a, nil
+}
+
+// Resolved spells out where the options lead, as another program must be told:
+// a lake folder becomes a catalog and a warehouse, and paths become absolute.
+func (o Options) Resolved() (Options, error) {
+	a, err := o.address()
+	switch {
+	case a.scheme() == "glue":
+		o.Warehouse = absolute(o.Warehouse)
+		return o, err
+	case err != nil || !a.isSQL():
+		return o, err
+	}
+	config, err := a.sqlConfig()
+	o.Lake, o.Catalog, o.Warehouse = "", cmp.Or(config.URL, "sqlite:"+config.Path), config.Warehouse
+	return o, err
 }
 
 func (a lakeAddress) endpoint() string { return cmp.Or(a.options["endpoint"], a.options["uri"]) }
@@ -52,6 +68,10 @@ func (a lakeAddress) scheme() string {
 		return ""
 	}
 	return strings.ToLower(scheme)
+}
+
+func (a lakeAddress) isSQL() bool {
+	return a.folder != "" || slices.Contains([]string{"sqlite", "postgres", "postgresql"}, a.scheme())
 }
 
 // allow refuses the options that a kind of catalog has no use for.
@@ -66,10 +86,10 @@ func (a lakeAddress) allow(kind string, names ...string) error {
 
 // newLake makes a lake, and does not touch it.
 func (e *Engine) newLake(ctx context.Context, name string, a lakeAddress) (*lake, error) {
-	switch scheme := a.scheme(); {
-	case a.folder != "", scheme == "sqlite", scheme == "postgres", scheme == "postgresql":
+	switch {
+	case a.isSQL():
 		return e.newSQLLake(name, a)
-	case scheme == "glue":
+	case a.scheme() == "glue":
 		return e.newGlueLake(name, a)
 	}
 	config, err := rest.Configure(ctx, e.router, a.warehouse, a.options)

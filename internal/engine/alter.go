@@ -35,7 +35,7 @@ func (st *statement) alter(o *object, s *syntax.AlterTable) error {
 }
 
 func (st *statement) rename(o *object, to syntax.Name) error {
-	p, exists, err := st.locate(to.Qualifier(), place{o.lake, o.lake.name, o.Namespace})
+	p, exists, err := st.locate(to.Qualifier(), o.lake.place(o.Namespace))
 	switch err = cmp.Or(err, checkName("table", to.Last())); {
 	case err != nil:
 		return err

@@ -142,7 +142,3 @@ func (st *statement) optionValue(name string, value syntax.Tokens) (string, erro
 	}
 	return text, nil
 }
-
-func isTrue(text string) bool {
-	return slices.Contains([]string{"true", "t", "1", "on", "yes"}, strings.ToLower(text))
-}

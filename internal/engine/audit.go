@@ -27,11 +27,10 @@ func (st *statement) auditLogSQL(catalogName string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	folder, remove, err := st.engine.cache.Scratch()
+	folder, err := st.scratchFolder()
 	if err != nil {
 		return "", err
 	}
-	st.cleanups = append(st.cleanups, remove)
 	file, err := os.Create(filepath.Join(folder, "audit.jsonl"))
 	if err != nil {
 		return "", failure.IO.Errorf("cannot hold the audit log: %w", err)

@@ -90,7 +90,7 @@ func (st *statement) call(s *syntax.Call) (*Result, error) {
 	if l := st.engine.lake(s.Name[0]); l != nil && l != st.place.lake && len(s.Name) > 1 { // catalog.system.procedure
 		own := st.place
 		defer func() { st.place = own }()
-		st.place = place{l, l.name, l.home()}
+		st.place = l.place(l.home())
 	}
 	row, err := p.run(st, arguments)
 	if err != nil {
@@ -100,58 +100,6 @@ func (st *statement) call(s *syntax.Call) (*Result, error) {
 		row = append(row, 0, 0)
 	}
 	return st.values(p.columns, slices.Collect(slices.Chunk(row, len(p.columns)))...)
-}
-
-// argumentForms says how the arguments that are not plain text are handed over.
-var argumentForms = map[string][2]string{
-	"timestamp": asInstant, "older_than": asInstant,
-	"properties": asJSON, "keys": asJSON, "partition_filter": asJSON, "options": asJSON, "snapshot_ids": asJSON, "sort_by": asJSON,
-}
-
-var asInstant, asJSON = [2]string{"epoch_us(CAST((", ") AS TIMESTAMPTZ))"}, [2]string{"to_json(", ")"}
-
-// fromSpark respells Spark's map('key', 'value', …) and array(…), which mean other things to DuckDB.
-func fromSpark(value syntax.Tokens) syntax.Tokens {
-	if !value.At(1).Is("(") || value.Closing(1) != len(value)-1 {
-		return value
-	}
-	switch first := value.At(2); {
-	case value.HasPrefix("MAP") && first.Kind == syntax.String:
-		return slices.Concat(words("json_object"), value[1:])
-	case value.HasPrefix("ARRAY") && !first.Is("SELECT", "FROM", "WITH"):
-		return slices.Concat(words("list_value"), value[1:])
-	}
-	return value
-}
-
-func (st *statement) arguments(name string, p procedure, given []syntax.Option) (options, error) {
-	given, err := nameArguments(name, given, slices.Concat(p.required, p.optional), nil)
-	if err != nil {
-		return nil, err
-	}
-	values := make([]syntax.Tokens, len(given))
-	for i, argument := range given {
-		values[i] = argument.Value
-		if form, special := argumentForms[argument.Name]; special {
-			values[i] = slices.Concat(words(form[0]), fromSpark(argument.Value), words(form[1]))
-		}
-	}
-	texts, err := st.evaluate(values)
-	if err != nil {
-		return nil, err
-	}
-	arguments := options{}
-	for i, argument := range given {
-		if texts[i] != nil {
-			arguments[argument.Name] = texts[i]
-		}
-	}
-	for _, parameter := range p.required {
-		if !arguments.has(parameter) {
-			return nil, failure.Invalid.Errorf("%s needs a value for %s; it takes %s", name, parameter, strings.Join(p.required, ", "))
-		}
-	}
-	return arguments, nil
 }
 
 // targetNamed is the table that a procedure changes.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/ducklake"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -172,13 +171,13 @@ func (a *application) rowsToWrite(newRows bool) (string, error) {
 	values := a.valueColumns()
 	if a.target.Metadata.FormatVersion >= 3 && len(a.touched.Files) > 0 {
 		// A changed row keeps its id, and inherits its sequence number from the commit.
-		a.target.carried, values = []iceberg.Field{scan.RowID, scan.LastSequence}, append(values, "row_id", "NULL")
+		a.target.carried, values = lineage, append(values, "row_id", "NULL")
 	}
 	var branches []string
 	if len(a.rewrites) > 0 {
 		plan, columns := a.touched, slices.Concat(a.target.columns, a.target.carried)
 		plan.Files = a.rewrites
-		kept, err := a.scope.Select(a.ctx, &duck.Scan{Plan: &plan, Store: a.target.Store, Columns: columns, Names: duck.Names(columns), Without: a.changed})
+		kept, err := a.selectFiles(a.target.Store, &plan, columns, a.changed)
 		if err != nil {
 			return "", err
 		}

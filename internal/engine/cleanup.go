@@ -1,12 +1,8 @@
 package engine
 
 import (
-	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
@@ -41,7 +37,7 @@ func init() { // The arguments that only tune Spark are accepted, in their place
 
 // keeper cleans up a lake's tables, sparing the files of every attached catalog: a file may be registered or added twice.
 func (st *statement) keeper(l *lake) *maintain.Keeper {
-	k := &maintain.Keeper{Lake: maintain.Lake{Catalog: l.catalog, Name: l.name}, Actor: st.engine.actor(), Signature: st.signature(), Cache: st.engine.cache}
+	k := &maintain.Keeper{Lake: maintain.Lake{Catalog: l.catalog, Name: l.name}, Actor: actor(), Signature: st.signature(), Cache: st.engine.cache}
 	if c, audited := l.stored.(*sqlcat.Catalog); audited {
 		k.Log = c.DeletionsBy(sqlcat.LocalActor())
 	}
@@ -51,59 +47,6 @@ func (st *statement) keeper(l *lake) *maintain.Keeper {
 		}
 	}
 	return k
-}
-
-// argumentReader converts arguments, and keeps the first error. One that was not given has its fallback.
-type argumentReader struct {
-	options
-	err error
-}
-
-func (r *argumentReader) refuse(name, wanted string) {
-	r.err = cmp.Or(r.err, failure.Invalid.Errorf("%s must be %s, not '%s'", name, wanted, r.text(name)))
-}
-
-func (r *argumentReader) number(name string, fallback, least int64) int64 {
-	if !r.has(name) {
-		return fallback
-	}
-	n, err := strconv.ParseInt(strings.TrimSpace(r.text(name)), 10, 64)
-	if err != nil && strings.HasSuffix(name, "bytes") {
-		n, err = ParseSize(r.text(name))
-	}
-	if err != nil || n < least {
-		r.refuse(name, "a whole number of at least "+strconv.FormatInt(least, 10))
-		return fallback
-	}
-	return n
-}
-
-func (r *argumentReader) flag(name string, fallback bool) bool {
-	if !r.has(name) {
-		return fallback
-	}
-	value, err := strconv.ParseBool(strings.ToLower(r.text(name)))
-	if err != nil {
-		r.refuse(name, "true or false")
-	}
-	return value
-}
-
-func (r *argumentReader) instant(name string, fallback time.Time) time.Time {
-	if !r.has(name) {
-		return fallback
-	}
-	micros, err := strconv.ParseInt(r.text(name), 10, 64)
-	if err != nil {
-		r.refuse(name, "a timestamp")
-	}
-	return time.UnixMicro(micros)
-}
-
-func (r *argumentReader) decode(name, wanted string, into any) {
-	if r.has(name) && json.Unmarshal([]byte(r.text(name)), into) != nil {
-		r.refuse(name, wanted)
-	}
 }
 
 // toCleanUp finds the table of a procedure that deletes files, which no ROLLBACK could bring back.

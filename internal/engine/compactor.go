@@ -1,14 +1,12 @@
 package engine
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/maintain"
 	"github.com/eider-lake/eider/internal/scan"
 	"github.com/eider-lake/eider/internal/storage"
@@ -86,12 +84,12 @@ func (c *compactor) commitInParts(k *maintain.Keeper, batches []maintain.Group, 
 
 // write has a scope of its own, so that the cache and the memory for deletes are free again afterwards.
 func (c *compactor) write(arranged *table.Table, batch maintain.Group) ([]scan.Written, error) {
-	if err := checkLocalFiles(c.ctx, c.table, batch); err != nil {
+	if err := checkReach(c.ctx, c.table, slices.DeleteFunc(pathsOf(batch), storage.IsRemote)); err != nil {
 		return nil, err
 	}
 	t := &target{Table: arranged, columns: arranged.Metadata.CurrentSchema().Fields, fileSize: c.Target}
 	if t.Metadata.FormatVersion >= 3 {
-		t.carried = []iceberg.Field{scan.RowID, scan.LastSequence}
+		t.carried = lineage
 	}
 	source, err := scanSource(c.table, c.table.Current(), "")
 	if err != nil {
@@ -155,29 +153,6 @@ func (c *compactor) checkCount(scope *duck.Scope, plan *scan.Plan, written int64
 	}
 	if live != written {
 		return failure.Corrupt.Errorf("table %s: files with %d live rows gave %d, so they are not replaced", plan.Table, live, written)
-	}
-	return nil
-}
-
-// checkLocalFiles asks the table's store about files that DuckDB will open by itself: a server's store refuses those of others.
-func checkLocalFiles(ctx context.Context, t *table.Table, files []*scan.File) error {
-	seen := map[string]bool{}
-	for _, f := range files {
-		paths := []string{f.Path}
-		for _, d := range f.Deletes {
-			paths = append(paths, d.Path)
-		}
-		for _, path := range paths {
-			if storage.IsRemote(path) || seen[path] {
-				continue
-			}
-			seen[path] = true
-			if _, err := t.Store.Stat(ctx, path); failure.Is(err, failure.NotFound) {
-				return failure.Corrupt.Errorf("table %s: a file is missing: %w", t.Name, err)
-			} else if err != nil {
-				return fmt.Errorf("table %s: %w", t.Name, err)
-			}
-		}
 	}
 	return nil
 }

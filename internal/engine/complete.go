@@ -17,7 +17,8 @@ func (s *Session) Completions(ctx context.Context, text string) (keywords, table
 	st := s.newStatement(ctx, &request{})
 	defer st.scope.Close()
 	keywords = append(st.firstColumn("SELECT upper(keyword_name) FROM duckdb_keywords()", false), ownKeywords...)
-	for _, o := range st.everything() {
+	objects, _ := st.allObjects() // A catalog that cannot be read is left out.
+	for _, o := range objects {
 		if o.lake == s.place.lake && o.Namespace == s.place.namespace {
 			tables = append(tables, o.Name)
 		} else {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -99,7 +98,7 @@ func (st *statement) pairsToConvert(source, target syntax.Name, toDuckLake bool)
 		if err = cmp.Or(errPlace, checkName("table", target.Last())); p.lake == nil {
 			return nil, cmp.Or(err, failure.NotFound.Errorf("%s is in no attached catalog; ATTACH the target first", target))
 		}
-		to, named = p.lake, &object{Object: catalog.Object{Ident: catalog.Ident{Namespace: p.namespace, Name: target.Last()}}, lake: p.lake}
+		to, named = p.lake, p.lake.object(p.namespace, target.Last())
 	}
 	if err = cmp.Or(err, needFormat(from, !toDuckLake), needFormat(to, toDuckLake)); err == nil {
 		_, err = st.changeIn(to)
@@ -128,10 +127,8 @@ func (st *statement) namesake(o *object, l *lake) (*object, error) {
 		namespace = l.home()
 	}
 	p, _, err := st.findNamespace(l, namespace)
-	return &object{Object: catalog.Object{Ident: catalog.Ident{Namespace: p.namespace, Name: o.Name}}, lake: l}, err
+	return l.object(p.namespace, o.Name), err
 }
-
-func (o *object) name() syntax.Name { return syntax.Name{o.lake.name, o.Namespace, o.Name} }
 
 // convertTables refuses what it can before it changes anything. It replays the snapshots of all tables
 // in the order of their times, since a DuckLake has one history for all.

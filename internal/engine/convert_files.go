@@ -166,7 +166,7 @@ func (d *fileDiff) writePieces(what string, pieces ...piece) error {
 		bare, plan := *p.file, *d.plan
 		bare.Deletes, bare.AsOf, plan.Files = nil, nil, []*scan.File{&bare}
 		others := scan.Positions{bare.Name: roaring64.Flip(p.live, 0, uint64(bare.Rows))}
-		query, err := d.st.scope.Select(d.st.ctx, &duck.Scan{Plan: &plan, Store: d.then.Described().Store, Columns: plan.Columns, Names: duck.Names(plan.Columns), Without: others})
+		query, err := d.st.selectFiles(d.then.Described().Store, &plan, plan.Columns, others)
 		if err != nil {
 			return err
 		}

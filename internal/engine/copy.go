@@ -6,12 +6,10 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/folder"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -40,15 +38,14 @@ func (st *statement) copy(s *syntax.Copy) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	var o *object
-	if s.Table != nil {
-		if o, err = st.lookup(s.Table, st.place); err != nil {
+	if s.From && s.Table != nil {
+		if o, err := st.lookup(s.Table, st.place); err != nil {
 			return nil, err
+		} else if o != nil {
+			return st.copyFrom(o, s, file)
 		}
 	}
-	if s.From && o != nil {
-		return st.copyFrom(o, s, file)
-	} else if s.From {
+	if s.From {
 		return st.copyIntoOther(s, file)
 	}
 	if s.Table != nil {
@@ -225,7 +222,7 @@ func (st *statement) copyToTable(s *syntax.Copy, location string) (*Result, erro
 		return nil, cmp.Or(err, failure.Exists.Errorf("%s already holds an Iceberg table", location))
 	}
 	l := &lake{name: "folder", catalog: folder.New(st.engine.store)}
-	o, tx := &object{Object: catalog.Object{Ident: catalog.Ident{Namespace: table.DefaultNamespace, Name: path.Base(location)}}, lake: l}, st.tx.of(l)
+	o, tx := l.object(table.DefaultNamespace, path.Base(location)), st.tx.of(l)
 	defer tx.Rollback(st.ctx)
 	if err := tx.Create(st.ctx, st.engine.store, o.Ident, d); err != nil {
 		return nil, err
@@ -242,7 +239,7 @@ func (st *statement) copyToTable(s *syntax.Copy, location string) (*Result, erro
 	if err != nil {
 		return nil, err
 	}
-	return countResult(rowsIn(rows)), tx.Commit(st.ctx, st.engine.actor())
+	return countResult(rowsIn(rows)), tx.Commit(st.ctx, actor())
 }
 
 func (st *statement) copyOptions(d *table.Definition, options []syntax.Option) (err error) {
@@ -253,8 +250,7 @@ func (st *statement) copyOptions(d *table.Definition, options []syntax.Option) (
 			}
 		}
 	}
-	fallback, _ := strconv.Atoi(st.setting(formatVersionSetting))
 	d.FormatVersion, _, err = takeReserved(d.Properties)
-	d.FormatVersion = cmp.Or(d.FormatVersion, fallback)
+	d.FormatVersion = cmp.Or(d.FormatVersion, st.defaultFormatVersion())
 	return err
 }

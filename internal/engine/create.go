@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/ducklake"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -38,7 +37,7 @@ func (st *statement) create(parsed syntax.Statement, name syntax.Name, parseErr 
 	if err != nil {
 		return nil, err
 	}
-	o := cmp.Or(existing, &object{Object: catalog.Object{Ident: catalog.Ident{Namespace: p.namespace, Name: name.Last()}}, lake: p.lake})
+	o := cmp.Or(existing, p.lake.object(p.namespace, name.Last()))
 	if view, isView := parsed.(*syntax.CreateView); isView {
 		return noResult, st.createView(o, existing != nil, view)
 	}
@@ -93,7 +92,7 @@ func (st *statement) createTable(o *object, exists bool, s *syntax.CreateTable) 
 		}
 		version = max(version, old.Metadata.FormatVersion)
 	} else if version == 0 {
-		version, _ = strconv.Atoi(st.setting(formatVersionSetting))
+		version = st.defaultFormatVersion()
 		d.FormatVersion = version
 	}
 	query, err := st.defineColumns(&d, s)

@@ -247,7 +247,7 @@ func (l *textLoad) spell(c *csvColumn, cells []textfile.Cell, decimalComma bool)
 	isNumber := t.Floating() || slices.Contains([]iceberg.Kind{iceberg.Int, iceberg.Long, iceberg.Decimal}, t.Kind)
 	if (isNumber || l.fields == nil) && !l.has("decimal_separator", "thousands") {
 		spelling, err := textfile.Numbers(cells, decimalComma)
-		if spelling == nil && err != nil {
+		if err != nil {
 			return err
 		} else if spelling != nil {
 			c.readAs, c.value = "VARCHAR", l.plainNumber(c.name, text, spelling)

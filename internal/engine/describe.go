@@ -80,7 +80,8 @@ func (st *statement) showCreate(name syntax.Name) (string, error) {
 	return duck.Values([]string{"sql VARCHAR"}, [][]any{{sql}}), err
 }
 
-func spell(name ...string) string {
+// nameSQL quotes only the parts of a name that need it.
+func nameSQL(name ...string) string {
 	parts := make([]string, len(name))
 	for i, part := range name {
 		if parts[i] = syntax.QuoteName(part); i > 0 && part == table.DefaultNamespace {
@@ -92,7 +93,7 @@ func spell(name ...string) string {
 
 // createSQL is a statement that would make an empty table like this one, or this view.
 func (st *statement) createSQL(o *object) (string, error) {
-	name := spell(o.lake.name, o.Namespace, o.Name)
+	name := nameSQL(o.name()...)
 	if o.View {
 		view, err := st.tx.in(o.lake).LoadView(st.ctx, o.Ident)
 		if err != nil {
@@ -140,9 +141,9 @@ func (st *statement) createSQL(o *object) (string, error) {
 func (st *statement) columnDefinitions(schema *iceberg.Schema) (lines []string) {
 	for i, name := range duck.Names(schema.Fields) {
 		f := schema.Fields[i]
-		line := spell(name) + " " + st.typeName(f.Type)
+		line := nameSQL(name) + " " + st.typeName(f.Type)
 		if f.Type.Kind == iceberg.Fixed {
-			line = fmt.Sprintf("%s FIXED(%d)", spell(name), f.Type.Length)
+			line = fmt.Sprintf("%s FIXED(%d)", nameSQL(name), f.Type.Length)
 		}
 		if f.Required {
 			line += " NOT NULL"
@@ -157,7 +158,7 @@ func (st *statement) columnDefinitions(schema *iceberg.Schema) (lines []string) 
 	}
 	var key []string
 	for _, id := range schema.IdentifierIDs {
-		key = append(key, spell(iceberg.FindID(schema.Fields, id).Names()...))
+		key = append(key, nameSQL(iceberg.FindID(schema.Fields, id).Names()...))
 	}
 	if key != nil {
 		lines = append(lines, "PRIMARY KEY ("+strings.Join(key, ", ")+")")
@@ -166,7 +167,7 @@ func (st *statement) columnDefinitions(schema *iceberg.Schema) (lines []string) 
 }
 
 func termSQL(m *iceberg.Metadata, sourceID int, transform iceberg.Transform) string {
-	column := spell(m.LatestField(sourceID).Names()...)
+	column := nameSQL(m.LatestField(sourceID).Names()...)
 	switch {
 	case transform.Name == iceberg.Identity:
 		return column

@@ -12,6 +12,7 @@ import (
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/scan"
 	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/syntax"
 	"github.com/eider-lake/eider/internal/table"
 )
 
@@ -128,12 +129,12 @@ func (t *duckLakeTable) PartitionOf(f *scan.File) (*iceberg.Spec, iceberg.Tuple)
 }
 
 // formerTable returns what a name may have meant in a DuckLake's earlier snapshots, though it means nothing now; or nil.
-func (st *statement) formerTable(name []string, base place) *object {
-	p, _, _ := st.locate(name[:len(name)-1], base)
+func (st *statement) formerTable(name syntax.Name, base place) *object {
+	p, _, _ := st.locate(name.Qualifier(), base)
 	if p.lake == nil || !p.lake.isDuckLake() {
 		return nil
 	}
-	return &object{Object: catalog.Object{Ident: catalog.Ident{Namespace: p.namespace, Name: name[len(name)-1]}}, lake: p.lake}
+	return p.lake.object(p.namespace, name.Last())
 }
 
 // formerSource reads a DuckLake table that has been dropped or renamed, at the snapshot that the options name.

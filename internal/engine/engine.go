@@ -14,15 +14,20 @@ import (
 	"sync/atomic"
 	"unicode"
 
-	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/storage/cache"
 )
 
 // Version is eider's.
 var Version = "0.1.0"
+
+// ownSummary starts the summary of a snapshot or a view's version.
+func ownSummary() iceberg.Properties {
+	return iceberg.Properties{"engine-name": "eider", "engine-version": Version}
+}
 
 // DuckDBVersion is that of the embedded DuckDB.
 func DuckDBVersion() string { return duck.Version() }
@@ -53,7 +58,6 @@ type Engine struct {
 	store     storage.Store // the router, perhaps wrapped
 	cache     *cache.Cache
 	intercept Interceptor
-	actor     func() string
 	dropSpill func()
 
 	mutex     sync.Mutex
@@ -68,7 +72,7 @@ func Open(o Options) (*Engine, error) {
 	if o.CacheSize < 0 || o.Threads < 0 {
 		return nil, failure.Invalid.Errorf("the cache size and the number of threads cannot be negative")
 	}
-	e := &Engine{router: storage.New(), intercept: o.Intercept, actor: func() string { return sqlcat.LocalActor().Principal }}
+	e := &Engine{router: storage.New(), intercept: o.Intercept}
 	if e.store = e.router; o.Intercept != nil {
 		e.store = o.Intercept.Store(e.router)
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"os"
@@ -52,26 +51,6 @@ func tableFunctionNamed(name string) (tableFunction, bool) {
 	}
 	f, found := tableFunctions[name]
 	return f, found
-}
-
-// nameArguments gives each argument of a call its parameter's name.
-func nameArguments(function string, given []syntax.Option, positional, named []string) ([]syntax.Option, error) {
-	given = slices.Clone(given)
-	for i, argument := range given {
-		switch {
-		case argument.Name == "" && i >= len(positional):
-			return nil, failure.Invalid.Errorf("%s takes at most %d arguments by position", function, len(positional))
-		case argument.Name == "":
-			given[i].Name = positional[i]
-		case !slices.Contains(positional, argument.Name) && !slices.Contains(named, argument.Name):
-			all := slices.Concat(positional, named)
-			return nil, failure.Invalid.Errorf("%s has no argument %s%s", function, argument.Name, cmp.Or(suggest(argument.Name, all), "; it takes "+strings.Join(all, ", ")))
-		}
-		if len(argument.Value) == 0 || slices.ContainsFunc(given[:i], func(o syntax.Option) bool { return o.Name == given[i].Name }) {
-			return nil, failure.Invalid.Errorf("the argument %s of %s must be given once, with a value", given[i].Name, function)
-		}
-	}
-	return given, nil
 }
 
 func (w *rewriter) function(r syntax.Reference) error {

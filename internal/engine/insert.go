@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,12 +52,7 @@ func (st *statement) addRows(t *target, query string, s *syntax.Insert) (result 
 	return result, st.stage(t, change)
 }
 
-func aliasOf(alias string, t *target) string {
-	if alias == "" {
-		return t.object.Name
-	}
-	return alias
-}
+func aliasOf(alias string, t *target) string { return cmp.Or(alias, t.object.Name) }
 
 // materialize runs a query once, and returns one that reads its rows again.
 func (st *statement) materialize(query string) (string, error) {

@@ -2,45 +2,23 @@ package engine
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/maintain"
 	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/table"
 )
-
-// perform lends a command what a statement has, and frees that afterwards.
-func (s *Session) perform(ctx context.Context, do func(*statement) error) error {
-	if s.InTransaction() {
-		return failure.Invalid.Errorf("a table cannot be maintained, checked or copied inside a transaction")
-	}
-	if s.open != nil {
-		s.open.buffer()
-	}
-	st := s.newStatement(ctx, &request{})
-	err := st.finish(func() (err error) {
-		defer catchPanic(&err)
-		return do(st)
-	}())
-	if err != nil && ctx.Err() != nil && !failure.Is(err, failure.OutcomeUnknown) {
-		return canceled(ctx)
-	}
-	return failure.Classify(err)
-}
-
-// Tables lists the tables of the catalog that the engine was opened on.
-func (e *Engine) Tables(ctx context.Context) ([]catalog.Ident, error) {
-	return maintain.Lake{Catalog: e.lake(defaultLake).catalog}.Tables(ctx)
-}
 
 // Maintain does what a table of the engine's own catalog needs, in a round over all of them, which spares replicas.
 // With an error, the report is nil or holds what was done before.
 func (s *Session) Maintain(ctx context.Context, id catalog.Ident, o maintain.Options) (report *maintain.Report, err error) {
 	o.SpareReplicas = true
 	err = s.perform(ctx, func(st *statement) error {
-		report, err = st.maintain(&object{Object: catalog.Object{Ident: id}, lake: s.engine.lake(defaultLake)}, o)
+		report, err = st.maintain(s.engine.lake(defaultLake).object(id.Namespace, id.Name), o)
 		return err
 	})
 	return report, err
@@ -81,7 +59,7 @@ func (st *statement) maintainPath(path string, options maintain.Options) (*maint
 	if id, found, err := k.Find(st.ctx, t); err != nil {
 		return nil, err
 	} else if found {
-		return st.maintain(&object{Object: catalog.Object{Ident: id}, lake: own}, options)
+		return st.maintain(own.object(id.Namespace, id.Name), options)
 	}
 	if t.Moved != nil && !options.DryRun {
 		return nil, failure.Invalid.Errorf("the table at %s was moved, or records a relative location, so new files would go to %s; make a table of it with eider copy", t.Name, t.Metadata.Location)
@@ -115,4 +93,22 @@ func (st *statement) maintainWith(k *maintain.Keeper, id catalog.Ident, options 
 		err = c.commitInParts(k, c.Batches(choose(t, plan.Files)), commits, 0)
 		return c.done.rewritten, err
 	})
+}
+
+// Check verifies a table; if deep, its rows too.
+func (s *Session) Check(ctx context.Context, t *table.Table, deep bool) (checked *maintain.Checked, err error) {
+	var rows maintain.Rows
+	if readers := make(chan struct{}, max(2, runtime.NumCPU()/2)); deep {
+		rows = func(ctx context.Context, store storage.Store, plan *scan.Plan, keys []scan.Key) ([]scan.ColumnStats, error) {
+			readers <- struct{}{}
+			defer func() { <-readers }()
+			return s.engine.db.Observe(ctx, store, plan, keys)
+		}
+	}
+	err = s.perform(ctx, func(st *statement) error {
+		st.report("checking")
+		checked, err = maintain.Check(ctx, t, rows)
+		return err
+	})
+	return checked, err
 }

@@ -19,7 +19,12 @@ type place struct {
 
 func (p place) name() syntax.Name { return syntax.Name{p.catalog, p.namespace} }
 
+func (l *lake) place(namespace string) place { return place{l, l.name, namespace} }
+
 const memorySchema = "memory.main"
+
+// currentLake is the session's, or the engine's own while the session is in a database of DuckDB's.
+func (st *statement) currentLake() *lake { return cmp.Or(st.place.lake, st.engine.lake(defaultLake)) }
 
 func (s *Session) setPath(ctx context.Context, path ...string) error {
 	return s.conn.Exec(ctx, "SET search_path = "+syntax.Quote(strings.Join(path, ",")))
@@ -94,7 +99,7 @@ func (st *statement) findNamespace(l *lake, name string) (p place, exists bool, 
 	if i >= 0 {
 		name = names[i]
 	}
-	return place{l, l.name, name}, i >= 0, err
+	return l.place(name), i >= 0, err
 }
 
 // locate finds the schema that qualifies a name, seen from base. Its lake is nil if no lake is meant.
@@ -129,6 +134,13 @@ type object struct {
 	// ambiguous says that DuckDB, which ignores case, could take the name for another.
 	ambiguous bool
 }
+
+// object names a table or view of the lake, which need not exist.
+func (l *lake) object(namespace, name string) *object {
+	return &object{Object: catalog.Object{Ident: catalog.Ident{Namespace: namespace, Name: name}}, lake: l}
+}
+
+func (o *object) name() syntax.Name { return syntax.Name{o.lake.name, o.Namespace, o.Name} }
 
 func (o *object) String() string { return o.lake.name + "." + o.Ident.String() }
 
@@ -237,12 +249,6 @@ func (st *statement) noSuchSchema(p place) error {
 		names, _ = st.tx.in(p.lake).Namespaces(st.ctx) // They are only for a suggestion.
 	}
 	return failure.NotFound.Errorf("schema %s does not exist%s", p.name(), suggest(p.namespace, names))
-}
-
-// everything is allObjects, for where a catalog that cannot be read may be left out.
-func (st *statement) everything() []*object {
-	objects, _ := st.allObjects()
-	return objects
 }
 
 func (st *statement) allObjects() (all []*object, err error) {

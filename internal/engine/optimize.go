@@ -139,10 +139,9 @@ func (st *statement) filesWhere(t *target, arguments options) ([]*scan.File, err
 	if err != nil {
 		return nil, err
 	}
-	const number = hiddenPrefix + "file"
-	s.add(scan.FileNumber, number)
+	s.add(scan.FileNumber, fileColumn)
 	s.probeAlways = true
-	from := syntax.SQL("SELECT DISTINCT " + number + " FROM " + st.register(s) + " AS " + syntax.ForceQuote(t.object.Name))
+	from := syntax.SQL("SELECT DISTINCT " + fileColumn + " FROM " + st.register(s) + " AS " + syntax.ForceQuote(t.object.Name))
 	query, err := st.sql(slices.Concat(from, words("WHERE ("), condition, words(")")))
 	if err != nil {
 		return nil, err

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"runtime"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -12,24 +11,6 @@ import (
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/table"
 )
-
-// Check verifies a table; if deep, its rows too.
-func (s *Session) Check(ctx context.Context, t *table.Table, deep bool) (checked *maintain.Checked, err error) {
-	var rows maintain.Rows
-	if readers := make(chan struct{}, max(2, runtime.NumCPU()/2)); deep {
-		rows = func(ctx context.Context, store storage.Store, plan *scan.Plan, keys []scan.Key) ([]scan.ColumnStats, error) {
-			readers <- struct{}{}
-			defer func() { <-readers }()
-			return s.engine.db.Observe(ctx, store, plan, keys)
-		}
-	}
-	err = s.perform(ctx, func(st *statement) error {
-		st.report("checking")
-		checked, err = maintain.Check(ctx, t, rows)
-		return err
-	})
-	return checked, err
-}
 
 // Copy makes a replica of a table in a folder of a store, or brings the one there up to date. A nil store is the engine's.
 func (s *Session) Copy(ctx context.Context, t *table.Table, folder string, store storage.Store) (copied *maintain.Copied, err error) {

@@ -5,13 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/eider-lake/eider/internal/duck"
-	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
-	"github.com/eider-lake/eider/internal/scan"
-	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/syntax"
 	"github.com/eider-lake/eider/internal/table"
 )
@@ -38,8 +33,8 @@ func (e *Engine) Sample(ctx context.Context, t *table.Table, version table.Versi
 		}
 		batch, q := *plan, s.scan
 		batch.Files, unread = unread[:n], unread[n:]
-		if err := checkReach(ctx, t.Store, batch.Files); err != nil {
-			return nil, fmt.Errorf("table %s: %w", t.Name, err)
+		if err := checkReach(ctx, t, pathsOf(batch.Files)); err != nil {
+			return nil, err
 		}
 		q.Plan, q.Usage = &batch, duck.Usage{Limited: true}
 		more, err := e.firstRows(ctx, &q, wanted)
@@ -49,29 +44,6 @@ func (e *Engine) Sample(ctx context.Context, t *table.Table, version table.Versi
 		rows = append(rows, more...)
 	}
 	return rows, nil
-}
-
-// checkReach asks the store for each file, since DuckDB and the cache would read it without asking.
-func checkReach(ctx context.Context, store storage.Store, files []*scan.File) error {
-	paths := map[string]bool{}
-	for _, f := range files {
-		paths[f.Path] = true
-		for _, d := range f.Deletes {
-			paths[d.Path] = true
-		}
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(16)
-	for path := range paths {
-		group.Go(func() error {
-			_, err := store.Stat(ctx, path)
-			if failure.Is(err, failure.NotFound) {
-				return failure.Corrupt.Errorf("a file is missing: %w", err)
-			}
-			return err
-		})
-	}
-	return group.Wait()
 }
 
 func (e *Engine) firstRows(ctx context.Context, q *duck.Scan, limit int) ([][]*string, error) {

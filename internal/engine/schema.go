@@ -26,38 +26,48 @@ func (st *statement) schemaNamed(name syntax.Name) (p place, exists bool, err er
 	return st.findNamespace(l, name.String())
 }
 
-func (st *statement) createSchema(s *syntax.CreateSchema) (*Result, error) {
-	p, exists, err := st.schemaNamed(s.Name)
+// runOnSchema runs CREATE SCHEMA and DROP SCHEMA, whose schema may be a lake's, or DuckDB's own.
+func (st *statement) runOnSchema(parsed syntax.Statement, name syntax.Name) (*Result, error) {
+	p, exists, err := st.schemaNamed(name)
 	switch {
 	case err != nil:
 		return nil, err
 	case p.lake == nil:
 		return st.passThrough()
+	}
+	if s, drops := parsed.(*syntax.DropSchema); drops {
+		return noResult, st.dropSchema(p, exists, s)
+	}
+	return noResult, st.createSchema(p, exists, parsed.(*syntax.CreateSchema))
+}
+
+func (st *statement) createSchema(p place, exists bool, s *syntax.CreateSchema) error {
+	switch {
 	case (exists || st.taken) && s.IfNotExists && p.namespace != table.DefaultNamespace:
-		return noResult, nil
+		return nil
 	case exists && !s.IfNotExists && !s.Replace:
-		return nil, failure.Exists.Errorf("schema %s already exists", p.name())
+		return failure.Exists.Errorf("schema %s already exists", p.name())
 	case !mirrored(p.namespace):
-		return nil, failure.Invalid.Errorf("the name %s is reserved", p.namespace)
+		return failure.Invalid.Errorf("the name %s is reserved", p.namespace)
 	}
 	properties, err := st.properties(s.Properties)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if location, given := properties["location"]; given {
 		properties["location"] = absolute(location)
 	}
 	tx, err := st.changeIn(p.lake)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if !exists {
-		return noResult, cmp.Or(checkName("schema", p.namespace), tx.CreateNamespace(st.ctx, p.namespace, properties))
+		return cmp.Or(checkName("schema", p.namespace), tx.CreateNamespace(st.ctx, p.namespace, properties))
 	}
 	if objects, err := tx.List(st.ctx, p.namespace); s.Replace && (len(objects) > 0 || err != nil) {
-		return nil, cmp.Or(err, failure.Invalid.Errorf("schema %s cannot be replaced: it is not empty", p.name()))
+		return cmp.Or(err, failure.Invalid.Errorf("schema %s cannot be replaced: it is not empty", p.name()))
 	}
-	return noResult, tx.AlterNamespace(st.ctx, p.namespace, properties, nil)
+	return tx.AlterNamespace(st.ctx, p.namespace, properties, nil)
 }
 
 // checkName holds names to what the catalog's columns take.
@@ -69,21 +79,16 @@ func checkName(what, name string) error {
 	return nil
 }
 
-func (st *statement) dropSchema(s *syntax.DropSchema) (*Result, error) {
-	p, exists, err := st.schemaNamed(s.Name)
+func (st *statement) dropSchema(p place, exists bool, s *syntax.DropSchema) error {
 	switch {
-	case err != nil:
-		return nil, err
-	case p.lake == nil:
-		return st.passThrough()
 	case !exists && s.IfExists:
-		return noResult, nil
+		return nil
 	case !exists:
-		return nil, st.noSuchSchema(p)
+		return st.noSuchSchema(p)
 	}
 	tx, err := st.changeIn(p.lake)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	objects, err := tx.List(st.ctx, p.namespace)
 	if err == nil && len(objects) > 0 && !s.Cascade {
@@ -95,7 +100,7 @@ func (st *statement) dropSchema(s *syntax.DropSchema) (*Result, error) {
 	for i := 0; i < len(objects) && err == nil; i++ {
 		err = st.drop(&object{Object: objects[i], lake: p.lake}, &syntax.DropTable{View: objects[i].View})
 	}
-	return noResult, err
+	return err
 }
 
 func (st *statement) properties(options []syntax.Option) (iceberg.Properties, error) {

@@ -24,11 +24,9 @@ func (st *statement) spelledAt(name syntax.Name, base place) (*lake, catalog.Ide
 	l, namespace, qualifier := base.lake, base.namespace, name.Qualifier()
 	if len(qualifier) > 0 {
 		switch named := st.engine.lake(qualifier[0]); {
-		case named == nil:
-			namespace = qualifier.String()
-		case len(qualifier) > 1:
+		case named != nil && len(qualifier) > 1:
 			l, namespace = named, qualifier[1:].String()
-		case named != base.lake: // A schema of the current catalog would come first.
+		case named != nil && named != base.lake: // A schema of the current catalog would come first.
 			if p, exists, _ := st.locate(qualifier, base); exists {
 				l, namespace = p.lake, p.namespace
 			}

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/maintain"
+	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/table"
 )
 
@@ -14,11 +16,21 @@ func (e *Engine) Settle(ctx context.Context) error {
 		return err
 	}
 	defer s.Close()
-	st := s.newStatement(ctx, &request{})
-	return st.finish(st.settleIn(e.lake(defaultLake)))
+	return s.perform(ctx, func(st *statement) error { return st.settleIn(e.lake(defaultLake)) })
 }
 
 // LoadTable returns a table of the catalog that the engine was opened on, by its exact name.
 func (e *Engine) LoadTable(ctx context.Context, id catalog.Ident) (*table.Table, error) {
 	return newTransaction(e).of(e.lake(defaultLake)).Load(ctx, id)
+}
+
+// Catalog is the catalog that the engine was opened on, with no interceptor around it.
+func (e *Engine) Catalog() catalog.Catalog { return e.lake(defaultLake).stored }
+
+// Store reaches files with the engine's settings and secrets.
+func (e *Engine) Store() storage.Store { return e.store }
+
+// Tables lists the tables of the catalog that the engine was opened on.
+func (e *Engine) Tables(ctx context.Context) ([]catalog.Ident, error) {
+	return maintain.Lake{Catalog: e.lake(defaultLake).catalog}.Tables(ctx)
 }

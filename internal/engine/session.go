@@ -43,7 +43,7 @@ func (e *Engine) Session(ctx context.Context) (*Session, error) {
 	s := &Session{engine: e, conn: conn, settings: map[string]string{}, prepared: map[string]syntax.Tokens{}}
 	err = conn.TrackProgress(ctx)
 	if err == nil {
-		err = s.moveTo(ctx, place{lake: e.lake(defaultLake), catalog: defaultLake, namespace: table.DefaultNamespace})
+		err = s.moveTo(ctx, e.lake(defaultLake).place(table.DefaultNamespace))
 	}
 	if err != nil {
 		conn.Close()
@@ -170,6 +170,25 @@ func (s *Session) Run(ctx context.Context, text string, args ...Arg) (*Result, e
 		}
 		return nil, failure.Classify(err)
 	}
+}
+
+// perform lends a command what a statement has, and frees that afterwards.
+func (s *Session) perform(ctx context.Context, do func(*statement) error) error {
+	if s.InTransaction() {
+		return failure.Invalid.Errorf("a command such as maintain, check or undo cannot run inside a transaction")
+	}
+	if s.open != nil {
+		s.open.buffer()
+	}
+	st := s.newStatement(ctx, &request{})
+	err := st.finish(func() (err error) {
+		defer catchPanic(&err)
+		return do(st)
+	}())
+	if err != nil && ctx.Err() != nil && !failure.Is(err, failure.OutcomeUnknown) {
+		return canceled(ctx)
+	}
+	return failure.Classify(err)
 }
 
 func canceled(ctx context.Context) error {

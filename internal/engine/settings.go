@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
@@ -39,6 +40,11 @@ func (s *Session) setting(name string) string {
 }
 
 func (s *Session) switchedOn(name string) bool { return isTrue(s.setting(name)) }
+
+func (s *Session) defaultFormatVersion() int {
+	version, _ := strconv.Atoi(s.setting(formatVersionSetting)) // SET has checked it.
+	return version
+}
 
 // constant returns the value of an expression as text. A bare word stands for itself.
 func (st *statement) constant(value syntax.Tokens) (string, error) {

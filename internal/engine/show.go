@@ -93,7 +93,7 @@ func (st *statement) showSchemas(of string) (string, error) {
 }
 
 func (st *statement) showVolumes() (string, error) {
-	volumes, err := cmp.Or(st.place.lake, st.engine.lake(defaultLake)).volumes.Volumes(st.ctx)
+	volumes, err := st.currentLake().volumes.Volumes(st.ctx)
 	rows := make([][]any, len(volumes))
 	for i, v := range volumes {
 		rows[i] = []any{v.Name, v.Location, !v.ReadOnly}

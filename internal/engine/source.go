@@ -13,6 +13,7 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/syntax"
 	"github.com/eider-lake/eider/internal/table"
 )
@@ -41,21 +42,6 @@ type read struct {
 	source *source
 	plan   *scan.Plan
 	note   string // why nothing could be skipped, if that is so
-}
-
-// options are the named arguments of a source. A nil value is NULL.
-type options map[string]*string
-
-func (o options) text(name string) string {
-	if value := o[name]; value != nil {
-		return *value
-	}
-	return ""
-}
-
-func (o options) has(name string) bool {
-	_, given := o[name]
-	return given
 }
 
 // resolve answers eider_sql(kind, arguments…).
@@ -127,9 +113,10 @@ func (st *statement) objectSource(name syntax.Name, opts options) (*source, erro
 	switch {
 	case err != nil:
 		return nil, err
-	case o == nil && (opts.has("ref") || opts.has("instant")) && st.formerTable(name, st.place) != nil:
-		return st.formerSource(st.formerTable(name, st.place), opts)
 	case o == nil:
+		if former := st.formerTable(name, st.place); former != nil && (opts.has("ref") || opts.has("instant")) {
+			return st.formerSource(former, opts)
+		}
 		return nil, st.noSuchTable(name)
 	case opts.has("describe"):
 		return fixed(st.describe(o))
@@ -234,4 +221,9 @@ func (st *statement) instant(text string) (time.Time, error) {
 		micros = rows[0][0]
 	}
 	return time.UnixMicro(micros.(int64)), nil
+}
+
+// selectFiles is a query for the rows of a plan's files, but for those at some positions.
+func (st *statement) selectFiles(store storage.Store, plan *scan.Plan, columns []iceberg.Field, without scan.Positions) (string, error) {
+	return st.scope.Select(st.ctx, &duck.Scan{Plan: plan, Store: store, Columns: columns, Names: duck.Names(columns), Without: without})
 }

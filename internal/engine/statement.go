@@ -226,9 +226,9 @@ func (st *statement) runOnSession(parsed syntax.Statement) (*Result, error) {
 	case *syntax.DropVolume:
 		return noResult, st.dropVolume(s)
 	case *syntax.CreateSchema:
-		return st.createSchema(s)
+		return st.runOnSchema(s, s.Name)
 	case *syntax.DropSchema:
-		return st.dropSchema(s)
+		return st.runOnSchema(s, s.Name)
 	case *syntax.CreateOther:
 		return st.createOther(s)
 	case *syntax.Attach:

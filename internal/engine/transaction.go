@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/ducklake"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -30,11 +31,14 @@ func (t *transaction) of(l *lake) *table.Transaction {
 	return t.lakes[l]
 }
 
+// actor is who makes a commit, for the audit log.
+func actor() string { return sqlcat.LocalActor().Principal }
+
 func (t *transaction) commit(ctx context.Context) error {
 	if t.writer == nil {
 		return nil
 	}
-	if err := t.in(t.writer).Commit(ctx, t.engine.actor()); err != nil {
+	if err := t.in(t.writer).Commit(ctx, actor()); err != nil {
 		return err
 	}
 	for _, then := range t.afterCommit {

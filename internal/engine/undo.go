@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -23,10 +22,12 @@ type Undone struct {
 
 // Undo takes back the last commit that changed a table's rows. Unlike a statement it
 // is not run again after a conflict, when the last commit would be somebody else's.
-func (s *Session) Undo(ctx context.Context, nameOrPath string) (*Undone, error) {
-	st := s.newStatement(ctx, &request{})
-	undone, err := st.undo(nameOrPath)
-	if err = st.finish(err); failure.Is(err, failure.Conflict) {
+func (s *Session) Undo(ctx context.Context, nameOrPath string) (undone *Undone, err error) {
+	err = s.perform(ctx, func(st *statement) error {
+		undone, err = st.undo(nameOrPath)
+		return err
+	})
+	if failure.Is(err, failure.Conflict) {
 		return nil, fmt.Errorf("nothing was undone: %w", err)
 	}
 	return undone, err
@@ -44,14 +45,15 @@ func (st *statement) undo(nameOrPath string) (*Undone, error) {
 	if err != nil {
 		return nil, err
 	}
-	summary := iceberg.Properties{"engine-name": "eider", "engine-version": Version, messageSetting: "undo the first commit"}
+	summary := ownSummary()
+	summary[messageSetting] = "undo the first commit"
 	u, err := st.tx.of(o.lake).Undo(st.ctx, o.Ident, t.branch, summary)
 	if err != nil {
 		return nil, err
 	}
 	name := TableName(o.Ident)
 	if o.lake != st.place.lake {
-		name = syntax.Name{o.lake.name, o.Namespace, o.Name}.SQL()
+		name = o.name().SQL()
 	}
 	if t.branch != iceberg.MainBranch {
 		name += "." + syntax.QuoteName("branch_"+t.branch)
@@ -70,7 +72,7 @@ func (st *statement) objectAt(nameOrPath string) (*object, error) {
 		return nil, err
 	}
 	l := st.place.lake
-	id, owner, err := st.ownerOf(l, files.Table)
+	o, owner, err := st.ownerOf(l, files.Table)
 	switch {
 	case err != nil:
 		return nil, err
@@ -79,27 +81,18 @@ func (st *statement) objectAt(nameOrPath string) (*object, error) {
 	case files.File == nameOrPath && owner.Store.Identity(owner.File) != owner.Store.Identity(files.File):
 		return nil, failure.Invalid.Errorf("%s is not the current metadata file of table %s; give the table's name", files.Name, owner.Name)
 	}
-	return &object{Object: catalog.Object{Ident: id}, lake: l}, nil
+	return o, nil
 }
 
 // ownerOf returns the lake's table with the same files, or nil. A copy has the same UUID, but lies elsewhere.
-func (st *statement) ownerOf(l *lake, files *table.Table) (id catalog.Ident, owner *table.Table, err error) {
+func (st *statement) ownerOf(l *lake, files *table.Table) (*object, *table.Table, error) {
 	folder := func(t *table.Table) string { return path.Dir(t.Store.Identity(t.File)) }
-	namespaces, err := l.catalog.Namespaces(st.ctx)
-	for _, namespace := range namespaces {
-		objects, err := l.catalog.List(st.ctx, namespace)
-		if err != nil {
-			return id, nil, err
-		}
-		for _, o := range objects {
-			if o.View {
-				continue
-			}
-			// Another table's trouble is no reason to stop.
-			if t, err := st.tx.of(l).Load(st.ctx, o.Ident); err == nil && t.Metadata.UUID == files.Metadata.UUID && folder(t) == folder(files) {
-				return o.Ident, t, nil
-			}
+	objects, err := st.allObjectsIn(l)
+	for _, o := range objects {
+		// A view, or another table's trouble, is no reason to stop.
+		if t, err := st.loadTable(o); err == nil && t.Metadata.UUID == files.Metadata.UUID && folder(t) == folder(files) {
+			return o, t, nil
 		}
 	}
-	return id, nil, cmp.Or(err, st.ctx.Err())
+	return nil, nil, cmp.Or(err, st.ctx.Err())
 }

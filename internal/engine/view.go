@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -32,12 +33,12 @@ func (st *statement) createView(o *object, exists bool, s *syntax.CreateView) er
 	}
 	base := st.place
 	if base.lake == nil || o.lake.isDuckLake() { // A DuckLake does not record where a view was made.
-		base = place{o.lake, o.lake.name, o.Namespace}
-	}
-	if err := st.nameViewColumns(o, base, s); err != nil {
-		return err
+		base = o.lake.place(o.Namespace)
 	}
 	columns, err := st.viewColumns(o, base, s)
+	if err == nil && s.Columns != nil {
+		err = nameViewColumns(o, columns, s)
+	}
 	if err != nil {
 		return err
 	}
@@ -53,7 +54,7 @@ func (st *statement) createView(o *object, exists bool, s *syntax.CreateView) er
 		return err
 	}
 	version := iceberg.ViewVersion{
-		Summary: iceberg.Properties{"engine-name": "eider", "engine-version": Version}, DefaultNamespace: strings.Split(base.namespace, "."),
+		Summary: ownSummary(), DefaultNamespace: strings.Split(base.namespace, "."),
 		Representations: []iceberg.ViewRepresentation{{Type: "sql", SQL: s.Query.String(), Dialect: viewDialect}},
 	}
 	if base.lake != o.lake {
@@ -62,27 +63,18 @@ func (st *statement) createView(o *object, exists bool, s *syntax.CreateView) er
 	return tx.CreateView(st.ctx, o.Ident, view.Redefined(version, columns, time.Now()))
 }
 
-// nameViewColumns puts a view's list of names into its query. Each is tied to a column's name,
+// nameViewColumns puts a view's list of names into its columns and its query. Each is tied to a column's name,
 // since a position would pass to another column when one is dropped.
-func (st *statement) nameViewColumns(o *object, base place, s *syntax.CreateView) error {
-	if s.Columns == nil {
-		return nil
+func nameViewColumns(o *object, columns []iceberg.Field, s *syntax.CreateView) error {
+	if len(s.Columns) > len(columns) {
+		return failure.Invalid.Errorf("view %s names %d columns, but its query has %d", o, len(s.Columns), len(columns))
 	}
-	query, err := st.expand(s.Query, base, []string{o.String()})
-	if err != nil {
-		return err
+	items := quotedNames(columns)
+	for i, name := range s.Columns {
+		items[i], columns[i].Name = "v."+items[i]+" AS "+syntax.ForceQuote(name), name
 	}
-	st.readsTables = true
-	inner, err := st.columnNames(query)
-	if err != nil {
-		return err
-	}
-	if len(s.Columns) > len(inner) {
-		return failure.Invalid.Errorf("view %s names %d columns, but its query has %d", o, len(s.Columns), len(inner))
-	}
-	items := quoteAll(inner)
-	for i, name := range quoteAll(s.Columns) {
-		items[i] = "v." + items[i] + " AS " + name
+	for i, name := range duck.Names(columns) { // A name may now be there twice.
+		columns[i].Name = name
 	}
 	s.Query = slices.Concat(words("SELECT "+strings.Join(items, ", ")+" FROM ("), s.Query, words(") AS v"))
 	return nil
@@ -137,7 +129,7 @@ func (st *statement) viewSQL(o *object, within []string) (string, error) {
 	if err != nil {
 		return "", failure.Corrupt.Errorf("view %s: %w", o, err)
 	}
-	base := place{o.lake, o.lake.name, strings.Join(version.DefaultNamespace, ".")}
+	base := o.lake.place(strings.Join(version.DefaultNamespace, "."))
 	if version.DefaultCatalog != "" {
 		base.lake, base.catalog = st.engine.lake(version.DefaultCatalog), version.DefaultCatalog
 	}

@@ -13,6 +13,9 @@ import (
 
 var virtualFields = []iceberg.Field{scan.FileName, scan.RowPosition, scan.RowID, scan.LastSequence}
 
+// lineage is what a row of a version 3 table takes along to a new file.
+var lineage = []iceberg.Field{scan.RowID, scan.LastSequence}
+
 // namedVirtuals returns the virtual columns that the tokens may want of the table with the alias.
 func namedVirtuals(tokens syntax.Tokens, alias string) (fields []iceberg.Field) {
 	for _, f := range virtualFields {

@@ -14,7 +14,7 @@ import (
 
 // volumeLake is the lake that keeps the volumes which a statement makes or drops.
 func (st *statement) volumeLake() (*lake, error) {
-	l := cmp.Or(st.place.lake, st.engine.lake(defaultLake))
+	l := st.currentLake()
 	if st.tx.explicit {
 		return nil, failure.Unsupported.Errorf("an external volume cannot be made or dropped inside a transaction")
 	}

@@ -127,7 +127,7 @@ func (st *statement) stage(t *target, change table.Change) error {
 
 // signature is what every snapshot's summary says of its writer.
 func (st *statement) signature() iceberg.Properties {
-	summary := iceberg.Properties{"engine-name": "eider", "engine-version": Version}
+	summary := ownSummary()
 	if message := st.setting(messageSetting); message != "" {
 		summary[messageSetting] = message
 	}
@@ -204,7 +204,7 @@ func (st *statement) settleIn(l *lake) error {
 	st.report("adopting the moved lake")
 	for _, id := range moved {
 		// A damaged table must not keep the others from being written; writing to it is refused.
-		err := st.tx.of(l).Relocate(st.ctx, id, st.engine.actor(), positionFiles{st})
+		err := st.tx.of(l).Relocate(st.ctx, id, actor(), positionFiles{st})
 		if err != nil && !failure.Is(err, failure.Corrupt) && !failure.Is(err, failure.Unsupported) {
 			return err
 		}

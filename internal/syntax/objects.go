@@ -1,9 +1,6 @@
 package syntax
 
-import (
-	"strconv"
-	"strings"
-)
+import "strings"
 
 // CreateSchema is CREATE SCHEMA, or Spark's CREATE NAMESPACE.
 type CreateSchema struct {
@@ -166,13 +163,4 @@ func (p *parser) drop() Statement {
 		return &DropVolume{IfExists: p.accept("IF", "EXISTS"), Name: p.value()}
 	}
 	return nil
-}
-
-func (p *parser) count() int64 {
-	n, err := strconv.ParseInt(p.rest.At(0).Text, 10, 32)
-	if err != nil || n <= 0 {
-		p.expected("a positive whole number")
-	}
-	p.take(1)
-	return n
 }

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
@@ -171,6 +172,15 @@ func (p *parser) value() string {
 		p.expected("a value")
 	}
 	return sign + p.take(1).At(0).Value
+}
+
+func (p *parser) count() int64 {
+	n, err := strconv.ParseInt(p.rest.At(0).Text, 10, 32)
+	if err != nil || n <= 0 {
+		p.expected("a positive whole number")
+	}
+	p.take(1)
+	return n
 }
 
 // group reads a pair of parentheses and returns what is inside.

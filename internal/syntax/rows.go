@@ -1,6 +1,10 @@
 package syntax
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/eider-lake/eider/internal/failure"
+)
 
 // Insert is INSERT in all its forms.
 type Insert struct {
@@ -220,7 +224,7 @@ func (p *parser) tupleAssignment(columns []Name) []Assignment {
 
 func (p *parser) pairUp(columns []Name, values []Tokens) (set []Assignment) {
 	if columns != nil && len(columns) != len(values) {
-		p.fail(errCounts(len(columns), len(values)))
+		p.fail(failure.Invalid.Errorf("%d columns are named, but %d values are given", len(columns), len(values)))
 		return nil
 	}
 	for i, value := range values {

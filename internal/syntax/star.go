@@ -1,5 +1,7 @@
 package syntax
 
+import "strings"
+
 // Core returns the ends of the one SELECT that holds the token at i, without other branches of its UNION.
 func (ts Tokens) Core(i int) (start, end int) {
 	depth := 0
@@ -86,7 +88,7 @@ func (ts Tokens) exclude(star int, columns []Hidden) []Edit {
 
 func hiddenList(columns []Hidden, table string) (list string) {
 	for _, c := range columns {
-		if table == "" || (Token{Kind: Word, Value: c.Table}).Names(table) {
+		if table == "" || strings.EqualFold(c.Table, table) {
 			list += ", " + Name{c.Table, c.Column}.SQL()
 		}
 	}

@@ -45,10 +45,6 @@ type Term struct {
 	NullsFirst bool
 }
 
-func errCounts(columns, values int) error {
-	return failure.Invalid.Errorf("%d columns are named, but %d values are given", columns, values)
-}
-
 func (p *parser) createTable(replace, iceberg bool) *CreateTable {
 	s := &CreateTable{Replace: replace, Iceberg: iceberg, Clauses: map[string]string{}}
 	s.IfNotExists = p.accept("IF", "NOT", "EXISTS")
@@ -161,7 +157,11 @@ func (p *parser) column() Column {
 				p.expected("a value")
 				break
 			}
-			c.Default = p.take(max(1, p.rest[1:].indexAfter(p.rest[0], columnOptions)+1))
+			end := p.rest.Index(columnOptions...)
+			if end == 0 { // DEFAULT NULL
+				end = 1 + p.rest[1:].Index(columnOptions...)
+			}
+			c.Default = p.take(end)
 		case p.accept("PRIMARY", "KEY"):
 			c.Key = true
 		case p.accept("COMMENT"):
@@ -174,14 +174,6 @@ func (p *parser) column() Column {
 		}
 	}
 	return c
-}
-
-// indexAfter is Index for a run whose first token, which may be a bracket, was set aside.
-func (ts Tokens) indexAfter(first Token, texts []string) int {
-	if first.Is(texts...) {
-		return ts.Index(texts...)
-	}
-	return append(Tokens{first}, ts...).Index(texts...) - 1
 }
 
 func (p *parser) terms(sorted bool) []Term {

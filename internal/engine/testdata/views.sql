@@ -61,6 +61,10 @@ FROM named;
 ALTER TABLE pairs DROP COLUMN word;
 FROM named;
 --> error invalid: Binder Error: Values list "v" does not have a column named "word"
+CREATE VIEW twice(b) AS SELECT 1 AS a, 'x' AS b;
+SELECT column_name, data_type FROM duckdb_columns() WHERE table_name = 'twice' ORDER BY column_index;
+--> b | INTEGER
+--> b_1 | VARCHAR
 CREATE VIEW wide(x, y, z) AS FROM pairs;
 --> error invalid: view lake.default.wide names 3 columns, but its query has 2
 CREATE TABLE counted AS SELECT (SELECT count(*) FROM iceberg_scan('pairs')), (FROM iceberg_scan('pairs') SELECT id) + 1;

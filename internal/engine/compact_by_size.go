@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/maintain"
 	"github.com/eider-lake/eider/internal/scan"
 	"github.com/eider-lake/eider/internal/table"
 )
@@ -64,10 +64,9 @@ func rewriteBySize(st *statement, arguments options) ([]any, error) {
 		return []any{0, 0, 0}, nil
 	}
 	if t.fileSize = c.target; t.Metadata.FormatVersion >= 3 {
-		t.carried = []iceberg.Field{scan.RowID, scan.LastSequence}
+		t.carried = lineage
 	}
-	columns := slices.Concat(t.columns, t.carried)
-	query, err := st.scope.Select(st.ctx, &duck.Scan{Plan: &chosen, Store: t.Store, Columns: columns, Names: duck.Names(columns)})
+	query, err := st.selectFiles(t.Store, &chosen, slices.Concat(t.columns, t.carried), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -75,9 +74,5 @@ func rewriteBySize(st *statement, arguments options) ([]any, error) {
 	if change.Rows, err = st.writeRows(t, query); err != nil {
 		return nil, err
 	}
-	var bytes int64
-	for _, f := range chosen.Files {
-		bytes += f.Size
-	}
-	return []any{len(chosen.Files), len(change.Rows), bytes}, st.stage(t, change)
+	return []any{len(chosen.Files), len(change.Rows), maintain.Group(chosen.Files).Bytes()}, st.stage(t, change)
 }

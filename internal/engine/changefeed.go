@@ -93,5 +93,5 @@ func (st *statement) rowsOnlyIn(t *table.Table, plan *scan.Plan, dead, deadInOth
 			bare.Deletes, only.Files = nil, append(only.Files, &bare)
 		}
 	}
-	return st.scope.Select(st.ctx, &duck.Scan{Plan: &only, Store: t.Store, Columns: plan.Columns, Names: duck.Names(plan.Columns), Without: without})
+	return st.selectFiles(t.Store, &only, plan.Columns, without)
 }

@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// options are the named arguments of a source. A nil value is NULL.
+type options map[string]*string
+
+func (o options) text(name string) string {
+	if value := o[name]; value != nil {
+		return *value
+	}
+	return ""
+}
+
+func (o options) has(name string) bool {
+	_, given := o[name]
+	return given
+}
+
+// nameArguments gives each argument of a call its parameter's name.
+func nameArguments(function string, given []syntax.Option, positional, named []string) ([]syntax.Option, error) {
+	given = slices.Clone(given)
+	for i, argument := range given {
+		switch {
+		case argument.Name == "" && i >= len(positional):
+			return nil, failure.Invalid.Errorf("%s takes at most %d arguments by position", function, len(positional))
+		case argument.Name == "":
+			given[i].Name = positional[i]
+		case !slices.Contains(positional, argument.Name) && !slices.Contains(named, argument.Name):
+			all := slices.Concat(positional, named)
+			return nil, failure.Invalid.Errorf("%s has no argument %s%s", function, argument.Name, cmp.Or(suggest(argument.Name, all), "; it takes "+strings.Join(all, ", ")))
+		}
+		if len(argument.Value) == 0 || slices.ContainsFunc(given[:i], func(o syntax.Option) bool { return o.Name == given[i].Name }) {
+			return nil, failure.Invalid.Errorf("the argument %s of %s must be given once, with a value", given[i].Name, function)
+		}
+	}
+	return given, nil
+}
+
+// argumentForms says how the arguments that are not plain text are handed over.
+var argumentForms = map[string][2]string{
+	"timestamp": asInstant, "older_than": asInstant,
+	"properties": asJSON, "keys": asJSON, "partition_filter": asJSON, "options": asJSON, "snapshot_ids": asJSON, "sort_by": asJSON,
+}
+
+var asInstant, asJSON = [2]string{"epoch_us(CAST((", ") AS TIMESTAMPTZ))"}, [2]string{"to_json(", ")"}
+
+// fromSpark respells Spark's map('key', 'value', …) and array(…), which mean other things to DuckDB.
+func fromSpark(value syntax.Tokens) syntax.Tokens {
+	if !value.At(1).Is("(") || value.Closing(1) != len(value)-1 {
+		return value
+	}
+	switch first := value.At(2); {
+	case value.HasPrefix("MAP") && first.Kind == syntax.String:
+		return slices.Concat(words("json_object"), value[1:])
+	case value.HasPrefix("ARRAY") && !first.Is("SELECT", "FROM", "WITH"):
+		return slices.Concat(words("list_value"), value[1:])
+	}
+	return value
+}
+
+func (st *statement) arguments(name string, p procedure, given []syntax.Option) (options, error) {
+	given, err := nameArguments(name, given, slices.Concat(p.required, p.optional), nil)
+	if err != nil {
+		return nil, err
+	}
+	values := make([]syntax.Tokens, len(given))
+	for i, argument := range given {
+		values[i] = argument.Value
+		if form, special := argumentForms[argument.Name]; special {
+			values[i] = slices.Concat(words(form[0]), fromSpark(argument.Value), words(form[1]))
+		}
+	}
+	texts, err := st.evaluate(values)
+	if err != nil {
+		return nil, err
+	}
+	arguments := options{}
+	for i, argument := range given {
+		if texts[i] != nil {
+			arguments[argument.Name] = texts[i]
+		}
+	}
+	for _, parameter := range p.required {
+		if !arguments.has(parameter) {
+			return nil, failure.Invalid.Errorf("%s needs a value for %s; it takes %s", name, parameter, strings.Join(p.required, ", "))
+		}
+	}
+	return arguments, nil
+}
+
+// argumentReader converts arguments, and keeps the first error. One that was not given has its fallback.
+type argumentReader struct {
+	options
+	err error
+}
+
+func (r *argumentReader) refuse(name, wanted string) {
+	r.err = cmp.Or(r.err, failure.Invalid.Errorf("%s must be %s, not '%s'", name, wanted, r.text(name)))
+}
+
+func (r *argumentReader) number(name string, fallback, least int64) int64 {
+	if !r.has(name) {
+		return fallback
+	}
+	n, err := strconv.ParseInt(strings.TrimSpace(r.text(name)), 10, 64)
+	if err != nil && strings.HasSuffix(name, "bytes") {
+		n, err = ParseSize(r.text(name))
+	}
+	if err != nil || n < least {
+		r.refuse(name, "a whole number of at least "+strconv.FormatInt(least, 10))
+		return fallback
+	}
+	return n
+}
+
+func (r *argumentReader) flag(name string, fallback bool) bool {
+	if !r.has(name) {
+		return fallback
+	}
+	value, err := strconv.ParseBool(strings.ToLower(r.text(name)))
+	if err != nil {
+		r.refuse(name, "true or false")
+	}
+	return value
+}
+
+func (r *argumentReader) instant(name string, fallback time.Time) time.Time {
+	if !r.has(name) {
+		return fallback
+	}
+	micros, err := strconv.ParseInt(r.text(name), 10, 64)
+	if err != nil {
+		r.refuse(name, "a timestamp")
+	}
+	return time.UnixMicro(micros)
+}
+
+func (r *argumentReader) decode(name, wanted string, into any) {
+	if r.has(name) && json.Unmarshal([]byte(r.text(name)), into) != nil {
+		r.refuse(name, wanted)
+	}
+}
+
+func isTrue(text string) bool {
+	return slices.Contains([]string{"true", "t", "1", "on", "yes"}, strings.ToLower(text))
+}
