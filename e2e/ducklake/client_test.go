@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -94,27 +93,9 @@ func check(t *testing.T, err error) {
 }
 
 // try returns each row of a result as its values joined by |.
-func (c *client) try(sql string) (rows []string, err error) {
-	result, err := c.session.Run(c.t.Context(), sql)
-	if err != nil {
-		return nil, err
-	}
-	defer result.Close()
-	for {
-		cells, err := result.NextText()
-		if errors.Is(err, io.EOF) {
-			return rows, nil
-		} else if err != nil {
-			return nil, err
-		}
-		values := make([]string, len(cells))
-		for i, cell := range cells {
-			if values[i] = "NULL"; cell != nil {
-				values[i] = *cell
-			}
-		}
-		rows = append(rows, strings.Join(values, "|"))
-	}
+func (c *client) try(sql string) ([]string, error) {
+	rows, err := testenv.ReadRows(c.session.Run(c.t.Context(), sql))
+	return rows.Lines("|"), err
 }
 
 func (c *client) ordered(sql string) []string {

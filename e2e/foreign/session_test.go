@@ -2,13 +2,13 @@ package foreign
 
 import (
 	"errors"
-	"io"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/testenv"
 )
 
 // session is a connection to an engine of the test's own, in UTC.
@@ -39,27 +39,7 @@ func check(t testing.TB, err error) {
 }
 
 func (s session) query(sql string) ([][]*string, error) {
-	result, err := s.conn.Run(s.Context(), sql)
-	if err != nil {
-		return nil, err
-	}
-	defer result.Close()
-	rows := [][]*string{}
-	for {
-		row, err := result.NextText()
-		if errors.Is(err, io.EOF) {
-			return rows, nil
-		} else if err != nil {
-			return rows, err
-		}
-		kept := make([]*string, len(row))
-		for i, cell := range row {
-			if cell != nil {
-				kept[i] = new(strings.Clone(*cell))
-			}
-		}
-		rows = append(rows, kept)
-	}
+	return testenv.ReadRows(s.conn.Run(s.Context(), sql))
 }
 
 func (s session) run(sql string) {

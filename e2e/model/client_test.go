@@ -1,15 +1,13 @@
 package model
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/eider-lake/eider/internal/engine"
-	_ "github.com/eider-lake/eider/internal/testenv" // It cuts the process off from AWS.
+	"github.com/eider-lake/eider/internal/testenv"
 )
 
 // client is a session whose failures end the test.
@@ -54,31 +52,13 @@ func (c *client) in(t *testing.T) *client { return &client{t, c.engine, c.sessio
 
 const null = "NULL"
 
-func (c *client) try(sql string, values ...any) (table [][]string, err error) {
+func (c *client) try(sql string, values ...any) ([][]string, error) {
 	args := make([]engine.Arg, len(values))
 	for i, v := range values {
 		args[i].Value = v
 	}
-	result, err := c.session.Run(c.t.Context(), sql, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer result.Close()
-	for {
-		cells, err := result.NextText()
-		if errors.Is(err, io.EOF) {
-			return table, nil
-		} else if err != nil {
-			return nil, err
-		}
-		row := make([]string, len(cells))
-		for i, cell := range cells {
-			if row[i] = null; cell != nil {
-				row[i] = *cell
-			}
-		}
-		table = append(table, row)
-	}
+	rows, err := testenv.ReadRows(c.session.Run(c.t.Context(), sql, args...))
+	return rows.Cells(), err
 }
 
 func (c *client) table(sql string, values ...any) [][]string {

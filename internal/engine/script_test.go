@@ -3,7 +3,6 @@ package engine_test
 import (
 	"errors"
 	"flag"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,7 +12,7 @@ import (
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
-	_ "github.com/eider-lake/eider/internal/testenv" // Keeps the user's AWS settings out.
+	"github.com/eider-lake/eider/internal/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected results in testdata")
@@ -127,7 +126,8 @@ var (
 
 // run returns a statement's rows, one to a line, or its error; without what differs from run to run.
 func (l *lake) run(statement string, args ...engine.Arg) string {
-	text, err := l.rows(statement, args)
+	rows, err := testenv.ReadRows(l.session.Run(l.t.Context(), statement, args...))
+	text := strings.Join(rows.Lines(" | "), "\n")
 	if err != nil {
 		text = "error " + string(failure.KindOf(err)) + ": " + err.Error()
 		text = instants.ReplaceAllString(snapshotIDs.ReplaceAllString(uuids.ReplaceAllString(text, "UUID"), "snapshot N"), "starts at T ")
@@ -135,28 +135,4 @@ func (l *lake) run(statement string, args ...engine.Arg) string {
 		text = sizes.ReplaceAllString(text, "| SIZE")
 	}
 	return strings.ReplaceAll(text, l.folder, ".")
-}
-
-func (l *lake) rows(statement string, args []engine.Arg) (string, error) {
-	result, err := l.session.Run(l.t.Context(), statement, args...)
-	if err != nil {
-		return "", err
-	}
-	defer result.Close()
-	var lines []string
-	for {
-		row, err := result.NextText()
-		if errors.Is(err, io.EOF) {
-			return strings.Join(lines, "\n"), nil
-		} else if err != nil {
-			return "", err
-		}
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			if cells[i] = "NULL"; cell != nil {
-				cells[i] = *cell
-			}
-		}
-		lines = append(lines, strings.Join(cells, " | "))
-	}
 }

@@ -2,7 +2,6 @@ package maintain_test
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,7 +15,7 @@ import (
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/maintain"
 	"github.com/eider-lake/eider/internal/table"
-	_ "github.com/eider-lake/eider/internal/testenv" // Keeps the user's AWS settings out.
+	"github.com/eider-lake/eider/internal/testenv"
 )
 
 // lake is a session on a lake of the test's own. In statements, {t} is the folder of its table t, and {root} the one above the lake.
@@ -56,27 +55,8 @@ func (l lake) expand(text string) string {
 
 // try returns a result with "|" between cells and "; " between rows.
 func (l lake) try(sql string) (string, error) {
-	result, err := l.Run(l.Context(), l.expand(sql))
-	if err != nil {
-		return "", err
-	}
-	defer result.Close()
-	var rows []string
-	for {
-		row, err := result.NextText()
-		if errors.Is(err, io.EOF) {
-			return strings.Join(rows, "; "), nil
-		} else if err != nil {
-			return "", err
-		}
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			if cells[i] = "NULL"; cell != nil {
-				cells[i] = *cell
-			}
-		}
-		rows = append(rows, strings.Join(cells, "|"))
-	}
+	rows, err := testenv.ReadRows(l.Run(l.Context(), l.expand(sql)))
+	return strings.Join(rows.Lines("|"), "; "), err
 }
 
 func (l lake) run(statements ...string) (last string) {

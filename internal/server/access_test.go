@@ -243,11 +243,11 @@ func TestAuditLog(t *testing.T) {
 		f.sql("ALTER TABLE sales.orders SET ('a' = 'b')")
 		me := sqlcat.LocalActor().Principal + "|eider (direct)|"
 		f.expectRows("SELECT * EXCLUDE (time) FROM eider_audit_log() WHERE time BETWEEN now() - INTERVAL 1 HOUR AND now() + INTERVAL 1 HOUR",
-			me+"create_schema|sales|true|", me+"create_user|ana|true|", me+"grant|CREATE ON SCHEMA sales TO ana|true|",
-			"ana|Go-http-client/1.1 (127.0.0.1)|sign_in||true|",
-			"ana|tool/1 (127.0.0.1)|create_table|sales.orders|true|", "ana|tool/1 (127.0.0.1)|commit|sales.orders|true|7",
-			"ana|tool/1 (127.0.0.1)|load_table|sales.orders|true|7", "ana|tool/1 (127.0.0.1)|drop_schema|sales|false|",
-			me+"alter_table|sales.orders|true|")
+			me+"create_schema|sales|true|NULL", me+"create_user|ana|true|NULL", me+"grant|CREATE ON SCHEMA sales TO ana|true|NULL",
+			"ana|Go-http-client/1.1 (127.0.0.1)|sign_in||true|NULL",
+			"ana|tool/1 (127.0.0.1)|create_table|sales.orders|true|NULL", "ana|tool/1 (127.0.0.1)|commit|sales.orders|true|7",
+			"ana|tool/1 (127.0.0.1)|load_table|sales.orders|true|7", "ana|tool/1 (127.0.0.1)|drop_schema|sales|false|NULL",
+			me+"alter_table|sales.orders|true|NULL")
 
 		// What cannot be logged does not happen.
 		rename := func(from, to string) {

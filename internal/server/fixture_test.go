@@ -110,27 +110,9 @@ func (f fixture) with(headers ...string) fixture {
 	return f
 }
 
-func rowsOf(t *testing.T, session *engine.Session, statement string) (rows []string, err error) {
-	result, err := session.Run(t.Context(), statement)
-	if err != nil {
-		return nil, err
-	}
-	defer result.Close()
-	for {
-		row, err := result.NextText()
-		if errors.Is(err, io.EOF) {
-			return rows, nil
-		} else if err != nil {
-			return nil, err
-		}
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			if cell != nil {
-				cells[i] = *cell
-			}
-		}
-		rows = append(rows, strings.Join(cells, "|"))
-	}
+func rowsOf(t *testing.T, session *engine.Session, statement string) ([]string, error) {
+	rows, err := testenv.ReadRows(session.Run(t.Context(), statement))
+	return rows.Lines("|"), err
 }
 
 // sql runs statements on the lake itself, and returns the last one's rows.
