@@ -12,15 +12,16 @@ import (
 
 var errNoPlan = failure.Unsupported.Errorf("this statement has no plan to explain")
 
-func (st *statement) runExplain(s *syntax.Explain) (*Result, error) {
-	switch parsed, _ := syntax.Parse(s.Body); parsed.(type) {
+// hasPlan is false for the statements that would take effect under EXPLAIN.
+func hasPlan(parsed syntax.Statement, tokens syntax.Tokens) bool {
+	switch parsed.(type) {
 	case nil, *syntax.Insert, *syntax.RowChange, *syntax.CreateTable, *syntax.Copy, *syntax.Execute, *syntax.CreateOther:
-	default:
-		return nil, errNoPlan
+		return procedureInFrom(tokens) == nil
 	}
-	if procedureInFrom(s.Body) != nil || st.explain != nil {
-		return nil, errNoPlan
-	}
+	return false
+}
+
+func (st *statement) runExplain(s *syntax.Explain) (*Result, error) {
 	st.explain, st.tokens, st.scope.PlanOnly = s, s.Body, !s.Analyze
 	return st.run()
 }

@@ -124,8 +124,6 @@ func (st *statement) drop(o *object, s *syntax.DropTable) error {
 		return failure.Invalid.Errorf("a branch or tag is dropped with ALTER TABLE %s DROP BRANCH or DROP TAG", o.Name)
 	case o.View != s.View:
 		return failure.Invalid.Errorf("%s is a %s; use DROP %s", o, table.Noun(o.Object), strings.ToUpper(table.Noun(o.Object)))
-	case st.explain != nil:
-		return errNoPlan
 	}
 	if s.Purge && !o.View {
 		if err := st.purgeAfterCommit(o); err != nil {

@@ -145,6 +145,9 @@ const scratchPrefix = "eider_scratch_"
 
 func (st *statement) run() (*Result, error) {
 	parsed, parseErr := syntax.Parse(st.tokens)
+	if st.explain != nil && !hasPlan(parsed, st.tokens) {
+		return nil, errNoPlan
+	}
 	if parsed != nil {
 		duck.NameParameters(st.tokens)
 	}

@@ -99,6 +99,11 @@ EXECUTE total(low := 0);
 --> 2
 EXECUTE add(3);
 --> error invalid: prepared statement add takes 3 values, but 1 were given
+PREPARE widen AS ALTER TABLE t ADD COLUMN more INTEGER;
+EXPLAIN EXECUTE widen;
+--> error unsupported: this statement has no plan to explain
+SELECT count(*) FROM (DESCRIBE t);
+--> 3
 
 CREATE TABLE sums AS SELECT sum(id) AS total, NULL AS nothing, 1 AS a, 2 AS a FROM t;
 --> 1
