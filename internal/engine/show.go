@@ -21,6 +21,9 @@ func (w *rewriter) shown(tokens syntax.Tokens) syntax.Tokens {
 		if i > 0 {
 			end = tokens.Closing(i - 1)
 		}
+		if t.Is("DESCRIBE") && end == i+2 && tokens[i+1].Is("ICEBERG", "NAMESPACES", "VOLUMES") { // It is a table's name.
+			continue
+		}
 		if query := showQuery(tokens[i+1 : end]); query != nil {
 			edits, w.readsTables = append(edits, syntax.Edit{Start: i, End: end, With: query}), true
 		}

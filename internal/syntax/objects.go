@@ -146,7 +146,9 @@ func (p *parser) volumeSettings(prefix string, into map[string]string) {
 }
 
 func (p *parser) drop() Statement {
-	p.acceptAny("ICEBERG", "PERSISTENT", "TEMPORARY")
+	if p.accept("ICEBERG"); p.rest.At(1).Is("SECRET") {
+		p.acceptAny("PERSISTENT", "TEMPORARY")
+	}
 	switch what := p.acceptAny("TABLE", "VIEW", "SCHEMA", "NAMESPACE", "SECRET", "EXTERNAL"); what {
 	case "TABLE", "VIEW":
 		s := &DropTable{View: what == "VIEW", IfExists: p.accept("IF", "EXISTS")}

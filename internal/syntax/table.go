@@ -67,6 +67,9 @@ func (p *parser) createTable(replace, iceberg bool) *CreateTable {
 			p.expected("a list of columns, or AS and a query")
 		}
 	}
+	if s.Like != nil && (s.Columns != nil || s.Query != nil) {
+		p.fail(failure.Syntax.Errorf("LIKE cannot be given with a list of columns or a query"))
+	}
 	return s
 }
 

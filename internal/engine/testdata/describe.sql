@@ -75,3 +75,15 @@ SELECT iceberg_bucket(16, 34), iceberg_bucket(16, 'iceberg'), iceberg_bucket(16,
 --> 3 | 9 | NULL | -10 | 10.50 | ice
 SELECT iceberg_bucket(0, 1);
 --> error invalid: iceberg_bucket needs a positive number as its first argument, not 0
+
+-- Words that a statement could be read past.
+CREATE TABLE volumes (litres INTEGER);
+DROP TEMPORARY TABLE volumes;
+--> error syntax: Parser Error: syntax error at or near "TABLE"
+-->
+--> LINE 1: DROP TEMPORARY TABLE volumes;
+-->                        ^^^^^
+DESCRIBE volumes;
+--> litres | INTEGER | YES | NULL | NULL | NULL
+CREATE TABLE alike LIKE volumes AS SELECT 1;
+--> error syntax: LIKE cannot be given with a list of columns or a query
