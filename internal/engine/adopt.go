@@ -52,6 +52,11 @@ func registerTable(st *statement, arguments options) ([]any, error) {
 }
 
 func addFiles(st *statement, arguments options) ([]any, error) {
+	r := argumentReader{options: arguments}
+	checksDuplicates := r.flag("check_duplicate_files", true)
+	if r.err != nil {
+		return nil, r.err
+	}
 	t, err := st.targetNamed(arguments.text("table"))
 	if err != nil {
 		return nil, err
@@ -61,7 +66,7 @@ func addFiles(st *statement, arguments options) ([]any, error) {
 		return nil, err
 	}
 	var change table.Change
-	if !arguments.has("check_duplicate_files") || isTrue(arguments.text("check_duplicate_files")) {
+	if checksDuplicates {
 		if change.Read, err = st.checkNotAdded(t, paths); err != nil {
 			return nil, err
 		}

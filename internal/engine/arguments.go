@@ -128,11 +128,10 @@ func (r *argumentReader) flag(name string, fallback bool) bool {
 	if !r.has(name) {
 		return fallback
 	}
-	value, err := strconv.ParseBool(strings.ToLower(r.text(name)))
-	if err != nil {
+	if !isBoolean(r.text(name)) {
 		r.refuse(name, "true or false")
 	}
-	return value
+	return isTrue(r.text(name))
 }
 
 func (r *argumentReader) instant(name string, fallback time.Time) time.Time {
@@ -153,5 +152,9 @@ func (r *argumentReader) decode(name, wanted string, into any) {
 }
 
 func isTrue(text string) bool {
-	return slices.Contains([]string{"true", "t", "1", "on", "yes"}, strings.ToLower(text))
+	return slices.Contains([]string{"true", "t", "1", "on", "yes", "y"}, strings.ToLower(text))
+}
+
+func isBoolean(text string) bool {
+	return isTrue(text) || slices.Contains([]string{"false", "f", "0", "off", "no", "n"}, strings.ToLower(text))
 }

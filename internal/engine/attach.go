@@ -56,6 +56,8 @@ func isTypeIceberg(option syntax.Option) bool {
 	return strings.EqualFold(option.Name, "type") && strings.EqualFold(text, "iceberg")
 }
 
+var attachSwitches = []string{"read_only", "create_if_not_exists", "override_data_path", "encrypted"}
+
 // attachOptions returns the options by their names in lower case.
 func (st *statement) attachOptions(s *syntax.Attach) (map[string]string, error) {
 	options := map[string]string{}
@@ -64,6 +66,9 @@ func (st *statement) attachOptions(s *syntax.Attach) (map[string]string, error) 
 		text, err := st.optionValue(key, option.Value)
 		if err != nil {
 			return nil, err
+		}
+		if slices.Contains(attachSwitches, key) && !isBoolean(text) {
+			return nil, failure.Invalid.Errorf("the option %s must be true or false, not '%s'", strings.ToUpper(key), text)
 		}
 		options[key] = text
 	}

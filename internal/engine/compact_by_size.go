@@ -31,8 +31,9 @@ func newCompaction(t *target, arguments options) (c compaction, err error) {
 	}
 	c.target = size("target_file_size_bytes", t.Metadata.Properties.Int("write.target-file-size-bytes", 512<<20), 100)
 	c.smallest, c.largest = size("min_file_size_bytes", c.target/4*3, 100), size("max_file_size_bytes", c.target/5*9, 100)
-	c.minFiles, c.all = size("min_input_files", 5, 1), isTrue(arguments.text("rewrite_all"))
-	return c, err
+	r := argumentReader{options: arguments}
+	c.minFiles, c.all = size("min_input_files", 5, 1), r.flag("rewrite_all", false)
+	return c, cmp.Or(err, r.err)
 }
 
 // choose takes, from each partition that has enough of them, the files that are too small or too large.

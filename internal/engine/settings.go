@@ -39,6 +39,8 @@ func (s *Session) setting(name string) string {
 	return settingDefaults[name]
 }
 
+func isSwitch(name string) bool { return isBoolean(settingDefaults[name]) }
+
 func (s *Session) switchedOn(name string) bool { return isTrue(s.setting(name)) }
 
 func (s *Session) defaultFormatVersion() int {
@@ -119,10 +121,10 @@ func (st *statement) set(s *syntax.Set) (*Result, error) {
 }
 
 func (st *statement) setOwn(name, value string) error {
-	switch fallback := settingDefaults[name]; {
+	switch {
 	case name == formatVersionSetting && !slices.Contains([]string{"1", "2", "3"}, value):
 		return failure.Invalid.Errorf("%s must be 1, 2 or 3, not '%s'", name, value)
-	case (fallback == "true" || fallback == "false") && !isTrue(value) && !slices.Contains([]string{"false", "f", "0", "off", "no"}, strings.ToLower(value)):
+	case isSwitch(name) && !isBoolean(value):
 		return failure.Invalid.Errorf("%s must be true or false, not '%s'", name, value)
 	}
 	st.settings[name] = value
@@ -155,8 +157,8 @@ func (st *statement) settingCalls(tokens syntax.Tokens) (edits []syntax.Edit) {
 			value, known = st.setting(name), true
 		}
 		if literal := syntax.Quote(value); known {
-			if fallback := settingDefaults[name]; fallback == "true" || fallback == "false" {
-				literal = "CAST(" + literal + " AS BOOLEAN)"
+			if isSwitch(name) {
+				literal = "CAST('" + strconv.FormatBool(isTrue(value)) + "' AS BOOLEAN)"
 			}
 			edits = append(edits, syntax.Edit{Start: i, End: i + 4, With: syntax.SQL(literal)})
 		}

@@ -44,6 +44,8 @@ CALL add_files('h', 'hive/day=2024-01-02/*/*.parquet');
 --> 1 | 1 | 0 | 0
 CALL add_files('h', 'hive/day=2024-01-02');
 --> error already_exists: table lake.default.h already has the file ./hive/day=2024-01-02/tag=__HIVE_DEFAULT_PARTITION__/data_0.parquet
+CALL add_files('h', 'hive/day=2024-01-02', check_duplicate_files => 'ture');
+--> error invalid: check_duplicate_files must be true or false, not 'ture'
 CALL add_files('h', 'nowhere/*.parquet');
 --> error not_found: no file matches nowhere/*.parquet
 ALTER TABLE h RENAME id TO n;

@@ -174,3 +174,8 @@ DETACH c;
 ATTACH 'second' AS c (TYPE iceberg, READ_ONLY);
 DELETE FROM c.t;
 --> error denied: catalog c is attached read-only
+ATTACH 'second' AS d (TYPE iceberg, READ_ONLY 'ture');
+--> error invalid: the option READ_ONLY must be true or false, not 'ture'
+SET eider_skipping = 'off';
+SELECT current_setting('eider_skipping');
+--> false
