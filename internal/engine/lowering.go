@@ -40,7 +40,11 @@ func (st *statement) newLowering(t *target, s *syntax.RowChange) (l *lowering, e
 	l.locator = syntax.ForceQuote(l.alias)
 	l.withValues = s.Returning != nil || slices.ContainsFunc(s.Clauses, func(w syntax.When) bool { return w.Action == syntax.DoUpdate || w.Action == syntax.DoInsert })
 	st.targetColumns = t.columns
-	if l.source, err = scanSource(t.rows, t.version(), strings.Join(l.targetVirtuals(), ",")); err != nil {
+	virtual, err := l.targetVirtuals()
+	if err != nil {
+		return nil, err
+	}
+	if l.source, err = scanSource(t.rows, t.version(), strings.Join(virtual, ",")); err != nil {
 		return nil, err
 	}
 	l.source.probeAlways = true

@@ -39,8 +39,9 @@ func (st *statement) spoolPipes() error {
 		if info, err := os.Stat(t.Value); known < 0 && (err != nil || info.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0) {
 			continue
 		} else if known < 0 {
-			if known = len(st.pipes); st.spool(t.Value) != nil {
-				return failure.IO.Errorf("cannot read the pipe %s into the cache folder", t.Value)
+			known = len(st.pipes)
+			if err := st.spool(t.Value); err != nil {
+				return failure.IO.Errorf("cannot read the pipe %s into the cache folder: %w", t.Value, err)
 			}
 		}
 		edits = append(edits, syntax.Edit{Start: i, End: i + 1, With: words(syntax.Quote(st.pipes[known].file))})

@@ -39,16 +39,21 @@ func (w *rewriter) virtualColumns(r syntax.Reference) ([]string, error) {
 	core := w.tokens[start:end]
 	var names []string
 	for _, f := range namedVirtuals(core, alias) {
-		if core.Index("FROM") == len(core) || w.hasColumn(r, f.Name) {
+		bare := !qualifies(core, alias, f.Name)
+		if core.Index("FROM") == len(core) || bare && iceberg.IndexOfName(w.targetColumns, f.Name) >= 0 {
 			continue
 		}
-		if !qualifies(core, alias, f.Name) {
-			if iceberg.IndexOfName(w.targetColumns, f.Name) >= 0 || w.meansOther(w.tokens, r.Start, f.Name) {
-				continue
-			}
-			if readsOuterFile(w.tokens, r.Start) {
-				return nil, failure.Invalid.Errorf("%s could be the virtual column of %s, or a column of the file that the outer query reads; put a table's alias before it", f.Name, alias)
-			}
+		taken, err := w.hasColumn(r, f.Name)
+		if bare && !taken && err == nil {
+			taken, err = w.meansOther(w.tokens, r.Start, f.Name)
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case taken:
+			continue
+		case bare && readsOuterFile(w.tokens, r.Start):
+			return nil, failure.Invalid.Errorf("%s could be the virtual column of %s, or a column of the file that the outer query reads; put a table's alias before it", f.Name, alias)
 		}
 		names, w.hidden[[2]int{start, end}] = append(names, f.Name), append(w.hidden[[2]int{start, end}], syntax.Hidden{Table: alias, Column: f.Name})
 	}
@@ -59,14 +64,18 @@ func (w *rewriter) virtualColumns(r syntax.Reference) ([]string, error) {
 }
 
 // targetVirtuals returns the names of the virtual columns that a change wants of its target.
-func (l *lowering) targetVirtuals() (names []string) {
+func (l *lowering) targetVirtuals() (names []string, err error) {
 	w := &rewriter{statement: l.statement, base: l.place}
 	for _, f := range namedVirtuals(l.tokens, l.alias) {
-		if qualifies(l.tokens, l.alias, f.Name) || !w.meansOther(slices.Concat(l.With, words("SELECT * FROM"), l.Source), len(l.With), f.Name) {
+		taken, err := w.meansOther(slices.Concat(l.With, words("SELECT * FROM"), l.Source), len(l.With), f.Name)
+		if err != nil {
+			return nil, err
+		}
+		if !taken || qualifies(l.tokens, l.alias, f.Name) {
 			names = append(names, f.Name)
 		}
 	}
-	return names
+	return names, nil
 }
 
 func qualifies(tokens syntax.Tokens, alias, column string) bool {
@@ -79,9 +88,9 @@ func qualifies(tokens syntax.Tokens, alias, column string) bool {
 }
 
 // meansOther reports whether a bare name, in the SELECT around a token, is an alias or a real column of a table in scope.
-func (w *rewriter) meansOther(tokens syntax.Tokens, at int, column string) bool {
+func (w *rewriter) meansOther(tokens syntax.Tokens, at int, column string) (bool, error) {
 	if definesAlias(tokens, column) {
-		return true
+		return true, nil
 	}
 	tokens, at = withinCTE(tokens, at)
 	ownStart, ownEnd := tokens.Core(at)
@@ -91,11 +100,16 @@ func (w *rewriter) meansOther(tokens syntax.Tokens, at int, column string) bool 
 			references = append(references, syntax.Reference{Name: name})
 		}
 	}
-	return slices.ContainsFunc(references, func(r syntax.Reference) bool {
+	for _, r := range references {
 		start, end := tokens.Core(r.Start)
-		inScope := start <= at && at < end || ownStart <= r.Start && r.Start < ownEnd && !tokens[start:end].Mentions(column)
-		return inScope && w.hasColumn(r, column)
-	})
+		if inScope := start <= at && at < end || ownStart <= r.Start && r.Start < ownEnd && !tokens[start:end].Mentions(column); !inScope {
+			continue
+		}
+		if has, err := w.hasColumn(r, column); has || err != nil {
+			return has, err
+		}
+	}
+	return false, nil
 }
 
 // withinCTE narrows the tokens to the innermost CTE around one of them, which sees no table of the query that follows.
@@ -140,16 +154,16 @@ func definesAlias(tokens syntax.Tokens, name string) bool {
 }
 
 // hasColumn reports whether a reference is to a table, a lake's or DuckDB's, with a real column of the name.
-func (w *rewriter) hasColumn(r syntax.Reference, column string) bool {
+func (w *rewriter) hasColumn(r syntax.Reference, column string) (bool, error) {
 	if t := w.tableOf(r); t != nil {
 		return slices.ContainsFunc(t.Metadata.Schemas, func(s *iceberg.Schema) bool {
 			return (r.Travel != nil || r.Call || s.ID == t.Metadata.CurrentSchemaID) && iceberg.IndexOfName(s.Fields, column) >= 0
-		})
+		}), nil
 	}
 	if r.Call || r.Literal || len(w.views) > 0 { // A view is expanded while the connection is busy, and reads no table of DuckDB's.
-		return false
+		return false, nil
 	}
-	rows, _ := w.conn.Table(w.ctx, "SELECT 1 FROM duckdb_tables() WHERE lower(table_name) = lower("+syntax.Quote(r.Name.Last())+
+	rows, err := w.conn.Table(w.ctx, "SELECT 1 FROM duckdb_tables() WHERE lower(table_name) = lower("+syntax.Quote(r.Name.Last())+
 		") AND regexp_matches(sql, "+syntax.Quote(`(?i)[(,] ?"?`+column+`"? `)+")", nil)
-	return len(rows) > 0
+	return len(rows) > 0, err
 }
