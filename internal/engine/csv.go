@@ -34,8 +34,8 @@ func (l *textLoad) hints() textfile.Hints {
 	if l.fields != nil {
 		hints.Names = duck.Names(l.fields)
 	}
-	for _, name := range []string{"delimiter", "delim", "sep"} {
-		if text, given := optionText(l.options, name); given && text != "" {
+	for _, option := range l.options {
+		if text, _ := option.Text(); text != "" && slices.Contains([]string{"delimiter", "delim", "sep"}, strings.ToLower(option.Name)) {
 			hints.Delimiter = []rune(strings.Replace(text, `\t`, "\t", 1))[0]
 		}
 	}
