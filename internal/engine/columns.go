@@ -191,7 +191,7 @@ func convertTerms(written []syntax.Term) ([]table.Term, error) {
 		transform := iceberg.Transform{Name: name, Width: w.Width}
 		switch {
 		case !needsWidth && !transform.Temporal() && name != iceberg.Identity && name != iceberg.Void:
-			return nil, failure.Unsupported.Errorf("%s is not an Iceberg transform; use year, month, day, hour, bucket or truncate", w.Transform)
+			return nil, failure.Unsupported.Errorf("%s is not a transform; use year, month, day, hour, bucket or truncate", w.Transform)
 		case needsWidth && w.Width == 0:
 			return nil, failure.Invalid.Errorf("%s needs a number too, as in %s(16, %s)", name, name, w.Column)
 		case !needsWidth && w.Width != 0:

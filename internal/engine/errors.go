@@ -29,7 +29,7 @@ func (st *statement) translate(err error) error {
 	}
 	message := strings.Replace(err.Error(), e.Message, st.plain(e.Message), 1)
 	if st.readsTables && strings.Contains(e.Message, `"rowid"`) {
-		message += "\nIn an Iceberg table, (filename, file_row_number) identifies a row."
+		message += "\nIn an Iceberg or DuckLake table, (filename, file_row_number) identifies a row."
 	}
 	if !syntax.HoldsSecret(st.text) {
 		message += excerpt(st.text, e.Before, e.After)

@@ -29,7 +29,7 @@ func (st *statement) runExplain(s *syntax.Explain) (*Result, error) {
 // explainedWrite explains the query that finds the rows of a change to a lake, and changes nothing.
 func (st *statement) explainedWrite(sql string) (*Result, error) {
 	if st.explain.Analyze {
-		return nil, failure.Unsupported.Errorf("EXPLAIN ANALYZE cannot run a change to an Iceberg table; explain its query instead")
+		return nil, failure.Unsupported.Errorf("EXPLAIN ANALYZE cannot run a change to an Iceberg or DuckLake table; explain its query instead")
 	}
 	return st.explained(sql)
 }

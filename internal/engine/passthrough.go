@@ -63,15 +63,15 @@ func (st *statement) checkPassable() error {
 	tokens := st.tokens
 	switch {
 	case tokens.HasPrefix("COPY", "FROM", "DATABASE") && st.namesLake(), tokens.HasPrefix("EXPORT") && (st.namesLake() || st.place.lake != nil && !tokens.Mentions("TO")):
-		return failure.Unsupported.Errorf("a whole Iceberg catalog cannot be copied or exported; use CREATE TABLE … AS or COPY … TO for each table")
+		return failure.Unsupported.Errorf("a whole Iceberg or DuckLake catalog cannot be copied or exported; use CREATE TABLE … AS or COPY … TO for each table")
 	case tokens.Mentions("dbgen", "dsdgen") && tokens.Mentions("catalog") && st.namesLake():
 		return failure.Unsupported.Errorf("generated data goes to DuckDB's memory; leave out catalog, then copy it with CREATE TABLE … AS")
 	case tokens.HasPrefix("ALTER") && tokens.At(1).Is("DATABASE", "SCHEMA") && (st.namesLake() || tokens[1].Is("SCHEMA") && st.place.lake != nil && !tokens.Mentions("memory")):
-		return failure.Unsupported.Errorf("an Iceberg catalog or schema cannot be altered this way")
+		return failure.Unsupported.Errorf("an Iceberg or DuckLake catalog or schema cannot be altered this way")
 	case tokens.Mentions("enable_logging") && slices.ContainsFunc(tokens, func(t syntax.Token) bool { return t.Kind == syntax.String && strings.EqualFold(t.Value, "iceberg") }):
 		return failure.Unsupported.Errorf("there is no Iceberg log; EXPLAIN shows the manifests and files that a query skips")
 	case tokens.HasPrefix("WITH") && st.changesLakeInCTE():
-		return failure.Unsupported.Errorf("an Iceberg table cannot be changed inside WITH; make the change a statement of its own, with RETURNING if need be")
+		return failure.Unsupported.Errorf("an Iceberg or DuckLake table cannot be changed inside WITH; make the change a statement of its own, with RETURNING if need be")
 	case st.tx.readOnly && tokens.At(0).Is("INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "DROP", "ALTER", "TRUNCATE"):
 		return failure.Denied.Errorf("the transaction is read-only")
 	}
@@ -116,11 +116,11 @@ func (st *statement) createOther(s *syntax.CreateOther) (*Result, error) {
 	}
 	if s.What == "INDEX" && s.Name != nil {
 		if o, err := st.lookup(s.Name, st.place); o != nil || err != nil {
-			return nil, cmp.Or(err, failure.Unsupported.Errorf("an Iceberg table has no indexes; use SORTED BY or PARTITIONED BY to make lookups quick"))
+			return nil, cmp.Or(err, failure.Unsupported.Errorf("an Iceberg or DuckLake table has no indexes; use SORTED BY or PARTITIONED BY to make lookups quick"))
 		}
 	} else if len(s.Name) > 1 {
 		if p, _, err := st.locate(s.Name.Qualifier(), st.place); p.lake != nil || err != nil {
-			return nil, cmp.Or(err, failure.Unsupported.Errorf("an Iceberg catalog cannot store a %s; without a schema, it is kept in memory until exit", s.What))
+			return nil, cmp.Or(err, failure.Unsupported.Errorf("an Iceberg or DuckLake catalog cannot store a %s; without a schema, it is kept in memory until exit", s.What))
 		}
 	}
 	if err := st.memoryFirst(); err != nil {

@@ -93,7 +93,7 @@ func (st *statement) viewColumns(o *object, base place, s *syntax.CreateView) ([
 	}
 	defer shape.Close()
 	if outside, err := st.outsideLakes(s.Query, base); outside != nil || err != nil {
-		return nil, cmp.Or(err, failure.Invalid.Errorf("view %s would outlast %s, which is not in an Iceberg catalog; use CREATE TEMP VIEW", o, outside))
+		return nil, cmp.Or(err, failure.Invalid.Errorf("view %s would outlast %s, which is not in an Iceberg or DuckLake catalog; use CREATE TEMP VIEW", o, outside))
 	}
 	fields, _ := shape.Fields(false, func(int) bool { return true })
 	for i := range fields {

@@ -106,7 +106,7 @@ func (p *parser) alterAction() []any {
 func (p *parser) singleAction() any {
 	switch {
 	case p.peek("ADD") && p.rest.At(1).Is("PRIMARY", "CONSTRAINT", "UNIQUE", "CHECK", "FOREIGN"):
-		p.unsupported("a constraint cannot be added to an Iceberg table")
+		p.unsupported("a constraint cannot be added to an Iceberg or DuckLake table")
 	case p.accept("ADD"):
 		p.accept("COLUMN")
 		return p.addColumn()

@@ -135,7 +135,7 @@ func (p *parser) tableElement(s *CreateTable) {
 }
 
 func (p *parser) refuseConstraint() {
-	p.unsupported("%s is not supported on Iceberg tables, which can enforce only NOT NULL", strings.ToUpper(p.rest[0].Text))
+	p.unsupported("%s is not supported on Iceberg or DuckLake tables, which can enforce only NOT NULL", strings.ToUpper(p.rest[0].Text))
 }
 
 var columnOptions = []string{

@@ -176,7 +176,7 @@ FROM 'listed.csv' l WHERE EXISTS (FROM seen WHERE g = l.filename);
 SELECT rowid FROM seen;
 --> error not_found: Binder Error: Referenced column "rowid" not found in FROM clause!
 --> Candidate bindings: "g"
---> In an Iceberg table, (filename, file_row_number) identifies a row.
+--> In an Iceberg or DuckLake table, (filename, file_row_number) identifies a row.
 -->
 --> LINE 1: SELECT rowid FROM seen;
 -->                ^^^^^
@@ -194,7 +194,7 @@ UPDATE six SET id = 0 RETURNING id LIMIT 1;
 UPDATE six s SET x.id = 0;
 --> error invalid: cannot set x.id: the table being changed is called s
 WITH gone AS (DELETE FROM six RETURNING *) FROM gone;
---> error unsupported: an Iceberg table cannot be changed inside WITH; make the change a statement of its own, with RETURNING if need be
+--> error unsupported: an Iceberg or DuckLake table cannot be changed inside WITH; make the change a statement of its own, with RETURNING if need be
 DELETE FROM six WHERE (filename, file_row_number) NOT IN (SELECT min((filename, file_row_number)) FROM six GROUP BY id);
 --> 3
 MERGE INTO six USING (SELECT 1 AS k) ON id = k WHEN MATCHED THEN INSERT VALUES (id + 100) WHEN NOT MATCHED BY SOURCE THEN INSERT VALUES (id + 200);

@@ -114,9 +114,9 @@ CREATE MACRO twice(x) AS 2 * x;
 CREATE MACRO everything(name) AS TABLE FROM query_table(name);
 CREATE TYPE mood AS ENUM ('fine');
 CREATE MACRO lake.default.m() AS 1;
---> error unsupported: an Iceberg catalog cannot store a MACRO; without a schema, it is kept in memory until exit
+--> error unsupported: an Iceberg or DuckLake catalog cannot store a MACRO; without a schema, it is kept in memory until exit
 CREATE INDEX i ON events (id);
---> error unsupported: an Iceberg table has no indexes; use SORTED BY or PARTITIONED BY to make lookups quick
+--> error unsupported: an Iceberg or DuckLake table has no indexes; use SORTED BY or PARTITIONED BY to make lookups quick
 SELECT DISTINCT table_catalog FROM information_schema.tables WHERE table_name = 'lineitem';
 --> memory
 SELECT database_name FROM duckdb_functions() WHERE function_name = 'twice';

@@ -39,13 +39,13 @@ CREATE TABLE bad AS SELECT TIME '24:00:00' AS t;
 CREATE TABLE bad (t TIMESTAMP DEFAULT now());
 --> error unsupported: the DEFAULT of column t must be a constant, since the table stores its value
 CREATE TABLE bad (i INTEGER UNIQUE);
---> error unsupported: UNIQUE is not supported on Iceberg tables, which can enforce only NOT NULL
+--> error unsupported: UNIQUE is not supported on Iceberg or DuckLake tables, which can enforce only NOT NULL
 CREATE TABLE bad (s VARCHAR) PARTITIONED BY (day(s));
 --> error invalid: cannot partition or sort by day of column s, whose type is string
 CREATE TABLE bad (s VARCHAR) PARTITIONED BY (bucket(s));
 --> error invalid: bucket needs a number too, as in bucket(16, s)
 CREATE TABLE bad (s VARCHAR) PARTITIONED BY (lower(s));
---> error unsupported: lower is not an Iceberg transform; use year, month, day, hour, bucket or truncate
+--> error unsupported: lower is not a transform; use year, month, day, hour, bucket or truncate
 CREATE TABLE bad (s VARCHAR) WITH ('write.delete.mode' = 'fast');
 --> error invalid: the property write.delete.mode must be copy-on-write or merge-on-read, not 'fast'
 CREATE TABLE bad (s VARCHAR) WITH ('format-version' = 4);

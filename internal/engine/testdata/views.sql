@@ -25,7 +25,7 @@ CREATE OR REPLACE VIEW s.even AS SELECT total AS number FROM total;
 --> error invalid: view lake.s.even refers to itself, or views nest more than 32 deep
 CREATE TABLE memory.m (i INTEGER);
 CREATE VIEW lost AS FROM m;
---> error invalid: view lake.default.lost would outlast m, which is not in an Iceberg catalog; use CREATE TEMP VIEW
+--> error invalid: view lake.default.lost would outlast m, which is not in an Iceberg or DuckLake catalog; use CREATE TEMP VIEW
 CREATE VIEW broken AS SELECT nope FROM t;
 --> error not_found: Binder Error: Referenced column "nope" not found in FROM clause!
 --> Candidate bindings: "n"
