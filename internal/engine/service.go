@@ -43,7 +43,7 @@ func (st *statement) spelledAt(name syntax.Name, base place) (*lake, catalog.Ide
 // askService returns nil unless a service has something of exactly this name.
 func (st *statement) askService(name syntax.Name, base place) (*object, error) {
 	l, id := st.spelledAt(name, base)
-	if l == nil || st.isDuckDBs(name) { // The service's log would show a load of it, or a denial.
+	if l == nil || namesFile(name) || st.isDuckDBs(name) { // The service's log would show a load of it, or a denial.
 		return nil, nil
 	}
 	found, err := st.tx.of(l).Probe(st.ctx, id)
@@ -51,6 +51,11 @@ func (st *statement) askService(name syntax.Name, base place) (*object, error) {
 		return nil, err
 	}
 	return &object{Object: *found, lake: l}, nil
+}
+
+// namesFile is true of 'day.csv', and of day.csv if there is such a file. A listing still finds a table of that name.
+func namesFile(name syntax.Name) bool {
+	return formatOf(name.String()) != "" && (len(name) == 1 || isPath(name.String()))
 }
 
 // forbidden returns a service's refusal, if that is why a name was not found.

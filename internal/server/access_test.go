@@ -304,6 +304,10 @@ func TestAdministrationThroughTheServer(t *testing.T) {
 	expect(admin, "GRANT SELECT ON sales.orders TO nobody", failure.NotFound)
 	expect(admin, "GRANT SELECT ON TABLE SALES.Orders TO ana", "")
 	expect(ana, "FROM sales.orders", "", "1")
+	t.Chdir(t.TempDir())
+	check(t, os.WriteFile("day.csv", []byte("n\n7\n"), 0o600))
+	expect(ana, "FROM day.csv UNION ALL FROM 'day.csv'", "", "7", "7")
+	expect(admin, "SELECT object FROM eider_audit_log() WHERE NOT allowed", "")
 	expect(ana, "SHOW GRANTS", "", "ana|SELECT|TABLE|sales.orders")
 	for _, statement := range []string{"INSERT INTO sales.orders VALUES (2)", "GRANT ALL ON CATALOG TO ana", "SHOW GRANTS TO admin", "SHOW USERS", "FROM eider_audit_log()"} {
 		expect(ana, statement, failure.Denied)
