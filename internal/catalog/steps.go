@@ -146,6 +146,11 @@ func (s Steps) Commit(ctx context.Context, a Abilities, commit Commit) error {
 	for _, change := range commit.Views {
 		then = append(then, func() error { return s.View(ctx, change) })
 	}
+	if len(last) > 0 && len(then) > 0 { // A service refuses a user who may not drop the namespace before it finds that not empty.
+		if err := last[0](); err == nil || errors.Is(err, ErrForbidden) {
+			return err
+		}
+	}
 	for i, step := range slices.Concat(first, then, last) {
 		if err := step(); err != nil && i > len(first) { // As a conflict it would claim that nothing was done.
 			return failure.IO.Errorf("the catalog drops a schema's tables and views one by one, and %d were dropped before this: %w", i-len(first), err)

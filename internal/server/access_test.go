@@ -312,6 +312,9 @@ func TestAdministrationThroughTheServer(t *testing.T) {
 	for _, statement := range []string{"INSERT INTO sales.orders VALUES (2)", "GRANT ALL ON CATALOG TO ana", "SHOW GRANTS TO admin", "SHOW USERS", "FROM eider_audit_log()"} {
 		expect(ana, statement, failure.Denied)
 	}
+	expect(admin, "GRANT MODIFY ON SCHEMA payroll TO ana", "")
+	expect(ana, "DROP SCHEMA payroll CASCADE", failure.Denied)
+	expect(admin, "FROM payroll.salaries", "", "99")
 	expect(admin, "REVOKE SELECT ON sales.orders FROM ana", "")
 	expect(ana, "FROM sales.orders", failure.Denied)
 	expect(admin, "SELECT principal, object FROM eider_audit_log() WHERE action = 'revoke'", "", "admin|SELECT ON TABLE sales.orders FROM ana")
