@@ -146,6 +146,8 @@ func TestAttachForms(t *testing.T) {
 	c.refuses("ATTACH 'ducklake:' AS m", failure.Invalid, "a DuckLake is given as")
 	check(t, os.WriteFile(p.where, []byte(strings.Repeat("not a database ", 1000)), 0o600))
 	c.refuses(p.attach(), failure.IO, p.where)
+	c.refuses("ATTACH "+quote("ducklake:"+folder+"/second.ducklake")+" (DATA_PATH "+quote(p.where)+")", failure.Invalid, "its DATA_PATH cannot be used")
+	c.exec("ATTACH "+quote("ducklake:"+folder+"/second.ducklake")+" (DATA_PATH "+quote(folder+"/second/files")+")", "CREATE TABLE second.t AS SELECT 1")
 	c.refuses("ATTACH "+quote("ducklake:sqlite:"+p.where)+" AS m", failure.Corrupt, "DuckLake catalog m: file is not a database")
 }
 

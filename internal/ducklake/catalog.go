@@ -74,6 +74,11 @@ func (c *Catalog) create(ctx context.Context) error {
 	case dataPath == "":
 		return c.explain(failure.Invalid.Errorf("it is new, and needs a DATA_PATH for its files"))
 	}
+	if local, isLocal := storage.LocalPath(c.options.DataPath); isLocal && local != "" { // It is about to be recorded for good.
+		if err := storage.MakeFolder(local + "/."); err != nil { // With the dot, a file is refused.
+			return c.explain(failure.Invalid.Errorf("its DATA_PATH cannot be used: %w", err))
+		}
+	}
 	return c.transact(ctx, true, func(s *session) {
 		if s.dialect == Postgres { // There is no table to lock yet.
 			s.query("SELECT 1 FROM pg_advisory_xact_lock(hashtext('ducklake_metadata'))")
