@@ -155,6 +155,31 @@ func TestWideningThatIcebergLacks(t *testing.T) {
 	c.skips("FROM lake.t WHERE n = 1", 1, 2)
 }
 
+func TestADateThatBecameATimestampGivesNoPartitionValues(t *testing.T) {
+	c := onSQLite(t)
+	c.exec("CREATE TABLE t (n UBIGINT, seen DATE)", "INSERT INTO t VALUES (1, '2024-01-02')", "ALTER TABLE t ALTER seen TYPE TIMESTAMP",
+		"ALTER TABLE t SET PARTITIONED BY (seen)", "INSERT INTO t VALUES (2, '2024-01-03 04:00')", "CALL ducklake_to_iceberg('t', 'lake')")
+	c.want("SELECT n FROM lake.t WHERE seen = '2024-01-02'", "1")
+	c.want("SELECT n FROM lake.t WHERE seen > '2024-01-02'", "2")
+
+	for name, partitioning := range map[string]string{"by_value": "seen", "by_day": "day(seen)"} {
+		c.exec("CREATE TABLE lake."+name+" (seen DATE) PARTITIONED BY ("+partitioning+")", "INSERT INTO lake."+name+" VALUES ('2024-01-02')",
+			"ALTER TABLE lake."+name+" RESET PARTITIONED BY", "CALL iceberg_to_ducklake('lake."+name+"', 'dl')", "ALTER TABLE "+name+" ALTER seen TYPE TIMESTAMP")
+	}
+	c.refuses("CALL ducklake_to_iceberg('by_value', 'lake')", failure.Unsupported, "partitioned by seen, whose type Iceberg cannot change to timestamp")
+	c.exec("CALL ducklake_to_iceberg('by_day', 'lake')")
+	c.want("FROM lake.by_day WHERE seen = '2024-01-02'", "2024-01-02 00:00:00")
+}
+
+// No snapshot shows the column as a date, so the table gets version 2, whose readers take no date for a timestamp.
+func TestDatesInAColumnThatWasAlwaysATimestampAreWrittenAnew(t *testing.T) {
+	c := onSQLite(t)
+	c.exec("BEGIN", "CREATE TABLE t (seen DATE)", "INSERT INTO t VALUES ('2024-01-02')", "ALTER TABLE t ALTER seen TYPE TIMESTAMP", "COMMIT")
+	c.want("CALL ducklake_to_iceberg('t', 'lake')", "lake.default.t|1|0|1|0|written anew: files with dates in a timestamp column, which only Iceberg version 3 reads")
+	c.want("CALL ducklake_to_iceberg('t', 'lake')", "lake.default.t|0|0|0|0|NULL")
+	c.wantInIceberg([][]string{{"2024-01-02 00:00:00"}}, 0)
+}
+
 func TestColumnsThatDifferOnlyInCaseAreRefusedAtOnce(t *testing.T) {
 	c := onSQLite(t)
 	c.exec("CREATE TABLE lake.fine AS SELECT 1", "CREATE TABLE lake.t AS SELECT 1 AS one, 2 AS two")

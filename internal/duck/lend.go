@@ -19,6 +19,8 @@ type Lent struct {
 	ByID, HasIDs bool
 	// Unmatched says that it has columns which are no field.
 	Unmatched bool
+	// Dated says that it has dates in a column that has become a timestamp.
+	Dated bool
 	// Constant lists the fields that it lacks, and whose values the table has from elsewhere.
 	Constant []iceberg.Path
 }
@@ -55,6 +57,7 @@ func (p *part) lend(plan *scan.Plan) Lent {
 	for path := range iceberg.Walk(plan.Columns) {
 		column, same := read.leaf(path), byID.leaf(path)
 		l.ByID = l.ByID && (column == nil) == (same == nil) && (column == nil || column.FirstLeaf == same.FirstLeaf)
+		l.Dated = l.Dated || column != nil && column.Meaning == parquet.Date && path.Leaf().Type.Kind != iceberg.Date
 		if _, isConstant := p.Constants[path.Leaf().ID]; isConstant && column == nil {
 			l.Constant = append(l.Constant, path)
 		}

@@ -258,6 +258,9 @@ func (d *fileDiff) lendToIceberg(f *scan.File, l *duck.Lent) (obstacle string) {
 			return "files with unsigned integers of 32 or 64 bits"
 		}
 	}
+	if l.Dated && d.into.Metadata.FormatVersion < 3 {
+		return "files with dates in a timestamp column, which only Iceberg version 3 reads"
+	}
 	for _, path := range l.Constant {
 		i := slices.IndexFunc(d.into.Metadata.DefaultSpec().Fields, func(field iceberg.PartitionField) bool {
 			return field.SourceID == path.Leaf().ID && field.Transform.Name == iceberg.Identity

@@ -151,11 +151,27 @@ func (r *replay) retypedIn(before, after []iceberg.Field) (ids []int) {
 	return ids
 }
 
+// outdates reports whether the values that an Iceberg target has for a partition field would mean something else after a change of columns.
+func (r *replay) outdates(f iceberg.PartitionField, before, after []iceberg.Field) bool {
+	old, now := iceberg.FindID(before, f.SourceID), iceberg.FindID(after, f.SourceID)
+	if r.target.lake.isDuckLake() || old == nil || now == nil {
+		return false
+	}
+	byValue := f.Transform.Name == iceberg.Identity || f.Transform.Name == iceberg.Bucket
+	return byValue && gainsTime(old, now) || slices.Contains(r.retypedIn(before, after), f.SourceID)
+}
+
+// gainsTime reports whether a date has become a timestamp.
+func gainsTime(old, now iceberg.Path) bool {
+	return old != nil && old.Leaf().Type.Kind == iceberg.Date && now.Leaf().Type.Kind != iceberg.Date
+}
+
 // checkRetyped refuses a new type as which the partition values in the target's manifests could not be read.
 func (r *replay) checkRetyped(columns []iceberg.Field) error {
 	for _, spec := range r.into.Metadata.Specs {
 		for _, f := range spec.Fields {
-			if path := iceberg.FindID(columns, f.SourceID); slices.Contains(r.retyped, f.SourceID) {
+			if r.outdates(f, r.into.columns, columns) {
+				path := iceberg.FindID(columns, f.SourceID)
 				return failure.Unsupported.Errorf("table %s is or was partitioned by %s, whose type Iceberg cannot change to %s; convert to a new name", r.target, path, path.Leaf().Type)
 			}
 		}
@@ -206,8 +222,7 @@ func (r *replay) alter(updates ...iceberg.Update) (err error) {
 // formatVersionFor is the Iceberg version for a table whose columns change from before. Version 3 locks some engines out.
 func formatVersionFor(columns, before []iceberg.Field) int {
 	for path := range iceberg.Walk(columns) {
-		f, old := path.Leaf(), iceberg.FindID(before, path.Leaf().ID)
-		if f.Type.MinFormatVersion() > 2 || f.InitialDefault != nil || old != nil && old.Leaf().Type.Kind == iceberg.Date && f.Type.Kind != iceberg.Date {
+		if f := path.Leaf(); f.Type.MinFormatVersion() > 2 || f.InitialDefault != nil || gainsTime(iceberg.FindID(before, f.ID), path) {
 			return 3
 		}
 	}
@@ -254,8 +269,7 @@ func (r *replay) agreeing(spec *iceberg.Spec, columns []iceberg.Field) []iceberg
 func (r *replay) agreeingPartitioning(columns []iceberg.Field) (terms []table.Term, fields []iceberg.PartitionField) {
 	source := r.rows.Described().Metadata
 	last, _ := fitTo(r.target.lake, source.CurrentSchema().Fields) // They fitted when the conversion began.
-	retypedLater := r.retypedIn(columns, last)
-	fields = slices.DeleteFunc(r.agreeing(source.DefaultSpec(), r.plan.Columns), func(f iceberg.PartitionField) bool { return slices.Contains(retypedLater, f.SourceID) })
+	fields = slices.DeleteFunc(r.agreeing(source.DefaultSpec(), r.plan.Columns), func(f iceberg.PartitionField) bool { return r.outdates(f, columns, last) })
 	for _, f := range source.DefaultSpec().Fields {
 		if slices.ContainsFunc(fields, func(kept iceberg.PartitionField) bool { return kept.ID == f.ID }) {
 			terms = append(terms, table.Term{Column: iceberg.FindID(columns, f.SourceID).Names(), Transform: f.Transform})
