@@ -27,12 +27,8 @@ func (tx *Transaction) Create(ctx context.Context, id catalog.Ident, folder stri
 		e.folder = place.schema.folder + folderName(id.Name)
 	}
 	t := &Table{Name: tx.display(id), ID: e.id, catalog: tx.catalog, snapshot: tx.base, folder: e.folder}
-	if err := tx.catalog.transact(ctx, false, func(s *session) { t.options = s.options(e) }); err != nil {
+	if err := tx.catalog.transact(ctx, false, func(s *session) { t.Metadata = s.blankMetadata(e) }); err != nil {
 		return err
-	}
-	t.Metadata = &iceberg.Metadata{
-		FormatVersion: iceberg.MaxFormatVersion, UUID: e.uuid, Location: strings.TrimSuffix(e.folder, "/"), Properties: t.defaultProperties(),
-		Specs: []*iceberg.Spec{{}}, LastPartitionID: iceberg.FirstPartitionFieldID - 1, SortOrders: []*iceberg.SortOrder{{}}, Refs: map[string]iceberg.Ref{},
 	}
 	e.base, e.current = t, t
 	if err := e.alter(definition); err != nil {

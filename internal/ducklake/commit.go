@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // Changed reports whether there is anything to commit.
@@ -178,7 +179,7 @@ func (c *commit) writeSchemas() (changes []change) {
 			s.id = c.newCatalogID()
 			path, relative := relativeTo(c.catalog.dataPath, s.folder)
 			c.insert("schema", []any{s.id, uuid.NewString(), c.next.ID, nil, s.name, path, relative})
-			changes = append(changes, change{createdSchema, quoted(s.name)})
+			changes = append(changes, change{createdSchema, syntax.ForceQuote(s.name)})
 		case s.dropped && !s.isNew:
 			for _, macro := range c.query("SELECT macro_name FROM ducklake_macro WHERE schema_id = %s AND end_snapshot IS NULL", s.id) {
 				c.fail(failure.Invalid.Errorf("schema %s is not empty: it has the macro %s, which only DuckDB can drop", s.name, macro.text(0)))

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
 )
 
 // rivals holds, for each kind of change to a table or view, the kinds by another commit that it conflicts with.
@@ -53,7 +54,7 @@ func (c *commit) checkConflicts() {
 
 func (c *commit) checkSchemas(now *listing) {
 	for _, s := range c.schemas {
-		stored := first(now.schemas, func(other *schema) bool { return other.id == s.id })
+		stored := iceberg.Find(now.schemas, func(other *schema) bool { return other.id == s.id })
 		switch {
 		case s.isNew && !s.dropped:
 			if other := now.schema(s.name); other != nil && !slices.ContainsFunc(c.schemas, func(own *schema) bool { return !own.isNew && own.id == other.id }) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // Database is where a catalog's tables are.
@@ -95,9 +96,7 @@ func (s *session) fail(err error) {
 // raw is SQL of our own among a statement's arguments.
 type raw string
 
-func identifier(name string) raw { return raw(quoted(name)) }
-
-func quoted(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+func identifier(name string) raw { return raw(syntax.ForceQuote(name)) }
 
 // visible is the condition that a row is part of a snapshot.
 func visible(snapshot int64) raw {

@@ -11,6 +11,7 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // inlinedRows are the live rows of one of the catalog's tables for small inserts, which has one version of a table's columns.
@@ -58,7 +59,7 @@ func (t *Table) readInlinedTable(s *session, name string, columnsAt int64) {
 	inlined := &inlinedRows{table: name, Inlined: scan.Inlined{Columns: append(fields, RowID, internalSnapshot)}}
 	items := make([]string, len(fields))
 	for i, f := range fields {
-		if items[i] = quoted(f.Name); f.Type.Kind != iceberg.Binary && inlinedType(f.Type, s.dialect) != "BYTEA" {
+		if items[i] = syntax.ForceQuote(f.Name); f.Type.Kind != iceberg.Binary && inlinedType(f.Type, s.dialect) != "BYTEA" {
 			items[i] = "CAST(" + items[i] + " AS VARCHAR)"
 		}
 	}
@@ -88,7 +89,7 @@ var (
 func (e *entry) deletedInlinedRows() map[string][]int64 {
 	ids := map[string][]int64{}
 	for _, before := range e.base.inlined {
-		now := first(e.current.inlined, func(now *inlinedRows) bool { return now.table == before.table })
+		now := iceberg.Find(e.current.inlined, func(now *inlinedRows) bool { return now.table == before.table })
 		for position, id := range before.rowIDs {
 			if now == nil || now.deleted != nil && now.deleted.Contains(uint64(position)) {
 				ids[before.table] = append(ids[before.table], id)
@@ -122,7 +123,7 @@ func (c *tableCommit) createInlinedTable() {
 		if slices.Contains(reserved, strings.ToLower(f.Name)) || c.dialect == Postgres && (len(f.Name) > longestInPostgres || slices.Contains(postgresColumns, f.Name)) {
 			return
 		}
-		columns = append(columns, quoted(f.Name)+" "+inlinedType(f.Type, c.dialect))
+		columns = append(columns, syntax.ForceQuote(f.Name)+" "+inlinedType(f.Type, c.dialect))
 	}
 	if len(columns) > mostInlinedColumns {
 		return

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // Version is the one version of the format that is read and written.
@@ -76,6 +78,6 @@ func (s *session) createCatalog(dataPath, createdBy string) {
 		s.insert("metadata", []any{setting[0], setting[1], nil, nil})
 	}
 	s.insert("snapshot", []any{0, timeText(time.Now()), 0, 1, 0})
-	s.insert("snapshot_changes", []any{0, change{createdSchema, quoted(MainSchema)}.String(), nil, nil, nil})
+	s.insert("snapshot_changes", []any{0, change{createdSchema, syntax.ForceQuote(MainSchema)}.String(), nil, nil, nil})
 	s.insert("schema", []any{0, uuid.NewString(), 0, nil, MainSchema, MainSchema + "/", true})
 }

@@ -39,7 +39,7 @@ func transformText(transform iceberg.Transform) string {
 // readPartitioning reads every partitioning that the table has had. Spec 0 is none.
 func (t *Table) readPartitioning(s *session) {
 	m := t.Metadata
-	m.Specs, m.LastPartitionID, t.partitionIDs = []*iceberg.Spec{{}}, iceberg.FirstPartitionFieldID-1, map[int]int64{}
+	t.partitionIDs = map[int]int64{}
 	for _, r := range s.query(`SELECT partition_id, end_snapshot, column_id, transform FROM ducklake_partition_info JOIN ducklake_partition_column USING (partition_id, table_id)
 		WHERE table_id = %s AND begin_snapshot <= %s ORDER BY partition_id, partition_key_index`, t.ID, t.snapshot.ID) {
 		spec := m.Specs[len(m.Specs)-1]
@@ -98,7 +98,6 @@ func (c *tableCommit) writePartitioning() *int64 {
 // readSorting takes an order by anything but columns for none: writers are free not to sort.
 func (t *Table) readSorting(s *session) {
 	order := &iceberg.SortOrder{ID: 1}
-	t.Metadata.SortOrders = []*iceberg.SortOrder{{}}
 	for _, r := range s.query(`SELECT expression, sort_direction, null_order FROM ducklake_sort_info JOIN ducklake_sort_expression USING (sort_id, table_id)
 		WHERE table_id = %s AND %s ORDER BY sort_key_index`, t.ID, visible(t.snapshot.ID)) {
 		tokens, _ := syntax.Tokenize(r.text(0))

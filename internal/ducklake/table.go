@@ -25,7 +25,6 @@ type Table struct {
 
 	columns      []columnRow   // every version there has been
 	partitionIDs map[int]int64 // by the id of a spec in Metadata
-	options      map[string]string
 	files        []*dataFile
 	inlined      []*inlinedRows
 }
@@ -93,10 +92,7 @@ func (c *Catalog) loadAt(ctx context.Context, name string, snapshot int64, find 
 
 // readTable reads all at once, since DuckDB's compaction moves rows between files and the catalog even in past snapshots.
 func (c *Catalog) readTable(s *session, e *entry, at *Snapshot) *Table {
-	t := &Table{Name: c.options.Name + "." + e.ident().String(), ID: e.id, SchemaID: e.schema.id, catalog: c, snapshot: at, folder: e.folder, options: s.options(e)}
-	t.Metadata = &iceberg.Metadata{
-		FormatVersion: iceberg.MaxFormatVersion, UUID: e.uuid, Location: strings.TrimSuffix(e.folder, "/"), Properties: t.defaultProperties(),
-	}
+	t := &Table{Name: c.options.Name + "." + e.ident().String(), ID: e.id, SchemaID: e.schema.id, catalog: c, snapshot: at, folder: e.folder, Metadata: s.blankMetadata(e)}
 	failedBefore := s.err != nil
 	t.readColumns(s)
 	t.readPartitioning(s)
@@ -115,24 +111,20 @@ func (c *Catalog) readTable(s *session, e *entry, at *Snapshot) *Table {
 	return t
 }
 
-// options returns those that hold for a table: its own, else its schema's, else the catalog's.
-func (s *session) options(e *entry) map[string]string {
-	options := map[string]string{}
+// blankMetadata describes a table that has no columns yet. It has its own options, else its schema's, else the catalog's.
+func (s *session) blankMetadata(e *entry) *iceberg.Metadata {
+	location := strings.TrimSuffix(e.folder, "/")
+	m := &iceberg.Metadata{
+		FormatVersion: iceberg.MaxFormatVersion, UUID: e.uuid, Location: location, Properties: iceberg.Properties{FolderProperty: location},
+		Specs: []*iceberg.Spec{{}}, LastPartitionID: iceberg.FirstPartitionFieldID - 1, SortOrders: []*iceberg.SortOrder{{}}, Refs: map[string]iceberg.Ref{},
+	}
 	for _, r := range s.query(`SELECT key, value FROM ducklake_metadata WHERE scope IS NULL OR scope = 'schema' AND scope_id = %s OR scope = 'table' AND scope_id = %s
 		ORDER BY coalesce(scope, '')`, e.schema.id, e.id) {
-		options[r.text(0)] = r.text(1)
-	}
-	return options
-}
-
-func (t *Table) defaultProperties() iceberg.Properties {
-	properties := iceberg.Properties{FolderProperty: strings.TrimSuffix(t.folder, "/")}
-	for option, property := range optionProperties {
-		if value, set := t.options[option]; set {
-			properties[property] = value
+		if property, known := optionProperties[r.text(0)]; known {
+			m.Properties[property] = r.text(1)
 		}
 	}
-	return properties
+	return m
 }
 
 // summarize gives the description a snapshot if the table has rows.

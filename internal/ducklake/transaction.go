@@ -10,6 +10,8 @@ import (
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // Transaction is a view of a catalog as of the snapshot that it first sees, with
@@ -44,7 +46,9 @@ type placement struct {
 	name   string
 }
 
-func (p placement) quoted() string { return quoted(p.schema.name) + "." + quoted(p.name) }
+func (p placement) quoted() string {
+	return syntax.ForceQuote(p.schema.name) + "." + syntax.ForceQuote(p.name)
+}
 
 // entry is a table or a view.
 type entry struct {
@@ -93,24 +97,17 @@ func (c *Catalog) readListing(s *session, snapshot int64) (l listing) {
 }
 
 func (l *listing) schema(name string) *schema {
-	return first(l.schemas, func(s *schema) bool { return !s.dropped && strings.EqualFold(s.name, name) })
+	return iceberg.Find(l.schemas, func(s *schema) bool { return !s.dropped && strings.EqualFold(s.name, name) })
 }
 
 func (l *listing) entry(id catalog.Ident) *entry {
-	return first(l.entries, func(e *entry) bool {
+	return iceberg.Find(l.entries, func(e *entry) bool {
 		return !e.dropped && strings.EqualFold(e.schema.name, id.Namespace) && strings.EqualFold(e.name, id.Name)
 	})
 }
 
 func (l *listing) withID(id int64) *entry {
-	return first(l.entries, func(e *entry) bool { return e.id == id })
-}
-
-func first[T any](items []*T, matches func(*T) bool) *T {
-	if i := slices.IndexFunc(items, matches); i >= 0 {
-		return items[i]
-	}
-	return nil
+	return iceberg.Find(l.entries, func(e *entry) bool { return e.id == id })
 }
 
 // Snapshot is the one that the transaction reads.

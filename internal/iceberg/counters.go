@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"bytes"
 	"encoding/json"
 
 	"github.com/eider-lake/eider/internal/failure"
@@ -16,8 +15,8 @@ type Counters struct {
 
 // ParseCounters reads them as they are written.
 func ParseCounters(data []byte) (c Counters, err error) {
-	if data, err = inflate(data); err == nil {
-		err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &c)
+	if data, err = plainJSON(data); err == nil {
+		err = json.Unmarshal(data, &c)
 	}
 	if err != nil {
 		return c, failure.Corrupt.Errorf("not valid Iceberg table metadata: %w", err)

@@ -43,20 +43,21 @@ type MetadataLogEntry struct {
 
 // Schema returns the schema with the id, or nil.
 func (m *Metadata) Schema(id int) *Schema {
-	return find(m.Schemas, func(s *Schema) bool { return s.ID == id })
+	return Find(m.Schemas, func(s *Schema) bool { return s.ID == id })
 }
 
 // Spec returns the partition spec with the id, or nil.
 func (m *Metadata) Spec(id int) *Spec {
-	return find(m.Specs, func(s *Spec) bool { return s.ID == id })
+	return Find(m.Specs, func(s *Spec) bool { return s.ID == id })
 }
 
 // SortOrder returns the sort order with the id, or nil.
 func (m *Metadata) SortOrder(id int) *SortOrder {
-	return find(m.SortOrders, func(o *SortOrder) bool { return o.ID == id })
+	return Find(m.SortOrders, func(o *SortOrder) bool { return o.ID == id })
 }
 
-func find[T any](items []*T, matches func(*T) bool) *T {
+// Find returns the first item that matches, or nil.
+func Find[T any](items []*T, matches func(*T) bool) *T {
 	if i := slices.IndexFunc(items, matches); i >= 0 {
 		return items[i]
 	}

@@ -42,7 +42,7 @@ func (m *Metadata) Encode() ([]byte, error) {
 	}
 	o.put("refs", m.Refs)
 	o.putSnapshots(m.Snapshots)
-	other := map[string]json.RawMessage{"statistics": []byte("[]"), "partition-statistics": []byte("[]")}
+	other := map[string]json.RawMessage{statisticsMember: []byte("[]"), partitionStatisticsMember: []byte("[]")}
 	maps.Copy(other, m.Other)
 	for _, key := range slices.Sorted(maps.Keys(other)) {
 		o.put(key, other[key])

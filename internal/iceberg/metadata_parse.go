@@ -25,12 +25,12 @@ func ParseMetadata(data []byte) (*Metadata, error) {
 }
 
 func parseMetadata(data []byte) (*Metadata, error) {
-	data, err := inflate(data)
+	data, err := plainJSON(data)
 	if err != nil {
 		return nil, err
 	}
 	var p metadataParser
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &p.members); err != nil {
+	if err := json.Unmarshal(data, &p.members); err != nil {
 		return nil, err
 	}
 	m := &Metadata{Properties: Properties{}, Refs: map[string]Ref{}}
@@ -60,7 +60,8 @@ func parseMetadata(data []byte) (*Metadata, error) {
 	return m, m.checkReferences()
 }
 
-func inflate(data []byte) ([]byte, error) {
+// plainJSON takes the compression and the byte-order mark off a metadata file.
+func plainJSON(data []byte) ([]byte, error) {
 	if bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
 		r, err := gzip.NewReader(bytes.NewReader(data))
 		if err != nil {
@@ -73,7 +74,7 @@ func inflate(data []byte) ([]byte, error) {
 	if len(data) > MaxMetadataSize {
 		return nil, failure.Unsupported.Errorf("table metadata exceeds the limit of %d MiB", MaxMetadataSize>>20)
 	}
-	return data, nil
+	return bytes.TrimPrefix(data, []byte("\ufeff")), nil
 }
 
 // metadataParser removes members as it reads them, and keeps the first error.

@@ -102,9 +102,14 @@ func Apply(base *Metadata, baseFile string, updates []Update, now time.Time) (*M
 			return nil, failure.Conflict.Errorf("snapshot %d cannot be removed, since %s is at it", ref.SnapshotID, name)
 		}
 	}
-	keep := max(1, int(b.Properties.Int("write.metadata.previous-versions-max", 100)))
-	b.MetadataLog = b.MetadataLog[max(0, len(b.MetadataLog)-keep):]
+	b.TrimLog()
 	return b.Metadata, b.checkReferences()
+}
+
+// TrimLog cuts the log of metadata that is still being made to the length that its properties ask for.
+func (m *Metadata) TrimLog() {
+	keep := max(1, int(m.Properties.Int("write.metadata.previous-versions-max", 100)))
+	m.MetadataLog = m.MetadataLog[max(0, len(m.MetadataLog)-keep):]
 }
 
 func (m *Metadata) clone() *Metadata {
@@ -144,7 +149,7 @@ func (u SetLocation) apply(b *builder) error {
 
 func (u AddSchema) apply(b *builder) error {
 	b.LastColumnID = max(b.LastColumnID, u.LastColumnID)
-	if like := find(b.Schemas, u.Schema.SameColumns); like != nil {
+	if like := Find(b.Schemas, u.Schema.SameColumns); like != nil {
 		b.lastSchema = like.ID
 		return nil
 	}
@@ -163,7 +168,7 @@ func (u AddSchema) apply(b *builder) error {
 }
 
 func (u AddSpec) apply(b *builder) error {
-	if like := find(b.Specs, u.Spec.SameFields); like != nil {
+	if like := Find(b.Specs, u.Spec.SameFields); like != nil {
 		b.lastSpec = like.ID
 		return nil
 	}
@@ -183,7 +188,7 @@ func (u AddSpec) apply(b *builder) error {
 }
 
 func (u AddSortOrder) apply(b *builder) error {
-	if like := find(b.SortOrders, u.Order.SameFields); like != nil {
+	if like := Find(b.SortOrders, u.Order.SameFields); like != nil {
 		b.lastOrder = like.ID
 		return nil
 	}

@@ -45,7 +45,7 @@ type ViewLogEntry struct {
 
 // ParseView reads a view's metadata file, plain or gzip.
 func ParseView(data []byte) (*View, error) {
-	data, err := inflate(data)
+	data, err := plainJSON(data)
 	v := new(View)
 	if err == nil {
 		err = json.Unmarshal(data, v)
@@ -63,10 +63,10 @@ func ParseView(data []byte) (*View, error) {
 
 // Current is the definition in force.
 func (v *View) Current() *ViewVersion {
-	return find(v.Versions, func(version *ViewVersion) bool { return version.ID == v.CurrentVersionID })
+	return Find(v.Versions, func(version *ViewVersion) bool { return version.ID == v.CurrentVersionID })
 }
 
 // Schema describes the rows of the definition in force.
 func (v *View) Schema() *Schema {
-	return find(v.Schemas, func(s *Schema) bool { return s.ID == v.Current().SchemaID })
+	return Find(v.Schemas, func(s *Schema) bool { return s.ID == v.Current().SchemaID })
 }

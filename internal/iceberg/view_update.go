@@ -90,7 +90,7 @@ func (u RemoveProperties) applyToView(b *viewBuilder) error {
 }
 
 func (u AddSchema) applyToView(b *viewBuilder) error {
-	schema := find(b.Schemas, u.Schema.SameColumns)
+	schema := Find(b.Schemas, u.Schema.SameColumns)
 	if schema == nil {
 		schema = &Schema{ID: nextID(b.Schemas, 0, func(s *Schema) int { return s.ID }), Fields: u.Schema.Fields}
 		b.Schemas = append(b.Schemas, schema)
@@ -103,7 +103,7 @@ func (u AddViewVersion) applyToView(b *viewBuilder) error {
 	version := *u.Version
 	version.ID = nextID(b.Versions, 1, func(version *ViewVersion) int { return version.ID })
 	version.SchemaID, version.TimestampMS = orLastAdded(version.SchemaID, b.lastSchema), cmp.Or(version.TimestampMS, b.now.UnixMilli())
-	if find(b.Schemas, func(s *Schema) bool { return s.ID == version.SchemaID }) == nil {
+	if Find(b.Schemas, func(s *Schema) bool { return s.ID == version.SchemaID }) == nil {
 		return failure.Invalid.Errorf("the view has no schema %d", version.SchemaID)
 	}
 	for i, r := range version.Representations {

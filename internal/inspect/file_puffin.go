@@ -26,7 +26,7 @@ func decodePuffin(_ context.Context, data []byte) (string, Record, error) {
 			{"type", b.Type}, {"fields", list(b.Fields)}, {"snapshot_id", known(b.SnapshotID)}, {"sequence_number", known(b.Sequence)},
 			{"offset", b.Offset}, {"size", byteSize(b.Length)}, {"codec", unlessZero(b.Codec)}, {"properties", sorted(b.Properties)},
 		}
-		if b.Type != "deletion-vector-v1" {
+		if b.Type != puffin.VectorType {
 			continue
 		}
 		positions, err := puffin.ReadVector(data, b.Offset, b.Length)

@@ -84,11 +84,11 @@ func TestJavasPuffinFooters(t *testing.T) {
 	}
 }
 
-func liveFiles(t *testing.T, tab *table.Table, s *iceberg.Snapshot) (map[fileID]bool, error) {
-	live := map[fileID]bool{}
+func liveFiles(t *testing.T, tab *table.Table, s *iceberg.Snapshot) (map[manifest.FileID]bool, error) {
+	live := map[manifest.FileID]bool{}
 	return live, tab.EachEntry(t.Context(), s, func(_ *manifest.Manifest, e *manifest.Entry) {
 		if e.Status != manifest.Deleted {
-			live[fileID{e.Path, e.ContentOffset}] = true
+			live[e.ID()] = true
 		}
 	})
 }
@@ -120,18 +120,18 @@ func TestForeignTrees(t *testing.T) {
 			if treeErr != nil || tree.Partial {
 				continue
 			}
-			var before map[fileID]bool
+			var before map[manifest.FileID]bool
 			if s.ParentID != nil {
 				before, err = liveFiles(t, tab, tab.Metadata.Snapshot(*s.ParentID))
 				check(t, err)
 			}
 			want, got := map[[2]string]int{}, map[[2]string]int{}
 			for id := range after {
-				want[[2]string{id.path, map[bool]Change{true: Kept, false: Added}[before[id]].String()}]++
+				want[[2]string{id.Path, map[bool]Change{true: Kept, false: Added}[before[id]].String()}]++
 			}
 			for id := range before {
 				if !after[id] {
-					want[[2]string{id.path, Removed.String()}]++
+					want[[2]string{id.Path, Removed.String()}]++
 				}
 			}
 			for _, m := range tree.Manifests {

@@ -12,12 +12,6 @@ import (
 	"github.com/eider-lake/eider/internal/table"
 )
 
-// fileID tells files apart: one Puffin file may hold many vectors.
-type fileID struct {
-	path   string
-	offset int64
-}
-
 // treeBuilder compares a snapshot with its parent, since a writer may drop a whole
 // manifest without recording its files as deleted, or rewrite one without changing any.
 type treeBuilder struct {
@@ -25,7 +19,7 @@ type treeBuilder struct {
 	snapshot *iceberg.Snapshot
 	fold     bool
 	// before holds the files of the removed manifests. It is nil if there is no parent to compare with.
-	before map[fileID]*atomic.Bool // set once a new manifest has listed the file
+	before map[manifest.FileID]*atomic.Bool // set once a new manifest has listed the file
 }
 
 // NewTree reads the tree of a snapshot, which may be nil. Folded, it has a bounded size.
@@ -63,7 +57,7 @@ func NewTree(ctx context.Context, t *table.Table, s *iceberg.Snapshot, fold bool
 func (b *treeBuilder) compareWithParent(ctx context.Context, listed []manifest.Manifest) (inherited map[string]bool, dropped []manifest.Manifest) {
 	if b.snapshot.ParentID == nil {
 		if b.snapshot.Sequence == 1 { // Otherwise its writer may have blanked the id of a parent that expired.
-			b.before = map[fileID]*atomic.Bool{}
+			b.before = map[manifest.FileID]*atomic.Bool{}
 		}
 		return nil, nil
 	}
@@ -75,13 +69,13 @@ func (b *treeBuilder) compareWithParent(ctx context.Context, listed []manifest.M
 	inherited = pathsOf(dropped)
 	stillListed := pathsOf(listed)
 	dropped = slices.DeleteFunc(dropped, func(m manifest.Manifest) bool { return stillListed[m.Path] })
-	before := map[fileID]*atomic.Bool{}
+	before := map[manifest.FileID]*atomic.Bool{}
 	var mutex sync.Mutex
 	err = b.Skim(ctx, dropped, func(_ int, e *manifest.Entry) {
 		if e.Status != manifest.Deleted {
 			mutex.Lock()
 			defer mutex.Unlock()
-			before[fileID{e.Path, e.ContentOffset}] = new(atomic.Bool)
+			before[e.ID()] = new(atomic.Bool)
 		}
 	})
 	if err != nil {
@@ -129,7 +123,7 @@ func (f Leaf) tally() Tally { return Tally{1, f.Rows, f.Size} }
 // changeOf tells what the commit did with an entry's file, or that the entry is not to be shown.
 func (b *treeBuilder) changeOf(m *Manifest, e *manifest.Entry) (change Change, shown bool) {
 	live := e.Status != manifest.Deleted
-	relisted, wasThere := b.before[fileID{e.Path, e.ContentOffset}]
+	relisted, wasThere := b.before[e.ID()]
 	switch {
 	case m.Change == Kept:
 		return Kept, live

@@ -114,6 +114,15 @@ type File struct {
 	ContentOffset, ContentSize int64
 }
 
+// FileID tells the entries of a snapshot apart: one Puffin file may hold many vectors.
+type FileID struct {
+	Path   string
+	Offset int64
+}
+
+// ID is the same in every manifest that lists the file.
+func (f *File) ID() FileID { return FileID{f.Path, f.ContentOffset} }
+
 // IsVector reports whether the file is a deletion vector.
 func (f *File) IsVector() bool {
 	return f.Content == PositionDeletes && strings.EqualFold(f.Format, Puffin)

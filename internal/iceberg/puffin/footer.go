@@ -25,6 +25,11 @@ type Footer struct {
 	Properties map[string]string `json:"properties,omitempty"`
 }
 
+// trailerOf is what follows a footer that is not compressed.
+func trailerOf(footer []byte) []byte {
+	return append(binary.LittleEndian.AppendUint64(nil, uint64(len(footer))), fileMagic...)
+}
+
 // ReadFooter decodes the footer of a whole file.
 func ReadFooter(file []byte) (*Footer, error) {
 	const compressed = 1

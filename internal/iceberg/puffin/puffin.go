@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"hash/crc32"
+	"slices"
 	"strconv"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -15,8 +16,14 @@ import (
 	"github.com/eider-lake/eider/internal/iceberg"
 )
 
-// MaxFileSize is the largest Puffin file that we read.
-const MaxFileSize = 1 << 30
+const (
+	// MaxFileSize is the largest Puffin file that we read.
+	MaxFileSize = 1 << 30
+	// VectorType is the type of a blob that holds a deletion vector.
+	VectorType = "deletion-vector-v1"
+
+	dataFileProperty = "referenced-data-file"
+)
 
 var (
 	fileMagic   = []byte("PFA1")
@@ -53,9 +60,9 @@ func (w *Writer) AddVector(dataFile string, positions *roaring64.Bitmap) (Blob, 
 	w.body = append(binary.BigEndian.AppendUint32(w.body, uint32(len(payload))), payload...)
 	w.body = binary.BigEndian.AppendUint32(w.body, crc32.ChecksumIEEE(payload))
 	blob := Blob{
-		Type: "deletion-vector-v1", Fields: []int{iceberg.RowPositionID}, SnapshotID: -1, Sequence: -1,
+		Type: VectorType, Fields: []int{iceberg.RowPositionID}, SnapshotID: -1, Sequence: -1,
 		Offset: int64(len(fileMagic) + start), Length: int64(len(w.body) - start),
-		Properties: map[string]string{"referenced-data-file": dataFile, "cardinality": strconv.FormatUint(positions.GetCardinality(), 10)},
+		Properties: map[string]string{dataFileProperty: dataFile, "cardinality": strconv.FormatUint(positions.GetCardinality(), 10)},
 	}
 	w.blobs = append(w.blobs, blob)
 	return blob, nil
@@ -64,8 +71,7 @@ func (w *Writer) AddVector(dataFile string, positions *roaring64.Bitmap) (Blob, 
 // Bytes returns the whole file.
 func (w *Writer) Bytes() ([]byte, error) {
 	footer, err := json.Marshal(map[string]any{"blobs": w.blobs, "properties": map[string]string{"created-by": "eider"}})
-	sizeAndFlags := binary.LittleEndian.AppendUint64(nil, uint64(len(footer)))
-	return bytes.Join([][]byte{fileMagic, w.body, fileMagic, footer, sizeAndFlags, fileMagic}, nil), err
+	return slices.Concat(fileMagic, w.body, fileMagic, footer, trailerOf(footer)), err
 }
 
 // ReadVector decodes the deletion vector that a manifest places at offset in a file.

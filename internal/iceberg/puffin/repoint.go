@@ -1,9 +1,9 @@
 package puffin
 
 import (
-	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"slices"
 )
 
 // Repoint returns a file whose deletion vectors are for other data files. Only the footer changes, so each blob keeps its place.
@@ -13,12 +13,12 @@ func Repoint(file []byte, to func(dataFile string) string) ([]byte, error) {
 		return nil, err
 	}
 	for _, blob := range footer.Blobs {
-		if dataFile := blob.Properties["referenced-data-file"]; dataFile != "" {
-			blob.Properties["referenced-data-file"] = to(dataFile)
+		if dataFile := blob.Properties[dataFileProperty]; dataFile != "" {
+			blob.Properties[dataFileProperty] = to(dataFile)
 		}
 	}
 	text, err := json.Marshal(footer)
 	end := len(file) - trailerSize
 	body := file[:end-int(binary.LittleEndian.Uint32(file[end:]))]
-	return bytes.Join([][]byte{body, text, binary.LittleEndian.AppendUint64(nil, uint64(len(text))), fileMagic}, nil), err
+	return slices.Concat(body, text, trailerOf(text)), err
 }
