@@ -37,12 +37,12 @@ type checker struct {
 	mutex     sync.Mutex
 	faults    map[Fault]bool
 	manifests map[string]*checkedManifest
-	files     map[entryID]*checkedFile
+	files     map[manifest.FileID]*checkedFile
 }
 
 // Check verifies the metadata of every snapshot, and that each file is there with its size. With rows it reads the files too.
 func Check(ctx context.Context, t *table.Table, rows Rows) (*Checked, error) {
-	c := &checker{Table: t.Uncached(), rows: rows, faults: map[Fault]bool{}, manifests: map[string]*checkedManifest{}, files: map[entryID]*checkedFile{}}
+	c := &checker{Table: t.Uncached(), rows: rows, faults: map[Fault]bool{}, manifests: map[string]*checkedManifest{}, files: map[manifest.FileID]*checkedFile{}}
 	if err := c.checkCounters(ctx); err != nil {
 		return nil, err
 	}
@@ -121,7 +121,8 @@ func (c *checker) checkCounters(ctx context.Context) error {
 	}
 	m := c.Metadata
 	enough("last-sequence-number", recorded.LastSequence, m.LastSequence)
-	if enough("last-column-id", recorded.LastColumnID, int64(m.LastColumnID)); m.LastPartitionID >= iceberg.FirstPartitionFieldID {
+	enough("last-column-id", recorded.LastColumnID, int64(m.LastColumnID))
+	if m.LastPartitionID >= iceberg.FirstPartitionFieldID {
 		enough("last-partition-id", recorded.LastPartitionID, int64(m.LastPartitionID))
 	}
 	_, err = c.blame(c.File, err)
@@ -163,9 +164,6 @@ func (c *checker) checkHistory() {
 	m, byID := c.Metadata, map[int64]*iceberg.Snapshot{}
 	for _, s := range m.Snapshots {
 		byID[s.ID] = s
-	}
-	for name, ref := range m.Refs {
-		c.require(byID[ref.SnapshotID] != nil, c.File, "the %s %s names snapshot %d, which the table does not have", ref.Type, name, ref.SnapshotID)
 	}
 	for _, s := range m.Snapshots {
 		if s.SchemaID != nil {

@@ -19,12 +19,6 @@ import (
 // Rows decodes every value of a plan's files, and returns the counts and extremes of each key. It is called concurrently.
 type Rows func(ctx context.Context, store storage.Store, plan *scan.Plan, keys []scan.Key) ([]scan.ColumnStats, error)
 
-// entryID tells entries apart: one Puffin file may hold many vectors.
-type entryID struct {
-	path   string
-	offset int64
-}
-
 type checkedFile struct {
 	*manifest.Entry
 	snapshot *iceberg.Snapshot // the first known to have it, whose schema it is read with
@@ -34,11 +28,10 @@ func (c *checker) noteFile(e *manifest.Entry, s *iceberg.Snapshot) {
 	if c.rows == nil {
 		e.Columns = nil
 	}
-	id := entryID{e.Path, e.ContentOffset}
 	c.mutex.Lock()
-	other := c.files[id]
+	other := c.files[e.ID()]
 	if other == nil || s.TimestampMS < other.snapshot.TimestampMS {
-		c.files[id] = &checkedFile{e, s}
+		c.files[e.ID()] = &checkedFile{e, s}
 	}
 	c.mutex.Unlock()
 	c.require(other == nil || other.Size == e.Size && other.Rows == e.Rows, c.Locate(e.Path), "two manifests differ on its size or its number of rows")
@@ -94,7 +87,7 @@ func (c *checker) readVector(ctx context.Context, f *checkedFile) error {
 }
 
 func (c *checker) checkPosition(deletes *checkedFile, highest int64) {
-	if data := c.files[entryID{deletes.ReferencedFile, 0}]; data != nil {
+	if data := c.files[manifest.FileID{Path: deletes.ReferencedFile}]; data != nil {
 		c.require(highest < data.Rows, c.Locate(deletes.Path), "it deletes position %d of %s, which has %d rows", highest, c.Locate(data.Path), data.Rows)
 	}
 }

@@ -150,13 +150,12 @@ func (c *checker) checkList(l *listing) {
 
 // checkHead looks for the entries that contradict each other.
 func (c *checker) checkHead(l *listing) {
-	file, seen, vectors := c.listFile(l.snapshot), map[entryID]bool{}, map[string]bool{}
+	file, seen, vectors := c.listFile(l.snapshot), map[manifest.FileID]bool{}, map[string]bool{}
 	var numbered []*manifest.Entry
 	for _, row := range l.manifests {
 		for _, e := range c.manifests[row.Path].live {
-			id := entryID{e.Path, e.ContentOffset}
-			c.require(!seen[id], c.Locate(e.Path), "snapshot %d has it twice", l.snapshot.ID)
-			if seen[id] = true; e.IsVector() {
+			c.require(!seen[e.ID()], c.Locate(e.Path), "snapshot %d has it twice", l.snapshot.ID)
+			if seen[e.ID()] = true; e.IsVector() {
 				c.require(!vectors[e.ReferencedFile], c.Locate(e.ReferencedFile), "snapshot %d has more than one deletion vector for it", l.snapshot.ID)
 				vectors[e.ReferencedFile] = true
 			}

@@ -28,10 +28,13 @@ func (k *Keeper) Expire(ctx context.Context, id catalog.Ident, r Retention) (Del
 		}
 	}
 	e := &expiry{Retention: r, now: time.Now(), sweeping: sweeping{owner: t, id: id}}
+	if e.can, err = catalog.AbilitiesOf(ctx, k.Catalog); err != nil {
+		return nil, err
+	}
 	if err := k.checkNotForked(ctx, e.sweeping); err != nil {
 		return nil, err
 	}
-	if err := k.expire(ctx, e); err != nil || e.catalog.KeepsFiles {
+	if err := k.expire(ctx, e); err != nil || e.can.KeepsFiles {
 		return nil, err
 	}
 	return k.sweepAfter(ctx, e)
@@ -45,7 +48,7 @@ type expiry struct {
 	trimLog   bool // also let go of the metadata files that were replaced before the cutoff
 	snapshots int
 	refs      []string
-	catalog   catalog.Abilities
+	can       catalog.Abilities
 }
 
 func (k *Keeper) sweepAfter(ctx context.Context, e *expiry) (Deleted, error) {
@@ -56,10 +59,7 @@ func (k *Keeper) sweepAfter(ctx context.Context, e *expiry) (Deleted, error) {
 	return deleted, err
 }
 
-func (k *Keeper) expire(ctx context.Context, e *expiry) (err error) {
-	if e.catalog, err = catalog.AbilitiesOf(ctx, k.Catalog); err != nil {
-		return err
-	}
+func (k *Keeper) expire(ctx context.Context, e *expiry) error {
 	for retry := k.Begin().Backoff(); ; {
 		change, err := e.plan(ctx)
 		if err != nil || change == nil {
@@ -70,7 +70,7 @@ func (k *Keeper) expire(ctx context.Context, e *expiry) (err error) {
 			e.owner.Metadata, e.owner.File = change.Rewrite, ""
 			return nil
 		}
-		if !e.catalog.Rewrite {
+		if !e.can.Rewrite {
 			change.Rewrite, change.Replaces = nil, ""
 		}
 		refusal := k.Catalog.Commit(ctx, catalog.Commit{Actor: k.Actor, Tables: []catalog.Change{*change}})
@@ -105,6 +105,8 @@ func (e *expiry) plan(ctx context.Context) (*catalog.Change, error) {
 	}
 	if len(snapshots) > 0 {
 		updates = append(updates, iceberg.RemoveSnapshots{IDs: snapshots})
+	}
+	if len(updates) > 0 { // A second plan finds nothing if the first was committed after all.
 		e.snapshots, e.refs = len(snapshots), refs
 	}
 	if e.DropUnused {
@@ -121,7 +123,7 @@ func (e *expiry) plan(ctx context.Context) (*catalog.Change, error) {
 		return nil, err
 	}
 	trimmed, err := e.releaseMetadata(ctx, after, len(updates) > 0)
-	if err != nil || len(updates) == 0 && (!trimmed || !e.catalog.Rewrite) {
+	if err != nil || len(updates) == 0 && (!trimmed || !e.can.Rewrite) {
 		return nil, err
 	}
 	return &catalog.Change{Table: e.id, Requirements: iceberg.RequirementsFor(t.Metadata, updates), Updates: updates, Rewrite: after, Replaces: t.File}, nil
@@ -166,7 +168,7 @@ func (e *expiry) releaseMetadata(ctx context.Context, after *iceberg.Metadata, c
 		outdated[entry.File] = true
 	}
 	trimmed = len(t.Metadata.MetadataLog) > 0 && outdated[t.Metadata.MetadataLog[0].File]
-	if (trimmed && e.catalog.Rewrite || committing) && retainsNothing { // The file that is replaced now goes too.
+	if (trimmed && e.can.Rewrite || committing) && retainsNothing { // The file that is replaced now goes too.
 		outdated[t.File], old = true, len(history)
 	}
 	if old > 0 && e.released == nil {
@@ -224,7 +226,7 @@ func dropUnused(ctx context.Context, t *table.Table, expiring []int64) (updates 
 		}
 	}
 	covered := map[int]bool{}
-	for _, schema := range append([]*iceberg.Schema{m.CurrentSchema()}, backward(m.Schemas)...) {
+	for _, schema := range slices.Backward(append(slices.Clip(m.Schemas), m.CurrentSchema())) {
 		for path := range iceberg.Walk(schema.Fields) {
 			schemas[schema.ID] = schemas[schema.ID] || !covered[path.Leaf().ID]
 			covered[path.Leaf().ID] = true
@@ -240,10 +242,4 @@ func dropUnused(ctx context.Context, t *table.Table, expiring []int64) (updates 
 		updates = append(updates, iceberg.RemoveSchemas{IDs: unusedSchemas})
 	}
 	return updates, nil
-}
-
-func backward[T any](items []T) []T {
-	items = slices.Clone(items)
-	slices.Reverse(items)
-	return items
 }

@@ -1,18 +1,15 @@
 package maintain
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/table"
 )
 
@@ -22,13 +19,13 @@ var errForked = errors.New("that may need any of its files, so none is deleted")
 // that is still in use. It comes before any commit of ours, which would move the hint and may cut the log.
 func (k *Keeper) checkNotForked(ctx context.Context, s sweeping) error {
 	t := s.owner
-	files, err := metadataFiles(ctx, t.Store, t.Folders()[2])
+	files, err := metadataFiles(ctx, t.Store, metadataFolderOf(t))
 	if failure.Is(err, failure.Denied) || failure.Is(err, failure.Unsupported) { // Nothing can be listed, so there is no sign.
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("table %s: %w", t.Name, err)
 	}
-	hint, err := readHint(ctx, t.Store, t.Folders()[2])
+	hint, err := readHint(ctx, t.Store, metadataFolderOf(t))
 	if err == nil && !s.dropped { // What was committed while we looked is ours.
 		t, err = k.Begin().Load(ctx, s.id)
 	}
@@ -78,36 +75,4 @@ func foreignCommits(ctx context.Context, t *table.Table, files []string, hint ve
 		return nil
 	})
 	return foreign, err
-}
-
-func byVersion(a, b string) int { return cmp.Compare(catalog.FileVersion(a), catalog.FileVersion(b)) }
-
-// metadataFiles returns those that lie directly in a folder, by their versions.
-func metadataFiles(ctx context.Context, store storage.Store, folder string) (files []string, err error) {
-	for info, err := range store.List(ctx, folder) {
-		if err != nil {
-			return nil, err
-		}
-		if catalog.IsMetadataFile(info.Path) && info.Path == storage.Join(folder, path.Base(info.Path)) {
-			files = append(files, info.Path)
-		}
-	}
-	slices.SortStableFunc(files, byVersion)
-	return files, nil
-}
-
-// versionHint is the content of a folder's hint; "" if there is none.
-type versionHint string
-
-func readHint(ctx context.Context, store storage.Store, metadataFolder string) (versionHint, error) {
-	data, err := store.Read(ctx, storage.Join(metadataFolder, catalog.HintFile), 4096)
-	if failure.Is(err, failure.NotFound) {
-		return "", nil
-	}
-	return versionHint(strings.TrimSpace(string(data))), err
-}
-
-func (h versionHint) names(file string) bool {
-	name := path.Base(file)
-	return h != "" && (name == string(h) || strings.HasPrefix(name, string(h)+".") || strings.HasPrefix(name, "v"+string(h)+"."))
 }

@@ -193,8 +193,8 @@ func (r *round) cleanUp(ctx context.Context) error {
 		return nil
 	}
 	now := time.Now()
-	e := &expiry{now: now, trimLog: true, sweeping: sweeping{owner: r.table.Uncached(), id: r.id, dryRun: r.DryRun}}
-	if e.RetainLast = r.RetainLast; r.Retain != nil {
+	e := &expiry{Retention: Retention{RetainLast: r.RetainLast}, now: now, trimLog: true, can: r.can, sweeping: sweeping{owner: r.table.Uncached(), id: r.id, dryRun: r.DryRun}}
+	if r.Retain != nil {
 		e.OlderThan = new(now.Add(-*r.Retain))
 	}
 	if err := r.expire(ctx, e); err != nil {

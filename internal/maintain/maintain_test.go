@@ -146,6 +146,20 @@ func TestAServiceThatKeepsItsFilesIsLeftToDeleteThem(t *testing.T) {
 	l.wantThere(true, files...)
 }
 
+func TestAnOldTagIsReportedThoughNoSnapshotExpires(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	l.run("CREATE TABLE t AS SELECT 1 AS i", "ALTER TABLE t CREATE TAG v1", "ALTER TABLE t SET ('history.expire.max-ref-age-ms' = '1')")
+	time.Sleep(time.Until(time.UnixMilli(l.open("t").Metadata.LastUpdatedMS + 2)))
+	if actions := l.maintain("t", maintain.Options{DryRun: true}).Actions(true); actions != "would remove 1 old ref (v1)" {
+		t.Errorf("a dry run says: %s", actions)
+	}
+	if actions := l.maintain("t", maintain.Options{}).Actions(false); actions != "removed 1 old ref (v1)" {
+		t.Errorf("the run says: %s", actions)
+	}
+	l.want(`SELECT name FROM "t$refs"`, "main")
+}
+
 func TestADryRunChangesNothing(t *testing.T) {
 	t.Parallel()
 	l := newLake(t)

@@ -96,7 +96,7 @@ func (h *strayHunt) list(ctx context.Context, t *table.Table) (err error) {
 	if h == nil {
 		return nil
 	}
-	if h.listed, err = listFiles(ctx, t.Store, t.Folders()[0], t.Folders()[2], h.Folder); err != nil {
+	if h.listed, err = listFiles(ctx, t.Store, t.Folders()[0], metadataFolderOf(t), h.Folder); err != nil {
 		return fmt.Errorf("table %s: %w", t.Name, err)
 	}
 	return nil

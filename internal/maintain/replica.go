@@ -136,8 +136,8 @@ func (r *replication) publish(ctx context.Context, file string, previous *iceber
 			return "", err
 		}
 		same = bytes.Equal(before, after)
-		log := append(slices.Clip(previous.MetadataLog), iceberg.MetadataLogEntry{TimestampMS: previous.LastUpdatedMS, File: file})
-		r.metadata.MetadataLog = log[max(0, len(log)-int(max(1, previous.Properties.Int("write.metadata.previous-versions-max", 100)))):]
+		r.metadata.MetadataLog = append(slices.Clip(previous.MetadataLog), iceberg.MetadataLogEntry{TimestampMS: previous.LastUpdatedMS, File: file})
+		r.metadata.TrimLog()
 	}
 	hint, err := readHint(ctx, r.Store, storage.Join(r.Folder, "metadata"))
 	if err == nil && !same {
