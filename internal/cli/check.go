@@ -2,9 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -43,7 +41,7 @@ TABLE is a name, a table's folder or a metadata file.`,
 				}
 				defer func() { _ = os.RemoveAll(flags.engine.CacheDir) }()
 			}
-			return runLook(std, flags, func(l *look, name string) error { return l.check(name, deep, format, invocation(command)) })(command, args)
+			return withLook(command, std, flags, func(l *look) error { return l.check(args[0], deep, format, invocation(command)) })
 		},
 	}
 	command.Flags().BoolVar(&deep, "deep", false, "also read every file, and verify its counts, bounds and partition values")
@@ -62,8 +60,8 @@ func (l *look) check(name string, deep bool, format, program string) error {
 	if err != nil {
 		return err
 	}
-	progress := startProgress(l.err, l.session.Progress)
-	defer progress.stop()
+	stopProgress := startProgress(l.err, l.session.Progress)
+	defer stopProgress()
 	report := checkReport{Table: t.Name, Findings: []maintain.Finding{}}
 	if report.Checked, err = l.session.Check(l.ctx, t.Table, deep); err != nil {
 		return err
@@ -80,8 +78,8 @@ func (l *look) check(name string, deep bool, format, program string) error {
 	if len(findings) > 0 && !t.ByPath {
 		lines = append(lines, "", "For all routine maintenance at once: "+program+" maintain "+spell.ShellWord(t.Name))
 	}
-	progress.stop()
-	printErr := printReport(l.stdout, format, report, lines)
+	stopProgress()
+	printErr := l.report(format, report, lines)
 	if n := len(report.Faults); n > 0 {
 		return failure.Corrupt.Errorf("table %s has %s", t.Name, spell.Count(int64(n), "fault"))
 	}
@@ -105,19 +103,4 @@ func (r checkReport) lines(deep bool) (lines []string) {
 		lines = append(lines, "", f.Kind+": "+f.Message, "  "+f.Command)
 	}
 	return lines
-}
-
-// printReport prints a value as a line of JSON, or the lines that tell it.
-func printReport(w io.Writer, format string, value any, lines []string) error {
-	if format != textFormat {
-		encoder := json.NewEncoder(w)
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(value)
-	}
-	var text strings.Builder
-	for _, line := range lines {
-		text.WriteString(spell.Visible(line) + "\n")
-	}
-	_, err := io.WriteString(w, text.String())
-	return err
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/eider-lake/eider/internal/connect"
 	"github.com/eider-lake/eider/internal/engine"
-	"github.com/eider-lake/eider/internal/failure"
 )
 
 func newConnectCommand(std streams, flags *settings) *cobra.Command {
@@ -41,14 +40,11 @@ ENGINE is one of ` + strings.Join(connect.Engines, ", ") + `. The settings hold 
 				return err
 			}
 			text, err := connect.Settings(strings.ToLower(args[0]), target)
-			if failure.Is(err, failure.Invalid) {
-				return err
-			}
 			if err == nil {
 				_, err = fmt.Fprint(std.out, text)
 			}
 			if err != nil {
-				return std.fail(err)
+				return std.refuse(err)
 			}
 			return nil
 		},

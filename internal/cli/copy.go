@@ -40,7 +40,7 @@ EIDER_DEST_SECRET_ACCESS_KEY, EIDER_DEST_SESSION_TOKEN.`,
 			if err != nil {
 				return err
 			}
-			return runLook(std, flags, func(l *look, name string) error { return l.copy(name, args[1], store, format) })(command, args)
+			return withLook(command, std, flags, func(l *look) error { return l.copy(args[0], args[1], store, format) })
 		},
 	}
 	own := command.Flags()
@@ -92,12 +92,12 @@ func (l *look) copy(name, folder string, store storage.Store, format string) err
 	if err != nil {
 		return err
 	}
-	progress := startProgress(l.err, l.session.Progress)
+	stopProgress := startProgress(l.err, l.session.Progress)
 	copied, err := l.session.Copy(l.ctx, t.Table, folder, store)
-	if progress.stop(); err != nil {
+	if stopProgress(); err != nil {
 		return err
 	}
-	return printReport(l.stdout, format, copied, []string{
+	return l.report(format, copied, []string{
 		fmt.Sprintf("%s: copied %s (%s); %s there already", t.Name, spell.Count(copied.Files, "file"), spell.Size(copied.Bytes), spell.Number(copied.Unchanged)),
 		fmt.Sprintf("The replica has %s: %s", spell.Count(copied.Snapshots, "snapshot"), copied.MetadataFile),
 	})

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +16,7 @@ import (
 	"github.com/eider-lake/eider/internal/spell"
 )
 
-// look is one run of a command that shows something of a table.
+// look is one run of a command that works on a table, and takes no SQL.
 type look struct {
 	streams
 	ctx     context.Context
@@ -27,24 +28,29 @@ type look struct {
 // runLook makes a command's RunE from a function of its one argument.
 func runLook(std streams, flags *settings, run func(l *look, argument string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		if err := flags.readEnvironment(command); err != nil {
-			return err
-		}
-		signals := watchSignals(command.Context(), std.err)
-		defer signals.stop()
-		return withSession(command.Context(), std, *flags, func(e *engine.Engine, session *engine.Session) exitStatus {
-			ctx, release := signals.interruptible()
-			defer release()
-			err := run(&look{std, ctx, e, session, (&runner{streams: std}).stdout(ctx)}, args[0])
-			if err == nil || errors.Is(err, errOutputClosed) {
-				return 0
-			}
-			if failure.Is(err, failure.Canceled) {
-				err = errInterrupted
-			}
-			return std.fail(failure.KindOf(err).Errorf("%s", spell.Visible(err.Error())))
-		})
+		return withLook(command, std, flags, func(l *look) error { return run(l, args[0]) })
 	}
+}
+
+// withLook opens a session for run, and reports its error.
+func withLook(command *cobra.Command, std streams, flags *settings, run func(*look) error) error {
+	if err := flags.readEnvironment(command); err != nil {
+		return err
+	}
+	signals := watchSignals(command.Context(), std.err)
+	defer signals.stop()
+	return withSession(command.Context(), std, *flags, func(e *engine.Engine, session *engine.Session) exitStatus {
+		ctx, release := signals.interruptible()
+		defer release()
+		err := run(&look{std, ctx, e, session, (&runner{streams: std}).stdout(ctx)})
+		if err == nil || errors.Is(err, errOutputClosed) {
+			return 0
+		}
+		if failure.Is(err, failure.Canceled) {
+			err = errInterrupted
+		}
+		return std.fail(failure.KindOf(err).Errorf("%s", spell.Visible(err.Error())))
+	})
 }
 
 // oneArgument names what is missing, which cobra.ExactArgs does not.
@@ -82,4 +88,23 @@ func declareFormat(command *cobra.Command, format *string, others ...string) {
 		}
 		return nil
 	})
+}
+
+// report prints a value as a line of JSON, or the lines that tell it.
+func (l *look) report(format string, value any, lines []string) error {
+	if format == textFormat {
+		return l.print(lines)
+	}
+	encoder := json.NewEncoder(l.stdout)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func (l *look) print(lines []string) error {
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(spell.Visible(line) + "\n")
+	}
+	_, err := io.WriteString(l.stdout, text.String())
+	return err
 }

@@ -54,6 +54,14 @@ func (s streams) fail(err error) exitStatus {
 	return statusOf(err)
 }
 
+// refuse is fail for an error that comes before any work. One that lies in the flags is left to Main, as a wrong call.
+func (s streams) refuse(err error) error {
+	if failure.Is(err, failure.Invalid) {
+		return err
+	}
+	return s.fail(err)
+}
+
 // Main runs the command line, given without the program's name, and returns the exit status.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	// A closed pipe must fail the write, not kill the process before it has cleaned up.

@@ -90,13 +90,16 @@ func TestVersion(t *testing.T) {
 
 func TestWrongCallRunsNothing(t *testing.T) {
 	isolate(t)
+	writeFile(t, "plain", "")
 	for message, args := range map[string][]string{
 		"unknown flag: --nope":    {"--nope"},
 		`unknown format "xml"`:    {"--format", "xml"},
 		"absent.sql":              {"-f", "absent.sql"},
 		"is a folder":             {"-f", "."},
 		"the name is empty":       {"-f", ""},
-		"1 or more":               {"--threads", "0"},
+		"from 1 to 4096":          {"--threads", "0"},
+		`"99999999999" for`:       {"--threads", "99999999999"},
+		"a file, not a folder":    {"--cache-dir", "plain"},
 		"--cache-size":            {"--cache-size", "lots"},
 		"plenty":                  {"--memory-limit", "plenty"},
 		"--lake is empty":         {"--lake", ""},

@@ -38,9 +38,7 @@ catalog is maintained. A table that is in no catalog is only compacted.`,
 			if slices.Contains(args, "") {
 				return errors.New("a table's name is empty")
 			}
-			run := func() error {
-				return runLook(std, flags, func(l *look, _ string) error { return m.run(l, args) })(command, []string{""})
-			}
+			run := func() error { return withLook(command, std, flags, func(l *look) error { return m.run(l, args) }) }
 			if flags.cluster == "" {
 				return run()
 			}
@@ -111,10 +109,10 @@ func (m *maintenance) run(l *look, names []string) error {
 	}
 	kind, failed := failure.IO, 0
 	for _, job := range jobs {
-		progress := startProgress(l.err, l.session.Progress)
+		stopProgress := startProgress(l.err, l.session.Progress)
 		report, err := job()
-		if progress.stop(); report != nil && (err == nil || report.After != report.Before) {
-			if printErr := printReport(l.stdout, m.format, report, m.lines(report)); !errors.Is(printErr, errOutputClosed) {
+		if stopProgress(); report != nil && (err == nil || report.After != report.Before) {
+			if printErr := l.report(m.format, report, m.lines(report)); !errors.Is(printErr, errOutputClosed) {
 				err = cmp.Or(err, printErr)
 			}
 		}

@@ -19,31 +19,18 @@ const (
 	eraseToLineEnd   = "\x1b[K"
 )
 
-// progress is the line that shows, on a terminal, how far a long statement has come.
-type progress struct {
-	// stop returns once the line is erased. It may be called again.
-	stop func()
-}
-
-func startProgress(screen io.Writer, state func() (phase string, fraction float64)) *progress {
+// startProgress shows, on a terminal, how far a long statement has come. stop returns once the line is erased, and may be called again.
+func startProgress(screen io.Writer, state func() (phase string, fraction float64)) (stop func()) {
 	if !isScreen(screen) {
-		return &progress{stop: func() {}}
+		return func() {}
 	}
 	stopping := make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() { drawProgress(screen, state, stopping) })
-	return &progress{stop: sync.OnceFunc(func() {
+	return sync.OnceFunc(func() {
 		close(stopping)
 		drawing.Wait()
-	})}
-}
-
-// stopBefore returns a writer that erases the line before it writes to w.
-func (p *progress) stopBefore(w io.Writer) writerFunc {
-	return func(data []byte) (int, error) {
-		p.stop()
-		return w.Write(data)
-	}
+	})
 }
 
 func drawProgress(screen io.Writer, state func() (string, float64), stopping <-chan struct{}) {

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/eider-lake/eider/internal/engine"
-	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/trino"
 )
 
@@ -60,8 +59,7 @@ Exit status: 0, 1 if a statement failed, 2 for a wrong call, 3 if a commit's out
 	root.AddCommand(newDemoCommand(std, &flags))
 	root.AddCommand(newLogCommand(std, &flags), newUndoCommand(std, &flags), newTreeCommand(std, &flags), newInspectCommand(std, &flags))
 	root.AddCommand(newCheckCommand(std, &flags), newMaintainCommand(std, &flags), newCopyCommand(std, &flags))
-	root.AddCommand(newServeCommand(std, &flags))
-	root.AddCommand(newConnectCommand(std, &flags))
+	root.AddCommand(newServeCommand(std, &flags), newConnectCommand(std, &flags))
 	return root
 }
 
@@ -114,11 +112,8 @@ func withRunner(ctx context.Context, std streams, flags settings, use func(*runn
 // withSession opens an engine and a session for use, and closes them afterwards.
 func withSession(ctx context.Context, std streams, flags settings, use func(*engine.Engine, *engine.Session) exitStatus) error {
 	db, err := engine.Open(flags.engine)
-	if failure.Is(err, failure.Invalid) {
-		return err
-	}
 	if err != nil {
-		return std.fail(err)
+		return std.refuse(err)
 	}
 	session, err := db.Session(ctx)
 	if err != nil {

@@ -24,31 +24,33 @@ type runner struct {
 // run runs one statement and prints its result. The caller reports an error.
 func (r *runner) run(ctx context.Context, statement string) error {
 	start := time.Now()
-	progress := startProgress(r.err, r.session.Progress)
-	err := r.runAndPrint(ctx, statement, progress)
-	progress.stop()
+	stopProgress := startProgress(r.err, r.session.Progress)
+	err := r.runAndPrint(ctx, statement, stopProgress)
+	stopProgress()
 	if r.timer && err == nil && !r.outputClosed {
 		fmt.Fprintf(r.err, "Time: %.3f s\n", time.Since(start).Seconds())
 	}
 	return err
 }
 
-func (r *runner) runAndPrint(ctx context.Context, statement string, progress *progress) error {
+func (r *runner) runAndPrint(ctx context.Context, statement string, stopProgress func()) error {
 	result, err := r.session.Run(ctx, statement)
 	if err != nil {
 		return err
 	}
 	printer := output.Printer{Format: r.format, ScreenWidth: terminalWidth(r.out)}
-	out := r.stdout(ctx)
-	if !isRegularFile(r.out) { // Even a pipe often leads to the same screen.
-		out = progress.stopBefore(out)
-	}
-	err = printer.Print(out, result.columns, result.NextText)
+	out, shared := r.stdout(ctx), !isRegularFile(r.out) // Even a pipe often leads to the same screen.
+	err = printer.Print(writerFunc(func(data []byte) (int, error) {
+		if shared {
+			stopProgress()
+		}
+		return out(data)
+	}), result.columns, result.NextText)
 	if closeErr := result.Close(); err == nil {
 		err = closeErr
 	}
 	if err == nil && ctx.Err() != nil {
-		progress.stop()
+		stopProgress()
 		r.noteLateInterrupt()
 	}
 	if errors.Is(err, errOutputClosed) {

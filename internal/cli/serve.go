@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/server"
 )
 
@@ -59,8 +58,12 @@ While no user is defined it serves loopback only. After CREATE USER, every reque
 	return command
 }
 
-func (f *serveFlags) check() error {
-	switch _, _, err := net.SplitHostPort(f.listen); {
+func (f *serveFlags) check(ctx context.Context) error {
+	_, port, err := net.SplitHostPort(f.listen)
+	if err == nil {
+		_, err = net.DefaultResolver.LookupPort(ctx, "tcp", port)
+	}
+	switch {
 	case err != nil:
 		return fmt.Errorf("--listen takes HOST:PORT, not %q", f.listen)
 	case (f.certificateFile == "") != (f.keyFile == ""):
@@ -76,7 +79,7 @@ func (f *serveFlags) check() error {
 }
 
 func (f *serveFlags) serve(ctx context.Context, std streams) error {
-	if err := f.check(); err != nil {
+	if err := f.check(ctx); err != nil {
 		return err
 	}
 	var certificate *tls.Certificate
@@ -94,10 +97,8 @@ func (f *serveFlags) serve(ctx context.Context, std streams) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	s, err := server.Open(ctx, f.Options)
-	if failure.Is(err, failure.Invalid) {
-		return err
-	} else if err != nil {
-		return std.fail(err)
+	if err != nil {
+		return std.refuse(err)
 	}
 	listener, err := s.Listen(ctx, f.listen)
 	if err == nil {

@@ -12,12 +12,13 @@ func TestServeRefusesWrongCalls(t *testing.T) {
 		status  int
 		message string
 	}{
-		"--listen 8181":                     {2, "--listen takes HOST:PORT"},
-		"--listen 0.0.0.0:0":                {1, "serves loopback only"},
-		"--tls-cert cert.pem":               {2, "go together"},
-		"--tls-cert absent --tls-key other": {2, "cannot use the certificate absent"},
-		"--token-lifetime 0s":               {2, "a second or more"},
-		"--role-arn lake":                   {2, "is not an ARN"},
+		"--listen 8181":                                      {2, "--listen takes HOST:PORT"},
+		"--listen 127.0.0.1:99999":                           {2, "--listen takes HOST:PORT"},
+		"--listen 0.0.0.0:0":                                 {1, "serves loopback only"},
+		"--tls-cert cert.pem":                                {2, "go together"},
+		"--tls-cert absent --tls-key other":                  {2, "cannot use the certificate absent"},
+		"--token-lifetime 0s":                                {2, "a second or more"},
+		"--role-arn lake":                                    {2, "is not an ARN"},
 		"--role-arn arn:aws:iam::1:role/r --key-lifetime 1m": {2, "STS gives keys for 15m0s to 12h0m0s"},
 		"--catalog http://127.0.0.1:1":                       {2, "the catalog to serve must be"},
 	} {

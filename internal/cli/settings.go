@@ -36,7 +36,7 @@ func (s *settings) declare(root *cobra.Command) {
 	shared.StringVar(&s.engine.Credential, "credential", "", "sign in to a REST catalog as `ID:SECRET`, by OAuth2 (EIDER_CREDENTIAL)")
 	shared.StringVar(&s.engine.OAuth2Server, "oauth2-server", "", "get tokens from `URL`, and not from the catalog (EIDER_OAUTH2_SERVER)")
 	shared.StringVar(&s.engine.OAuth2Scope, "oauth2-scope", "", "ask for tokens with the `SCOPE` (EIDER_OAUTH2_SCOPE; default PRINCIPAL_ROLE:ALL)")
-	shared.StringVar(&s.engine.CacheDir, "cache-dir", "", "cache remote files, and spill, in `DIR`")
+	shared.Func("cache-dir", "cache remote files, and spill, in `DIR`", s.setCacheDir)
 	shared.Func("cache-size", "keep the cache under `SIZE`, such as 10GB", s.setCacheSize)
 	shared.StringVar(&s.engine.MemoryLimit, "memory-limit", "", "spill to disk above `SIZE` of memory, such as 4GB")
 	shared.Func("threads", "run queries on `N` threads (default one for each core)", s.setThreads)
@@ -50,16 +50,23 @@ func (s *settings) setFormat(name string) error {
 	return err
 }
 
-func (s *settings) setCacheSize(text string) (err error) {
-	if s.engine.CacheSize, err = engine.ParseSize(text); err == nil && s.engine.CacheSize <= 0 {
-		return errors.New("the size must be more than zero")
+func (s *settings) setCacheDir(folder string) error {
+	if info, err := os.Stat(folder); err == nil && !info.IsDir() {
+		return errors.New("it is a file, not a folder")
 	}
+	s.engine.CacheDir = folder
+	return nil
+}
+
+func (s *settings) setCacheSize(text string) (err error) {
+	s.engine.CacheSize, err = engine.ParseSize(text)
 	return err
 }
 
 func (s *settings) setThreads(text string) (err error) {
-	if s.engine.Threads, err = strconv.Atoi(text); err != nil || s.engine.Threads < 1 {
-		return errors.New("give a whole number, 1 or more")
+	const most = 4096 // DuckDB starts them all at once, for as long as that takes.
+	if s.engine.Threads, err = strconv.Atoi(text); err != nil || s.engine.Threads < 1 || s.engine.Threads > most {
+		return fmt.Errorf("give a whole number from 1 to %d", most)
 	}
 	return nil
 }

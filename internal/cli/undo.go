@@ -28,12 +28,7 @@ TABLE is a name, also t.branch_b, or the folder or current metadata file of a ta
 		if err != nil {
 			return err
 		}
-		lines := append(describeUndo(undone), "To redo, until the snapshot expires:", "  "+invocation(command)+" -c "+spell.ShellStatement(undone.Redo))
-		for i := range lines {
-			lines[i] = spell.Visible(lines[i])
-		}
-		_, err = fmt.Fprintln(l.stdout, strings.Join(lines, "\n"))
-		return err
+		return l.print(append(describeUndo(undone), "To redo, until the snapshot expires:", "  "+invocation(command)+" -c "+spell.ShellStatement(undone.Redo)))
 	})
 	return command
 }
