@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/storage"
 )
 
 // name is the catalog's in every engine. A SQL catalog shows only the tables stored under it.
@@ -83,7 +82,7 @@ func parse(t Target) (l lake, err error) {
 			return l, failure.Invalid.Errorf("a table bucket's ARN has the form arn:aws:s3tables:REGION:ACCOUNT:bucket/NAME")
 		}
 		l.kind, l.Warehouse, l.Region, l.S3Endpoint = s3Tables, t.Catalog, parts[3], ""
-		l.address = &url.URL{Scheme: "https", Host: strings.TrimPrefix(storage.RegionalEndpoint("s3tables", l.Region), "https://"), Path: "/iceberg"}
+		l.address = &url.URL{Scheme: "https", Host: "s3tables." + l.Region + ".amazonaws.com" + when(parts[1] == "aws-cn", ".cn"), Path: "/iceberg"}
 		return l, nil
 	case "http", "https":
 		l.kind = rest
