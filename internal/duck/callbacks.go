@@ -70,7 +70,7 @@ func (c cell) free() {
 
 //export eiderFreeCell
 func eiderFreeCell(pointer unsafe.Pointer) {
-	if c := inCell[cursor](pointer); c != nil {
+	if c := inCell[interface{ close() }](pointer); c != nil {
 		c.close()
 	}
 	cell{pointer}.free()
@@ -91,7 +91,7 @@ func guard(report func(string), do func() error) {
 	}
 }
 
-// scalar is a vectorised function written in Go.
+// scalar is a vectorised function of ours.
 type scalar struct {
 	name       string
 	parameters []capi.Type
@@ -99,7 +99,9 @@ type scalar struct {
 	result     capi.Type
 	// run fills output. caller is nil unless the function is variadic.
 	run func(caller *Conn, rows int, input capi.DataChunk, output capi.Vector) error
-	db  *DB
+	// native takes the place of run in a function that is written in C.
+	native func(capi.ScalarFunction)
+	db     *DB
 }
 
 func (s *scalar) register(c *Conn) error {
@@ -122,8 +124,12 @@ func (s *scalar) register(c *Conn) error {
 			withType(parameter, capi.ScalarFunctionAddParameter)
 		}
 	}
-	capi.ScalarFunctionSetExtraInfo(f, newCell(s).pointer, C.eiderFreeCell)
-	capi.ScalarFunctionSetFunction(f, C.eiderScalar)
+	if s.native != nil {
+		s.native(f)
+	} else {
+		capi.ScalarFunctionSetExtraInfo(f, newCell(s).pointer, C.eiderFreeCell)
+		capi.ScalarFunctionSetFunction(f, C.eiderScalar)
+	}
 	if capi.RegisterScalarFunction(c.conn, f) == capi.StateError {
 		return fmt.Errorf("cannot register the function %s with DuckDB", s.name)
 	}

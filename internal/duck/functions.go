@@ -15,7 +15,7 @@ import (
 func (db *DB) registerFunctions(c *Conn) error {
 	functions := []*scalar{
 		{name: "eider_sql", parameters: []capi.Type{capi.TypeVarchar}, variadic: true, result: capi.TypeVarchar, run: runResolver},
-		{name: "eider_live", parameters: []capi.Type{capi.TypeBigInt, capi.TypeUBigInt, capi.TypeBigInt}, result: capi.TypeBoolean, run: runLive},
+		{name: "eider_live", parameters: []capi.Type{capi.TypeBigInt, capi.TypeUBigInt, capi.TypeBigInt}, result: capi.TypeBoolean, native: defineLive},
 		{name: "iceberg_bucket", parameters: []capi.Type{capi.TypeInteger, capi.TypeAny}, result: capi.TypeInteger, run: runBucket},
 		{name: "eider_truncate_digits", parameters: []capi.Type{capi.TypeInteger, capi.TypeVarchar}, result: capi.TypeVarchar, run: runTruncateDigits},
 	}
@@ -64,29 +64,6 @@ func runResolver(caller *Conn, rows int, input capi.DataChunk, output capi.Vecto
 			}
 		}
 		capi.VectorAssignStringElementLen(output, capi.IdxT(row), []byte(sql))
-	}
-	return nil
-}
-
-// deadRows holds, for each file of a scan, one bit for each row up to the last deleted one.
-type deadRows [][]uint64
-
-// runLive is eider_live(handle, file_index, file_row_number).
-func runLive(_ *Conn, rows int, input capi.DataChunk, output capi.Vector) error {
-	column := func(i capi.IdxT) []uint64 {
-		return unsafe.Slice((*uint64)(capi.VectorGetData(capi.DataChunkGetVector(input, i))), rows)
-	}
-	if rows == 0 {
-		return nil
-	}
-	dead, err := lookUp[deadRows](handle(column(0)[0]))
-	if err != nil {
-		return err
-	}
-	files, positions, live := column(1), column(2), unsafe.Slice((*bool)(capi.VectorGetData(output)), rows)
-	for i, position := range positions {
-		bits := dead[files[i]]
-		live[i] = position/64 >= uint64(len(bits)) || bits[position/64]>>(position%64)&1 == 0
 	}
 	return nil
 }

@@ -105,6 +105,13 @@ func partsOf(plan *scan.Plan) []*part {
 	return parts
 }
 
+func (p *part) deletedRows() int64 {
+	if p.deleted == nil {
+		return 0
+	}
+	return int64(p.deleted.GetCardinality())
+}
+
 func (p *part) explain(err error) error {
 	switch kind := failure.KindOf(err); {
 	case err == nil || kind == failure.Canceled:
@@ -170,9 +177,7 @@ func (s *Scope) countOnly(ctx context.Context, q *Scan, parts []*part) (string, 
 	}
 	var rows int64
 	for _, p := range parts {
-		if rows += p.Rows; p.deleted != nil {
-			rows -= int64(p.deleted.GetCardinality())
-		}
+		rows += p.Rows - p.deletedRows()
 	}
 	s.locked(func() { s.partial = true })
 	failing := Raise(failure.IO, syntax.Quote(unfetched)+" || range")
@@ -239,8 +244,8 @@ func (p *part) projection(mapping iceberg.NameMapping) *projection {
 	return &projection{schema: p.footer.Schema, mapping: mapping}
 }
 
-// leadWithTypical moves a file of average size to the front, since DuckDB estimates all from the first.
-// Small tables keep their order.
+// leadWithTypical moves a file of average size to the front, since DuckDB estimates all from the first,
+// and ignores explicit_cardinality. Small tables keep their order.
 func leadWithTypical(files []*part) {
 	var total int64
 	for _, f := range files {
@@ -326,27 +331,8 @@ func (s *Scope) rowConditions(files []*part) (conditions []string) {
 		last := p.footer.Groups[p.endGroup-1]
 		conditions = append(conditions, fmt.Sprintf("file_row_number >= %d AND file_row_number < %d", p.footer.Groups[p.firstGroup].FirstRow, last.FirstRow+last.Rows))
 	}
-	dead, some := make(deadRows, len(files)), false
-	for i, p := range files {
-		if p.deleted != nil && !p.deleted.IsEmpty() {
-			dead[i], some = dense(p.deleted), true
-		}
-	}
-	if some {
+	if dead := deadRowsOf(files); dead != nil {
 		conditions = append(conditions, fmt.Sprintf("eider_live(%d, file_index, file_row_number)", s.hold(dead)))
 	}
 	return conditions
-}
-
-func dense(positions *roaring64.Bitmap) []uint64 {
-	bits, batch := make([]uint64, positions.Maximum()/64+1), make([]uint64, 1024)
-	for iterator := positions.ManyIterator(); ; {
-		n := iterator.NextMany(batch)
-		if n == 0 {
-			return bits
-		}
-		for _, position := range batch[:n] {
-			bits[position/64] |= 1 << (position % 64)
-		}
-	}
 }
