@@ -73,7 +73,11 @@ func (w *rewriter) rewrite(tokens syntax.Tokens) (syntax.Tokens, error) {
 			w.noProbe = true
 		}
 	}
-	for _, r := range syntax.References(w.tokens) {
+	references := syntax.References(w.tokens)
+	if err := w.askAhead(references, w.base); err != nil {
+		return nil, err
+	}
+	for _, r := range references {
 		if err := w.reference(r); err != nil {
 			return nil, err
 		}

@@ -58,6 +58,28 @@ func namesFile(name syntax.Name) bool {
 	return formatOf(name.String()) != "" && (len(name) == 1 || isPath(name.String()))
 }
 
+// askAhead asks for all of a query's tables at once, which askService would do with a round trip for each.
+func (st *statement) askAhead(references []syntax.Reference, base place) error {
+	if len(references) < 2 {
+		return nil
+	}
+	byLake := map[*lake][]catalog.Ident{}
+	for _, r := range references {
+		if r.Call || r.Literal || listingOf(r) != "" || namesFile(r.Name) || len(r.Name) == 1 && st.temporary[strings.ToLower(r.Name[0])] {
+			continue
+		}
+		if l, id := st.spelledAt(r.Name, base); l != nil && !st.isDuckDBs(r.Name) {
+			byLake[l] = append(byLake[l], id)
+		}
+	}
+	for l, ids := range byLake {
+		if err := st.tx.of(l).ProbeAll(st.ctx, ids); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // forbidden returns a service's refusal, if that is why a name was not found.
 func (st *statement) forbidden(name syntax.Name) error {
 	if l, id := st.spelledAt(name, st.place); l != nil {

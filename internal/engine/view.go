@@ -141,7 +141,11 @@ func (st *statement) viewSQL(o *object, within []string) (string, error) {
 
 // outsideLakes returns a name that the query reads as a table, and that no lake has; or nil.
 func (st *statement) outsideLakes(query syntax.Tokens, base place) (syntax.Name, error) {
-	for _, r := range syntax.References(query) {
+	references := syntax.References(query)
+	if err := st.askAhead(references, base); err != nil {
+		return nil, err
+	}
+	for _, r := range references {
 		if r.Call || r.Literal || listingOf(r) != "" || strings.ContainsAny(r.Name.Last(), "./") {
 			continue
 		}

@@ -47,8 +47,39 @@ func (tx *Transaction) Probe(ctx context.Context, id catalog.Ident) (*catalog.Ob
 	case tx.service == nil || tx.absent[id] != nil:
 		return nil, nil
 	}
+	t, err := tx.loadStored(ctx, id)
+	return tx.probed(ctx, id, t, err)
+}
+
+// ProbeAll asks a service side by side for the names that Probe would ask for in turn, and leaves it the answers.
+func (tx *Transaction) ProbeAll(ctx context.Context, ids []catalog.Ident) error {
+	var unasked []catalog.Ident
+	for _, id := range ids {
+		if tx.views[id] == nil && tx.pending(id) == nil && tx.absent[id] == nil && !slices.Contains(unasked, id) {
+			unasked = append(unasked, id)
+		}
+	}
+	if _, err := tx.Abilities(ctx); err != nil { // Otherwise each load would try to connect and sign in.
+		return err
+	}
+	tables, refusals := make([]*Table, len(unasked)), make([]error, len(unasked))
+	err := inParallel(ctx, len(unasked), func(ctx context.Context, i int) error {
+		tables[i], refusals[i] = tx.loadStored(ctx, unasked[i])
+		return nil
+	})
+	for i := 0; i < len(unasked) && err == nil; i++ {
+		_, err = tx.probed(ctx, unasked[i], tables[i], refusals[i])
+	}
+	return err
+}
+
+// probed notes what came of loading a table by a name that was only a guess.
+func (tx *Transaction) probed(ctx context.Context, id catalog.Ident, t *Table, err error) (*catalog.Object, error) {
+	if err == nil {
+		tx.tables = append(tx.tables, &pending{storedAs: id, id: id, base: t, current: t})
+		return tx.underOneName(id), nil
+	}
 	object := &catalog.Object{Ident: id}
-	_, err := tx.find(ctx, id)
 	if errors.Is(err, catalog.ErrServerFault) {
 		if objects, unlisted := tx.catalog.List(ctx, id.Namespace); unlisted == nil && !slices.Contains(objects, *object) {
 			err = failure.NotFound.Errorf("%w", err)
@@ -65,8 +96,6 @@ func (tx *Transaction) Probe(ctx context.Context, id catalog.Ident) (*catalog.Ob
 		return object, nil // It can still be dropped.
 	case err != nil:
 		return nil, err
-	case !object.View:
-		return tx.underOneName(id), nil
 	}
 	return object, nil
 }
