@@ -113,16 +113,34 @@ func (c *Conn) watch(ctx context.Context) (stop func()) {
 
 // Exec runs statements that have no parameters, and drops their results.
 func (c *Conn) Exec(ctx context.Context, sql string) error {
+	var result capi.Result
+	defer capi.DestroyResult(&result)
+	return c.execute(ctx, sql, &result)
+}
+
+func (c *Conn) execute(ctx context.Context, sql string, result *capi.Result) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	defer c.watch(ctx)()
-	var result capi.Result
-	defer capi.DestroyResult(&result)
-	if capi.Query(c.conn, sql, &result) == capi.StateError {
-		return newError(ctx, capi.ResultError(&result), sql)
+	if capi.Query(c.conn, sql, result) == capi.StateError {
+		return newError(ctx, capi.ResultError(result), sql)
 	}
 	return nil
+}
+
+// explain is Table for an EXPLAIN, which DuckDB binds twice if it is prepared.
+func (c *Conn) explain(ctx context.Context, sql string, parameters Parameters) ([][]any, error) {
+	if len(parameters) > 0 {
+		return c.Table(ctx, sql, parameters)
+	}
+	r := &Rows{ctx: ctx, conn: c, sql: sql, result: new(capi.Result)}
+	if err := c.execute(ctx, sql, r.result); err != nil {
+		r.Close()
+		return nil, err
+	}
+	r.describe()
+	return r.All()
 }
 
 // Query runs one statement to its end.
