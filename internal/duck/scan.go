@@ -40,6 +40,12 @@ type Scope struct {
 // NewScope starts a scope.
 func (db *DB) NewScope() *Scope { return &Scope{db: db, lease: db.cache.Lease()} }
 
+// SyncInBackground lets queries start before the bytes fetched for them are durable. Their answers count only after Settle.
+func (s *Scope) SyncInBackground() { s.lease.SyncInBackground() }
+
+// Settle returns an error if the disk failed to keep what the scope's queries have read. They must have ended.
+func (s *Scope) Settle() error { return s.lease.Settle() }
+
 // Close frees what the scope holds. Its queries must have ended.
 func (s *Scope) Close() {
 	for _, cleanup := range s.cleanups {
@@ -139,10 +145,9 @@ const (
 
 // Shape is a query with the scan's columns, for binding only: it fails if it is run.
 func (q *Scan) Shape() string {
-	return q.selectList(func(f iceberg.Field) string {
-		return Cast(fmt.Sprintf("CASE WHEN range < 0 THEN %s END", Null(f.Type)), f.Type)
-	}) +
-		" FROM range(2) WHERE " + Raise(failure.Invalid, syntax.Quote(unplanned)+" || range")
+	// A constant NULL would let DuckDB drop the scan, and with it the failure.
+	return q.selectList(func(f iceberg.Field) string { return Cast("v", f.Type) }) +
+		" FROM (SELECT CASE WHEN range < 0 THEN '' END AS v FROM range(2) WHERE " + Raise(failure.Invalid, syntax.Quote(unplanned)+" || range") + ")"
 }
 
 // IsUnplanned reports whether the error comes from running a Shape.

@@ -55,6 +55,7 @@ func (s *Session) newStatement(ctx context.Context, r *request) *statement {
 	}
 	// A failed query ends DuckDB's transaction, so inside one there is no second try.
 	st.scope.Whole, st.scope.AllGroups = r.wholeFiles, st.tx.explicit
+	st.scope.SyncInBackground()
 	s.conn.Resolve(st.resolve)
 	st.report("running")
 	return st
@@ -100,6 +101,9 @@ func (st *statement) finish(err error) error {
 	ctx := context.WithoutCancel(st.ctx)
 	if st.incomplete = st.scope.Incomplete(err); err != nil {
 		err = st.translate(err)
+	}
+	if err == nil {
+		err = st.scope.Settle()
 	}
 	if err == nil && len(st.scratch) > 0 {
 		err = st.conn.Exec(ctx, "DROP TABLE temp.main."+strings.Join(st.scratch, "; DROP TABLE temp.main."))

@@ -1,8 +1,8 @@
 // Package cache keeps parts of remote files on the local disk, as sparse files
 // of the same length that DuckDB can read. Several processes may share a folder.
 //
-// The files it is given never change, so a cached byte is never stale. A range
-// is trusted only once an index records it, and recorded only once it is
+// The files it is given never change, so a cached byte is never stale. Others
+// trust a range only once an index records it, and it is recorded only once it is
 // durable. Room is made before bytes are fetched, by removing the entries used
 // longest ago, but never one that a live lease pins.
 //

@@ -35,7 +35,7 @@ func (e *Entry) Path() string {
 // Size returns the length of the file, holes included.
 func (e *Entry) Size() int64 { return e.size }
 
-// Missing returns those of ranges that are not yet recorded as whole.
+// Missing returns those of ranges that are not yet known to be whole.
 func (e *Entry) Missing(ranges []Range) []Range {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -127,7 +127,6 @@ func (e *Entry) record(ranges []Range) error {
 		return err
 	}
 	touch(e.indexPath())
-	e.remember(ranges)
 	return nil
 }
 

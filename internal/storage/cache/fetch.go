@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/storage"
@@ -18,11 +19,12 @@ const (
 	// bookkeeping allows for the index and the file system's map of the holes to grow.
 	bookkeeping = 2 * blockSize
 
-	mostInFlight = 32
+	mostInFlight  = 128
+	bytesInFlight = 32 * requestSize
 )
 
-// inFlight bounds the whole process's requests, and with them its buffers.
-var inFlight = make(chan struct{}, mostInFlight)
+// inFlight bounds the whole process's buffers, and its requests: a small one counts for its share of the bytes.
+var inFlight = semaphore.NewWeighted(bytesInFlight)
 
 // Fetch copies the missing ones of ranges from path. Each range is a unit, such
 // as a column chunk, whose first bytes stay zero until all the rest are there.
@@ -57,7 +59,8 @@ func (e *Entry) Store(offset int64, data []byte) error {
 	})
 }
 
-// fill makes room for units, has write put them in the file, and records them once durable.
+// fill makes room for units, and has write put them in the file. This entry
+// can read them at once, and others when they are durable.
 func (e *Entry) fill(units []Range, write func(*os.File) error) error {
 	if len(units) == 0 {
 		return nil
@@ -67,24 +70,33 @@ func (e *Entry) fill(units []Range, write func(*os.File) error) error {
 	if err != nil {
 		return cache.diskError(err)
 	}
-	defer file.Close()
 	held, need := onDisk(file), footprint(units)+bookkeeping+int64(len(units))*2*recordSize
-	if err := e.lease.reserve(e, held, need); err != nil {
-		return cache.diskError(err)
+	if err = cache.diskError(e.lease.reserve(e, held, need)); err == nil {
+		err = write(file)
 	}
-	if err := write(file); err != nil {
+	if err != nil {
+		_ = file.Close()
 		return err
 	}
+	e.remember(units)
+	return e.lease.nowOrLater(func() error {
+		defer file.Close()
+		return cache.diskError(e.keep(file, units, held+need))
+	})
+}
+
+// keep makes units durable and records them. So many bytes have been reserved for the file.
+func (e *Entry) keep(file *os.File, units []Range, reserved int64) error {
 	if err := file.Sync(); err != nil {
-		return cache.diskError(err)
+		return err
 	}
 	// Some file systems have larger blocks, or fill small holes.
-	if excess := onDisk(file) - held - need; excess > 0 {
-		if err := e.lease.reserve(e, held+need, excess); err != nil {
-			return cache.diskError(err)
+	if excess := onDisk(file) - reserved; excess > 0 {
+		if err := e.lease.reserve(e, reserved, excess); err != nil {
+			return err
 		}
 	}
-	return cache.diskError(e.record(units))
+	return e.record(units)
 }
 
 func onDisk(file *os.File) int64 {
@@ -102,16 +114,15 @@ func (c *Cache) download(ctx context.Context, file io.WriterAt, requests []reque
 	var previous chan struct{}
 	for _, r := range requests {
 		// Slots are taken in order, so what a request waits for is already running.
-		select {
-		case inFlight <- struct{}{}:
-		case <-ctx.Done():
+		weight := max(r.Length, bytesInFlight/mostInFlight)
+		if inFlight.Acquire(ctx, weight) != nil {
 			group.Go(ctx.Err)
 			return group.Wait()
 		}
 		before, written := previous, make(chan struct{})
 		previous = written
 		group.Go(func() error {
-			defer func() { <-inFlight }()
+			defer inFlight.Release(weight)
 			data, err := read(ctx, r.Range)
 			if err != nil {
 				return err

@@ -139,16 +139,41 @@ func TestRequestsInFlightAreBounded(t *testing.T) {
 	var started atomic.Int32
 	store := &remote{before: func(ctx context.Context, _ Range) error {
 		if started.Add(1) == mostInFlight {
-			if len(inFlight) != cap(inFlight) {
-				t.Errorf("%d requests hold only %d slots", mostInFlight, len(inFlight))
+			if inFlight.TryAcquire(1) {
+				inFlight.Release(1)
+				t.Errorf("%d requests leave room for more", mostInFlight)
 			}
 			cancel()
 		}
 		<-ctx.Done()
 		return ctx.Err()
 	}}
-	if err := entry.Fetch(ctx, store, remotePath, ranges); !errors.Is(err, context.Canceled) || len(inFlight) != 0 {
-		t.Errorf("got %v, with %d slots still taken", err, len(inFlight))
+	if err := entry.Fetch(ctx, store, remotePath, ranges); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	if !inFlight.TryAcquire(bytesInFlight) {
+		t.Fatal("a request has kept its room")
+	}
+	inFlight.Release(bytesInFlight)
+}
+
+func TestSyncInBackground(t *testing.T) {
+	c, first, second := New(t.TempDir(), 100*mib), Range{100, 200}, Range{mib, 300}
+	l := lease(t, c)
+	l.SyncInBackground()
+	entry := fetched(t, l, "key", first)
+	if wantCopy(t, entry, first); len(entry.Missing([]Range{first})) > 0 {
+		t.Error("the lease cannot read what it has fetched")
+	}
+	check(t, l.Settle())
+	if other := fetched(t, lease(t, c), "key"); len(other.Missing([]Range{first})) > 0 {
+		t.Error("another lease cannot read what is settled")
+	}
+
+	check(t, os.Remove(entry.indexPath()))
+	check(t, entry.Fetch(t.Context(), &remote{}, remotePath, []Range{second}))
+	if err := l.Settle(); !failure.Is(err, failure.IO) {
+		t.Errorf("a range that could not be recorded gave %v", err)
 	}
 }
 

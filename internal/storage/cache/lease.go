@@ -7,6 +7,8 @@ import (
 	"sync"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/eider-lake/eider/internal/failure"
 )
 
@@ -16,9 +18,10 @@ const pinSize = idLength + recordSize
 var errReleased = errors.New("the lease has been released")
 
 // Lease keeps the entries opened through it on disk until Release. It is safe
-// for concurrent use, and holds one file descriptor at most.
+// for concurrent use, and once settled holds one file descriptor at most.
 type Lease struct {
 	cache *Cache
+	syncs *errgroup.Group // nil unless they run in the background
 
 	mu       sync.Mutex
 	entries  map[string]*Entry // by key
@@ -29,6 +32,30 @@ type Lease struct {
 
 // Lease returns a lease that pins nothing yet.
 func (c *Cache) Lease() *Lease { return &Lease{cache: c, entries: map[string]*Entry{}} }
+
+// SyncInBackground makes later fetches return before their bytes are durable. Whoever reads those must then Settle.
+func (l *Lease) SyncInBackground() {
+	const syncsAtOnce = 32
+	l.syncs = &errgroup.Group{}
+	l.syncs.SetLimit(syncsAtOnce)
+}
+
+func (l *Lease) nowOrLater(sync func() error) error {
+	if l.syncs == nil {
+		return sync()
+	}
+	l.syncs.Go(sync)
+	return nil
+}
+
+// Settle waits until what has been fetched is durable and recorded; no fetch may be under way.
+// After an error the disk may have lost bytes, so what was read from it must not be trusted.
+func (l *Lease) Settle() error {
+	if l.syncs == nil {
+		return nil
+	}
+	return l.syncs.Wait()
+}
 
 // Lookup opens the entry for key, or returns nil if there is none.
 func (l *Lease) Lookup(key string) (*Entry, error) {
@@ -89,6 +116,7 @@ func (l *Lease) Create(key string, size int64) (*Entry, error) {
 
 // Release ends the lease, and trims the cache to its limit. Calling it again does nothing.
 func (l *Lease) Release() {
+	_ = l.Settle() // A reader has asked already.
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.released = true
