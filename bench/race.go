@@ -43,6 +43,8 @@ func (b *bench) race(label string, contestants ...contestant) (results map[strin
 			elapsed, err := c.time(round, &answers[i])
 			if check(b.ctx.Err()); !slices.Contains(b.rivals, c.name) {
 				check(err)
+			} else if b.scale >= 1 { // A smaller scale only tries the harness.
+				awaitQuiet()
 			}
 			results[c.name], times[c.name] = result{name: c.name, err: err}, append(times[c.name], elapsed)
 		}
