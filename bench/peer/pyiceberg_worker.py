@@ -20,6 +20,7 @@ from pyiceberg.types import LongType, NestedField, StringType
 Rows = list[list[str | None]]
 
 engine = duckdb.connect(config={"autoinstall_known_extensions": False})
+engine.execute("SET enable_progress_bar = false")  # It would be printed among the answers.
 
 
 @functools.cache
