@@ -100,7 +100,7 @@ func (h *health) deleteLoad(plan *scan.Plan) {
 
 func (h *health) snapshotGrowth() error {
 	now := time.Now()
-	_, expired, err := Retention{}.expired(h.Table, now)
+	_, expired, err := Retention{wholeSpan: true}.expired(h.Table, now)
 	if err != nil || !collectsGarbage(h.Table) {
 		return err
 	}

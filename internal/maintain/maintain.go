@@ -193,7 +193,7 @@ func (r *round) cleanUp(ctx context.Context) error {
 		return nil
 	}
 	now := time.Now()
-	e := &expiry{Retention: Retention{RetainLast: r.RetainLast}, now: now, trimLog: true, can: r.can, sweeping: sweeping{owner: r.table.Uncached(), id: r.id, dryRun: r.DryRun}}
+	e := &expiry{Retention: Retention{RetainLast: r.RetainLast, wholeSpan: true}, now: now, trimLog: true, can: r.can, sweeping: sweeping{owner: r.table.Uncached(), id: r.id, dryRun: r.DryRun}}
 	if r.Retain != nil {
 		e.OlderThan = new(now.Add(-*r.Retain))
 	}

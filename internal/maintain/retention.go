@@ -23,6 +23,8 @@ type Retention struct {
 	SnapshotIDs []int64
 	// DropUnused also forgets the schemas and partition specs that no snapshot uses.
 	DropUnused bool
+	// wholeSpan also keeps the snapshot that was current at the cutoff, so that every instant since can be read.
+	wholeSpan bool
 }
 
 func ago(now time.Time, milliseconds int64) time.Time {
@@ -63,8 +65,10 @@ func (r Retention) expired(t *table.Table, now time.Time) (refs []string, snapsh
 		if ref.MaxSnapshotAgeMS != nil {
 			since = ago(now, *ref.MaxSnapshotAgeMS)
 		}
+		replacedSince := false
 		for s := range m.Ancestry(head) {
-			keeping = keeping && (left > 0 || !madeBefore(s, since))
+			young := !madeBefore(s, since)
+			keeping, replacedSince = keeping && (left > 0 || young || r.wholeSpan && replacedSince), young
 			kept[s.ID], onBranch[s.ID], left = kept[s.ID] || keeping, true, left-1
 		}
 	}

@@ -26,6 +26,8 @@ func TestRetention(t *testing.T) {
 		want       string
 	}{
 		"five days":        {want: "[] [1 2 3 4 5]"},
+		"all of five days": {Retention: Retention{wholeSpan: true}, want: "[] [1 2 3 4]"},
+		"all of no time":   {Retention: Retention{OlderThan: &now, wholeSpan: true}, want: "[] [1 2 3 4 5 6 7 8]"},
 		"the table's age":  {properties: iceberg.Properties{"history.expire.max-snapshot-age-ms": fmt.Sprint(*days(7))}, want: "[] [1 2 3]"},
 		"the table's last": {properties: iceberg.Properties{"history.expire.min-snapshots-to-keep": "3"}, want: "[] [1 2 3]"},
 		"for ever":         {properties: iceberg.Properties{"history.expire.max-snapshot-age-ms": "9223372036854775807"}, want: "[] []"},
