@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -49,8 +52,16 @@ func withLook(command *cobra.Command, std streams, flags *settings, run func(*lo
 		if failure.Is(err, failure.Canceled) {
 			err = errInterrupted
 		}
+		if lake := cmp.Or(flags.engine.Lake, "lake"); failure.Is(err, failure.NotFound) && flags.engine.Catalog == "" && isAbsent(lake) && strings.HasPrefix(err.Error(), "table ") {
+			err = fmt.Errorf("%w: there is no folder %s; --lake names another", err, lake)
+		}
 		return std.fail(failure.KindOf(err).Errorf("%s", spell.Visible(err.Error())))
 	})
+}
+
+func isAbsent(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // oneArgument names what is missing, which cobra.ExactArgs does not.

@@ -169,7 +169,7 @@ metadata file _
 
 func TestLookingAtWhatIsNotThere(t *testing.T) {
 	isolate(t)
-	eider("", "log", "t").expect(t, 1, "", "table lake.default.t does not exist")
+	eider("", "log", "t").expect(t, 1, "", "table lake.default.t does not exist: there is no folder lake")
 	eider("", "undo", "t").expect(t, 1, "", "table lake.default.t does not exist")
 	if exists("lake") {
 		t.Error("looking made a lake")
@@ -184,12 +184,31 @@ func TestLookingAtWhatIsNotThere(t *testing.T) {
 	eider("", "tree", "t", "--snapshot", "x").expect(t, 1, "", "has no branch or tag x")
 	eider("", "tree", "t", "--svg", "absent/t.svg").expect(t, 1, "", "absent/t.svg")
 	eider("", "tree", "./lake").expect(t, 1, "", "is not an Iceberg table")
+	check(t, os.Mkdir("t", 0o777))
+	eider("", "log", "t").expect(t, 1, "", "as in default.t")
+	eider("", "log", "default.t").expect(t, 0, "The table has no snapshots.\n")
+	check(t, os.Remove("t"))
 	eider("", "inspect", "a/b.avro").expect(t, 1, "", "a/b.avro does not exist")
 	for _, wrong := range [][]string{
 		{"log"}, {"undo", "t", "u"}, {"undo", ""}, {"log", "t", "-n", "-1"}, {"tree", "t", "--format", "csv"}, {"tree", "t", "--svg="}, {"tree", "t", "--svg=x", "--format=json"},
 	} {
 		eider("", wrong...).expect(t, 2, "", "--help")
 	}
+}
+
+func TestLookingAtAFolderWithAStaleHint(t *testing.T) {
+	isolate(t)
+	const hintFile = "lake/default/t/metadata/version-hint.text"
+	lastLine(t, "CREATE TABLE t AS SELECT 1 AS n")
+	hint, err := os.ReadFile(hintFile)
+	check(t, err)
+	lastLine(t, "INSERT INTO t VALUES (2)")
+	if o := eider("", "log", "lake/default/t"); o.stderr != "" {
+		t.Errorf("a current hint gave %s", o.stderr)
+	}
+	check(t, os.WriteFile(hintFile, hint, 0o666))
+	o := eider("", "log", "lake/default/t")
+	o.expect(t, 0, o.stdout, "may be stale, since 00001-")
 }
 
 func TestLookingAtAFolderWithNoHint(t *testing.T) {

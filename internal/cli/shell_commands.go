@@ -12,6 +12,10 @@ import (
 var shellHelp = `Statements end with ; and may span lines.
 
   .tables          list the tables of the current namespace
+  .schema TABLE    show the statement that makes a table
+  .log TABLE       list its snapshots, newest first
+  .undo TABLE      take back the last commit that changed its rows
+  .read FILE       run the statements in a file
   .format [F]      show or set the format: ` + strings.Join(output.Formats, ", ") + `
   .timer [on|off]  show or set whether each statement's time is printed
   .help            show this text
@@ -46,13 +50,18 @@ func shellCommandWords(text string) []string {
 	case strings.HasPrefix(text, ".timer "):
 		return []string{"on", "off"}
 	}
-	return []string{".format", ".help", ".quit", ".tables", ".timer"}
+	return []string{".format", ".help", ".log", ".quit", ".read", ".schema", ".tables", ".timer", ".undo"}
 }
 
 func (s *shell) runCommand(ctx context.Context, line string) error {
 	words := commandWords(line)
 	name, argument := strings.TrimPrefix(words[0], "."), strings.Join(words[1:], " ")
 	switch {
+	case name == "schema" || name == "log" || name == "undo" || name == "read":
+		if argument == "" {
+			return fmt.Errorf("%s needs a name; .help tells more", words[0])
+		}
+		return s.runOn(ctx, name, strings.TrimSpace(strings.Trim(line, "; \t\r\n")[len(words[0]):]))
 	case name == "format":
 		return s.formatCommand(argument)
 	case name == "timer":
@@ -69,6 +78,41 @@ func (s *shell) runCommand(ctx context.Context, line string) error {
 		s.quitting = true
 	}
 	return nil
+}
+
+// runOn runs a command whose argument is a table or a file, as it was typed.
+func (s *shell) runOn(ctx context.Context, command, name string) error {
+	embedded, isEmbedded := s.session.(embeddedSession)
+	l := &look{streams: s.streams, ctx: ctx, session: embedded.Session, stdout: s.stdout(ctx)}
+	switch {
+	case command == "schema":
+		return s.run(ctx, "SHOW CREATE TABLE "+name)
+	case command == "read":
+		script := source{path: strings.Trim(name, `'"`)}
+		if script.path == "-" || script.path == "" {
+			return errors.New(".read takes a file")
+		} else if err := script.open(nil); err != nil {
+			return err
+		}
+		defer script.close()
+		if _, stopped := s.runScript(ctx, script); stopped {
+			return fmt.Errorf("the rest of %s was not run", script.path)
+		}
+		return nil
+	case !isEmbedded:
+		return fmt.Errorf(".%s does not work with --engine", command)
+	case command == "log":
+		log, err := l.history(name)
+		if err == nil {
+			_, err = fmt.Fprintln(l.stdout, logText(log))
+		}
+		return err
+	}
+	undone, err := l.session.Undo(ctx, name)
+	if err != nil {
+		return err
+	}
+	return l.print(append(describeUndo(undone), redoHeading, "  "+undone.Redo+";"))
 }
 
 func (s *shell) formatCommand(argument string) error {

@@ -105,6 +105,20 @@ func TestShellOnEachTerminal(t *testing.T) {
 	}
 }
 
+func TestShellCommandsOnTables(t *testing.T) {
+	isolate(t)
+	check(t, os.WriteFile("Two Steps.sql", []byte("CREATE TABLE t AS SELECT 1 AS n;\nINSERT INTO t VALUES (2), (3);\nFROM absent;\nDELETE FROM t;"), 0o666))
+	term := startShell(t, "dumb")
+	term.send(".read Two Steps.sql\r", `{"Count":2}`, "Two Steps.sql:3: ", "was not run", prompt)
+	term.send(".schema t\r", "CREATE TABLE", prompt)
+	term.send(".log t;\r", "append", prompt)
+	term.send(".undo\r", "needs a name", prompt)
+	term.send(".UNDO t\r", "+2 rows", "CALL set_current_snapshot('t', ", prompt)
+	term.send(ctrlD)
+	term.expectExit(0)
+	expectRowCount(t, "1")
+}
+
 func TestCtrlCDropsWhatIsTyped(t *testing.T) {
 	for termName, echo := range map[string]string{"xterm": "unfinished", "dumb": "...> "} {
 		isolate(t)

@@ -28,10 +28,12 @@ TABLE is a name, also t.branch_b, or the folder or current metadata file of a ta
 		if err != nil {
 			return err
 		}
-		return l.print(append(describeUndo(undone), "To redo, until the snapshot expires:", "  "+invocation(command)+" -c "+spell.ShellStatement(undone.Redo)))
+		return l.print(append(describeUndo(undone), redoHeading, "  "+invocation(command)+" -c "+spell.ShellStatement(undone.Redo)))
 	})
 	return command
 }
+
+const redoHeading = "To redo, until the snapshot expires:"
 
 func describeUndo(u *engine.Undone) []string {
 	const listed = 10
@@ -57,7 +59,23 @@ func describeUndo(u *engine.Undone) []string {
 	if !m.SchemaOf(u.Head).SameColumns(m.CurrentSchema()) {
 		lines = append(lines, "The columns have changed since then, and stay as they are.")
 	}
+	if lost := replacedColumns(m.SchemaOf(u.Head), m.CurrentSchema()); len(lost) > 0 {
+		lines = append(lines, "So these rows no longer show their values of "+strings.Join(lost, ", ")+".")
+		if u.Branch == iceberg.MainBranch {
+			lines = append(lines, fmt.Sprintf("To have the columns back too, run CREATE OR REPLACE TABLE %s AS FROM %[1]s AT (VERSION => %d)", u.Name, u.Head.ID))
+		}
+	}
 	return lines
+}
+
+// replacedColumns names the columns that are gone, though one of the same name may have taken their place.
+func replacedColumns(then, now *iceberg.Schema) (names []string) {
+	for _, f := range then.Fields {
+		if iceberg.FindID(now.Fields, f.ID) == nil {
+			names = append(names, f.Name)
+		}
+	}
+	return names
 }
 
 // invocation repeats the flags that say where the table is. An address that may hold a password is left for the user to fill in.

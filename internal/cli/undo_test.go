@@ -66,6 +66,16 @@ The columns have changed since then, and stay as they are.`)
 	}
 }
 
+func TestUndoOfAReplacementSaysHowToGetTheColumnsBack(t *testing.T) {
+	isolate(t)
+	lastLine(t, "CREATE TABLE t AS SELECT 1 AS id, 7 AS n; CREATE OR REPLACE TABLE t AS SELECT id, 'seven' AS n FROM t")
+	_, advice, _ := strings.Cut(printed(t, "undo", "t"), "no longer show their values of n.\nTo have the columns back too, run ")
+	statement, _, _ := strings.Cut(advice, "\n")
+	expectNumbers(t, "t", "none")
+	lastLine(t, statement)
+	expectNumbers(t, "t", "7")
+}
+
 func TestUndoOfAFirstTransaction(t *testing.T) {
 	isolate(t)
 	lastLine(t, "CREATE TABLE t (n INTEGER); BEGIN; INSERT INTO t VALUES (1); INSERT INTO t VALUES (2); COMMIT")

@@ -16,6 +16,7 @@ import (
 type Undone struct {
 	*table.Undone
 	Table  *table.Table // as it was before
+	Name   string       // as SQL spells it
 	Branch string
 	Redo   string // the statement that reverses it
 }
@@ -59,7 +60,7 @@ func (st *statement) undo(nameOrPath string) (*Undone, error) {
 		name += "." + syntax.QuoteName("branch_"+t.branch)
 	}
 	redo := fmt.Sprintf("CALL set_current_snapshot(%s, %d)", syntax.Quote(name), u.Snapshots[0].ID)
-	return &Undone{Undone: u, Table: t.Table, Branch: t.branch, Redo: redo}, nil
+	return &Undone{Undone: u, Table: t.Table, Name: name, Branch: t.branch, Redo: redo}, nil
 }
 
 // objectAt finds the catalog's table that has a name, a folder or a current metadata file.

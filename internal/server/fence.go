@@ -122,7 +122,7 @@ func (g *grounds) holding(ctx context.Context, path string, writing bool) (strin
 	if err != nil {
 		return "", err
 	}
-	refusal := forbidden(storage.Redact(path), "%s is outside the warehouse and the external volumes, beyond which the server touches no file", storage.Redact(path))
+	refusal := forbidden(storage.Redact(path), "%s is outside the warehouse and the external volumes, beyond which the server touches no file; see eider serve --warehouse", storage.Redact(path))
 	for _, v := range volumes {
 		if root := g.place(v.Location); inside(place, root) && (!writing || !v.ReadOnly) {
 			return root, nil

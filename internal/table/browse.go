@@ -15,7 +15,7 @@ import (
 )
 
 // Browse is Open for a person who only looks: it takes the newest file of a folder
-// that has no hint, and follows a table that has been moved. The notes say when it did.
+// that has no hint, and follows a table that has been moved. The notes say when it did, and when a hint looks stale.
 func Browse(ctx context.Context, store storage.Store, files *cache.Cache, path string) (t *Table, notes []string, err error) {
 	if t, err = Open(ctx, store, files, Locator{Path: path, Guess: true}); err != nil {
 		return nil, nil, err
@@ -23,6 +23,8 @@ func Browse(ctx context.Context, store storage.Store, files *cache.Cache, path s
 	if t.File != path {
 		if hint, err := readHint(ctx, store, storage.Join(path, "metadata")); err == nil && hint == "" {
 			notes = append(notes, fmt.Sprintf("%s has no %s; reading its newest metadata file, which may never have been committed", t.Name, catalog.HintFile))
+		} else if all, _ := listMetadata(ctx, store, storage.Join(path, "metadata")); len(all) > 0 && catalog.FileVersion(all[0].Path) > catalog.FileVersion(t.File) {
+			notes = append(notes, fmt.Sprintf("the hint of %s may be stale, since %s is newer; the table's catalog knows which is current", t.Name, newestNames(all[:1])))
 		}
 	}
 	if t.movedAdvice() != "" && t.liesIn(ctx, folderOf(t.File)) {

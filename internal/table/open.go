@@ -65,6 +65,8 @@ func (l Locator) find(ctx context.Context, store storage.Store) (string, error) 
 	switch {
 	case err != nil:
 		return "", err
+	case len(files) == 0 && !strings.ContainsAny(l.Path, "/."):
+		return "", failure.NotFound.Errorf("%s is not an Iceberg table: it is a folder with no metadata file; for the table of that name, add its schema, as in %s.%[1]s", l.Path, DefaultNamespace)
 	case len(files) == 0:
 		return "", failure.NotFound.Errorf("%s is not an Iceberg table: there is no metadata file in %s", l.Path, folder)
 	case l.Guess:
