@@ -209,7 +209,7 @@ func (l *textLoad) assign(columns []csvColumn, layout textfile.Layout) error {
 	for i := range columns {
 		c := &columns[i]
 		if c.readAs = "VARCHAR"; !c.padding {
-			c.field = l.fieldNamed(c.name)
+			c.field = fieldNamed(l.fields, c.name)
 			byName, taken[c.field] = byName && c.field >= 0 && !taken[c.field], true
 			filled, names = append(filled, c), append(names, c.name)
 		}

@@ -177,8 +177,8 @@ func (l *textLoad) reader(function string, own map[string]string) string {
 }
 
 // fieldNamed returns the index of the table's column that a file names, or -1.
-func (l *textLoad) fieldNamed(name string) int {
-	names := duck.Names(l.fields)
+func fieldNamed(fields []iceberg.Field, name string) int {
+	names := duck.Names(fields)
 	if i := slices.IndexFunc(names, func(column string) bool { return strings.EqualFold(column, strings.TrimSpace(name)) }); i >= 0 {
 		return i
 	}
@@ -221,7 +221,7 @@ func (l *textLoad) json() (string, error) {
 	}
 	items, columns := map[int]string{}, []string(nil)
 	for _, key := range keys {
-		i := l.fieldNamed(key)
+		i := fieldNamed(l.fields, key)
 		if _, twice := items[i]; twice || i < 0 && !l.listed {
 			return "", failure.Invalid.Errorf("its key %q matches no further column of the table; list the columns to load, as in COPY t (a, b) FROM …", key)
 		}

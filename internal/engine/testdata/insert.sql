@@ -125,3 +125,24 @@ DESCRIBE like_t;
 --> d | DECIMAL(5,2) | YES | NULL | NULL | NULL
 CREATE TABLE slashed PARTITIONED BY (s) WITH ('location' = 'back\slash') AS SELECT 1 AS id, 2 AS s;
 --> error unsupported: table lake.default.slashed is partitioned, so the path of its folder cannot have a backslash
+
+CREATE TABLE goods (id INTEGER, unit_price INTEGER, qty INTEGER DEFAULT 1);
+COPY (SELECT 40 AS "Unit Price", 2 AS id) TO 'goods.csv';
+--> 1
+COPY (SELECT 6 AS qty, 50 AS unit_price, 3 AS id) TO 'goods.parquet';
+--> 1
+COPY (SELECT 4 AS a, 60 AS b, 7 AS c) TO 'unnamed.csv';
+--> 1
+INSERT INTO goods FROM 'goods.csv';
+--> 1
+INSERT INTO goods SELECT * FROM 'goods.parquet';
+--> 1
+INSERT INTO goods FROM 'unnamed.csv';
+--> 1
+INSERT INTO goods (id, qty) FROM 'goods.csv';
+--> 1
+FROM goods ORDER BY id;
+--> 2 | 40 | 1
+--> 3 | 50 | 6
+--> 4 | 60 | 7
+--> 40 | NULL | 2
