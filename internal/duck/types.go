@@ -128,11 +128,15 @@ func (t *valueType) field(name string, native bool) (iceberg.Field, error) {
 	case capi.TypeStruct:
 		f.Type.Kind = iceberg.Struct
 	}
+	format := "Iceberg"
+	if native {
+		format = "DuckLake, as eider writes it,"
+	}
 	if advice := castAdvice[t.id]; advice != "" {
-		return f, fmt.Errorf("Iceberg has no %s", advice) //nolint:staticcheck // It is a name.
+		return f, fmt.Errorf("%s has no %s", format, advice)
 	}
 	if f.Type.Kind == "" || f.Type.Kind == iceberg.Struct && (len(names) == 0 || names[0] == "") {
-		return f, fmt.Errorf("its type has no Iceberg equivalent; cast it to a STRUCT with named fields, or to VARCHAR")
+		return f, fmt.Errorf("%s has no such type; cast it to a STRUCT with named fields, or to VARCHAR", format)
 	}
 	for i, child := range t.children {
 		member, err := child.field(names[i], native)

@@ -58,14 +58,23 @@ func (st *statement) rename(o *object, to syntax.Name) error {
 func (st *statement) alteration(o *object, t *table.Table, action any) ([]iceberg.Update, error) {
 	switch a := action.(type) {
 	case syntax.SetPartitioning:
-		terms, err := convertTerms(a.Terms)
+		terms, err := o.lake.partitionTerms(a.Terms...)
 		if err != nil {
 			return nil, err
 		}
-		if o.lake.isDuckLake() {
-			terms = inCalendarParts(terms)
-		}
 		return t.Repartition(terms)
+	case syntax.AddPartitionField:
+		terms, err := o.lake.partitionTerms(a.Term)
+		if err != nil {
+			return nil, err
+		}
+		return t.AddPartitionField(terms[0])
+	case syntax.DropPartitionField:
+		terms, err := o.lake.partitionTerms(a.Term)
+		if err != nil {
+			return nil, err
+		}
+		return t.DropPartitionField(terms[0])
 	case syntax.SetSorting:
 		terms, err := convertTerms(a.Terms)
 		if err != nil {
@@ -107,6 +116,14 @@ func (st *statement) alteration(o *object, t *table.Table, action any) ([]iceber
 		updates, err = st.requireNoNulls(o, t, required.Column, updates)
 	}
 	return updates, err
+}
+
+func (l *lake) partitionTerms(written ...syntax.Term) ([]table.Term, error) {
+	terms, err := convertTerms(written)
+	if l.isDuckLake() {
+		terms = inCalendarParts(terms)
+	}
+	return terms, err
 }
 
 func propertyUpdates(t *table.Table, properties iceberg.Properties) ([]iceberg.Update, error) {

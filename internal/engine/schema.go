@@ -103,11 +103,16 @@ func (st *statement) dropSchema(p place, exists bool, s *syntax.DropSchema) erro
 	return err
 }
 
+var trinoClauses = map[string]string{"partitioning": "PARTITIONED BY", "sorted_by": "SORTED BY"}
+
 func (st *statement) properties(options []syntax.Option) (iceberg.Properties, error) {
 	properties := iceberg.Properties{}
 	for _, option := range options {
 		if len(option.Value) == 0 {
 			return nil, failure.Syntax.Errorf("the property %s has no value", option.Name)
+		}
+		if clause := trinoClauses[strings.ToLower(option.Name)]; clause != "" && option.Value.At(0).Is("ARRAY", "[") {
+			return nil, failure.Unsupported.Errorf("%s is Trino's spelling, and would be only a property here; write %s (…)", option.Name, clause)
 		}
 		value, err := st.constant(option.Value)
 		if err != nil {

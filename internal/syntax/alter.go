@@ -54,6 +54,10 @@ type (
 	RenameTable struct{ To Name }
 	// SetPartitioning changes how new files are partitioned.
 	SetPartitioning struct{ Terms []Term }
+	// AddPartitionField partitions new files by one more term.
+	AddPartitionField struct{ Term }
+	// DropPartitionField partitions new files by one term less. A bare name may be the field's own.
+	DropPartitionField struct{ Term }
 	// SetSorting changes how new files are sorted.
 	SetSorting struct{ Terms []Term }
 	// SetProperties sets table properties.
@@ -87,26 +91,57 @@ func (p *parser) alter() Statement {
 		return nil
 	}
 	s := &AlterTable{IfExists: p.accept("IF", "EXISTS")}
-	s.Table = p.name()
+	if s.Table = p.name(); p.accept("WRITE") {
+		s.Actions = []any{p.writeOrder()}
+		return s
+	}
 	for _, action := range withoutAngles(p.span("what to change")).Split(",") {
 		p.within(action, func(p *parser) { s.Actions = append(s.Actions, p.alterAction()...) })
 	}
 	return s
 }
 
-func (p *parser) alterAction() []any {
-	if p.accept("ADD", "COLUMNS") {
-		var actions []any
-		p.each(func(p *parser) { actions = append(actions, p.addColumn()) })
-		return actions
+// writeOrder reads Spark's sort order, in which NULL is the smallest value.
+func (p *parser) writeOrder() (s SetSorting) {
+	if p.accept("UNORDERED") {
+		return s
 	}
-	return []any{p.singleAction()}
+	p.accept("LOCALLY")
+	p.expect("ORDERED", "BY")
+	for _, key := range p.span("a column").Unwrap().Split(",") {
+		p.within(key, func(p *parser) {
+			term := p.sortTerm()
+			if !key.At(len(key) - 2).Is("NULLS") {
+				term.NullsFirst = !term.Descending
+			}
+			s.Terms = append(s.Terms, term)
+		})
+	}
+	return s
+}
+
+func (p *parser) alterAction() []any {
+	var actions []any
+	switch {
+	case p.accept("ADD", "COLUMNS"):
+		p.each(func(p *parser) { actions = append(actions, p.addColumn()) })
+	case p.peek("DROP", "COLUMNS", "("):
+		p.take(2)
+		p.each(func(p *parser) { actions = append(actions, DropColumn{Column: p.name()}) })
+	default:
+		actions = append(actions, p.singleAction())
+	}
+	return actions
 }
 
 func (p *parser) singleAction() any {
 	switch {
 	case p.peek("ADD") && p.rest.At(1).Is("PRIMARY", "CONSTRAINT", "UNIQUE", "CHECK", "FOREIGN"):
 		p.unsupported("a constraint cannot be added to an Iceberg or DuckLake table")
+	case p.accept("ADD", "PARTITION", "FIELD"):
+		return AddPartitionField{p.partitionTerm()}
+	case p.accept("DROP", "PARTITION", "FIELD"):
+		return DropPartitionField{p.term()}
 	case p.accept("ADD"):
 		p.accept("COLUMN")
 		return p.addColumn()
@@ -127,11 +162,11 @@ func (p *parser) singleAction() any {
 		p.accept("COLUMN")
 		return p.alterColumn(p.name())
 	case p.accept("SET", "PARTITIONED", "BY"):
-		return SetPartitioning{p.terms(false)}
+		return SetPartitioning{p.terms((*parser).partitionTerm)}
 	case p.accept("RESET", "PARTITIONED", "BY"):
 		return SetPartitioning{}
 	case p.accept("SET", "SORTED", "BY"), p.accept("CLUSTER", "BY"):
-		return SetSorting{p.terms(true)}
+		return SetSorting{p.terms((*parser).sortTerm)}
 	case p.accept("RESET", "SORTED", "BY"):
 		return SetSorting{}
 	case p.accept("SET"):

@@ -44,6 +44,6 @@ func ParseSortOrder(text string) ([]Term, error) {
 	}
 	parentheses, _ := Tokenize("()")
 	p := &parser{rest: slices.Concat(parentheses[:1], tokens, parentheses[1:])}
-	terms := p.terms(true)
+	terms := p.terms((*parser).sortTerm)
 	return terms, p.err
 }

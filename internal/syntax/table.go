@@ -80,9 +80,9 @@ func (p *parser) tableClause(s *CreateTable) {
 	case p.accept("LIKE"):
 		s.Like = p.name()
 	case p.accept("PARTITIONED", "BY"), p.accept("PARTITION", "BY"):
-		s.Partitioning = p.terms(false)
+		s.Partitioning = p.terms((*parser).partitionTerm)
 	case p.accept("SORTED", "BY"), p.accept("CLUSTER", "BY"):
-		s.Sorting = p.terms(true)
+		s.Sorting = p.terms((*parser).sortTerm)
 	case p.peek("WITH", "("), p.peek("TBLPROPERTIES"):
 		p.take(1)
 		s.Properties = append(s.Properties, p.options()...)
@@ -179,19 +179,25 @@ func (p *parser) column() Column {
 	return c
 }
 
-func (p *parser) terms(sorted bool) []Term {
+func (p *parser) terms(read func(*parser) Term) []Term {
 	terms := []Term{}
-	p.each(func(p *parser) {
-		term := p.term()
-		if sorted {
-			term.Descending = p.acceptAny("ASC", "DESC") == "DESC"
-			term.NullsFirst = !p.accept("NULLS", "LAST") && p.accept("NULLS", "FIRST")
-		} else if p.accept("AS") {
-			term.Alias = p.identifier()
-		}
-		terms = append(terms, term)
-	})
+	p.each(func(p *parser) { terms = append(terms, read(p)) })
 	return terms
+}
+
+func (p *parser) sortTerm() Term {
+	term := p.term()
+	term.Descending = p.acceptAny("ASC", "DESC") == "DESC"
+	term.NullsFirst = !p.accept("NULLS", "LAST") && p.accept("NULLS", "FIRST")
+	return term
+}
+
+func (p *parser) partitionTerm() Term {
+	term := p.term()
+	if p.accept("AS") {
+		term.Alias = p.identifier()
+	}
+	return term
 }
 
 func (p *parser) term() Term {

@@ -250,8 +250,8 @@ func (e *SchemaEdit) widen(f *iceberg.Field, to iceberg.Type, name string) error
 	case !f.Type.PromotesTo(to, m.FormatVersion) && f.Type.PromotesTo(to, 3):
 		return e.table.NeedsVersion3("changing a date to a timestamp")
 	case !f.Type.PromotesTo(to, m.FormatVersion):
-		return failure.Invalid.Errorf("column %s cannot change from %s to %s: Iceberg only widens int to long, float to double, "+
-			"a decimal's precision, and date to timestamp", name, f.Type, to)
+		return failure.Invalid.Errorf("column %s cannot change from %s to %s: a type can only widen, as int to long, float to double, a decimal's precision, "+
+			"or date to timestamp; to write the table anew, use CREATE OR REPLACE TABLE … AS SELECT * REPLACE (…)", name, f.Type, to)
 	case f.Type.Kind == iceberg.Date && e.partitionedByValue(f.ID):
 		return failure.Invalid.Errorf("column %s cannot change from date to %s: its partition values would change", name, to)
 	}

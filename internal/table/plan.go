@@ -21,13 +21,9 @@ type origin struct {
 	only      string // the one data file that a delete file is for, if it is for one
 }
 
-// fileID tells the entries of a snapshot apart: one Puffin file may hold many vectors.
-type fileID struct {
-	name   string
-	offset int64
+func idOf(f *scan.File) manifest.FileID {
+	return manifest.FileID{Path: f.Name, Offset: f.Origin.(*origin).offset}
 }
-
-func idOf(f *scan.File) fileID { return fileID{f.Name, f.Origin.(*origin).offset} }
 
 // found is what one manifest adds to a plan.
 type found struct {

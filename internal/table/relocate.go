@@ -34,7 +34,7 @@ func (tx *Transaction) Relocate(ctx context.Context, id catalog.Ident, actor str
 	}
 	var written writtenFiles
 	target := &Table{Table: catalog.Table{Metadata: old.RelocatedMetadata(old.Locate), Store: written.record(old.Store)}, Name: old.Name}
-	r := &relocation{old: old, target: target, positions: positions, manifests: map[string]manifest.Manifest{}, deletes: map[fileID][]manifest.File{}}
+	r := &relocation{old: old, target: target, positions: positions, manifests: map[string]manifest.Manifest{}, deletes: map[manifest.FileID][]manifest.File{}}
 	r.growth = map[string]map[string]int64{}
 	for i := 0; i < len(target.Metadata.Snapshots) && err == nil; i++ {
 		target.Metadata.Snapshots[i], err = r.snapshot(ctx, old.Metadata.Snapshots[i])
@@ -115,7 +115,7 @@ type relocation struct {
 	old, target *Table
 	positions   PositionFiles
 	manifests   map[string]manifest.Manifest
-	deletes     map[fileID][]manifest.File
+	deletes     map[manifest.FileID][]manifest.File
 	growth      map[string]map[string]int64 // of a summary's totals, by each manifest whose delete files were written anew
 }
 
@@ -193,7 +193,7 @@ func (r *relocation) countGrowth(m *manifest.Manifest, old *manifest.File, files
 
 // file returns what takes a file's place. Position deletes are written anew, since they hold paths.
 func (r *relocation) file(ctx context.Context, e *manifest.Entry) ([]manifest.File, error) {
-	id := fileID{e.Path, e.ContentOffset}
+	id := e.ID()
 	if files, done := r.deletes[id]; done {
 		return files, nil
 	}

@@ -115,11 +115,11 @@ func (t *Table) findReplaced(ctx context.Context, c *fileChange, dropped []*scan
 	if !unchanged(dropped, plan.Files) {
 		return t.conflict("rows of the files being rewritten were changed")
 	}
-	c.removed = map[fileID]string{}
+	c.removed = map[manifest.FileID]string{}
 	for _, f := range dropped {
 		c.remove(f)
 	}
-	needed, found := map[fileID]bool{}, 0
+	needed, found := map[manifest.FileID]bool{}, 0
 	for _, f := range plan.Files {
 		if _, removed := c.removed[idOf(f)]; removed {
 			found++
@@ -135,7 +135,7 @@ func (t *Table) findReplaced(ctx context.Context, c *fileChange, dropped []*scan
 	manifests = slices.DeleteFunc(manifests, func(m manifest.Manifest) bool { return m.Content == manifest.Data || !m.HasLiveFiles() })
 	for i := 0; i < len(manifests) && err == nil; i++ {
 		err = t.visit(ctx, manifest.Reader{Manifest: &manifests[i]}, func(e *manifest.Entry) {
-			if id := (fileID{e.Path, e.ContentOffset}); e.Status != manifest.Deleted && !needed[id] {
+			if id := e.ID(); e.Status != manifest.Deleted && !needed[id] {
 				c.removed[id] = manifests[i].Path
 			}
 		})

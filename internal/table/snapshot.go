@@ -21,7 +21,7 @@ type fileChange struct {
 	id        int64 // of the snapshot; the same in every attempt, so that it can be looked for
 	branch    string
 	added     []manifest.File
-	removed   map[fileID]string // the manifest in which each was last seen
+	removed   map[manifest.FileID]string // the manifest in which each was last seen
 	removeAll bool
 	summary   iceberg.Properties
 }
@@ -123,7 +123,7 @@ func (w *snapshotWriter) remove(ctx context.Context, manifests []manifest.Manife
 		}
 		before := found
 		for _, e := range entries {
-			if _, removed := c.removed[fileID{e.Path, e.ContentOffset}]; removed || c.removeAll {
+			if _, removed := c.removed[e.ID()]; removed || c.removeAll {
 				e.Status, e.SnapshotID, found = manifest.Deleted, w.snapshotID, found+1
 				w.totals.count(&e.File, manifest.Deleted)
 			}

@@ -34,6 +34,38 @@ func (t *Table) Repartition(terms []Term) ([]iceberg.Update, error) {
 	return []iceberg.Update{iceberg.AddSpec{Spec: spec}, iceberg.SetDefaultSpec{ID: iceberg.LastAdded}}, err
 }
 
+// AddPartitionField is Repartition by one more term.
+func (t *Table) AddPartitionField(term Term) ([]iceberg.Update, error) {
+	return t.Repartition(append(t.partitionTerms(), term))
+}
+
+// DropPartitionField is Repartition without a term, which may be just a partition field's name.
+func (t *Table) DropPartitionField(term Term) ([]iceberg.Update, error) {
+	terms, name := t.partitionTerms(), strings.Join(term.Column, ".")
+	i := slices.IndexFunc(terms, func(other Term) bool {
+		return other.Transform == term.Transform && slices.EqualFunc(other.Column, term.Column, strings.EqualFold) ||
+			term.Transform.Name == iceberg.Identity && strings.EqualFold(other.Name, name)
+	})
+	if i < 0 {
+		return nil, failure.NotFound.Errorf("table %s has no such partition field; SHOW CREATE TABLE lists those it has", t.Name)
+	}
+	return t.Repartition(slices.Delete(terms, i, i+1))
+}
+
+// partitionTerms leaves out void fields, which version 1 keeps in the places of dropped ones.
+func (t *Table) partitionTerms() (terms []Term) {
+	for _, f := range t.Metadata.DefaultSpec().Fields {
+		term := Term{Transform: f.Transform, Name: f.Name}
+		for _, step := range iceberg.FindID(t.Metadata.CurrentSchema().Fields, f.SourceID) {
+			term.Column = append(term.Column, step.Name)
+		}
+		if f.Transform.Name != iceberg.Void {
+			terms = append(terms, term)
+		}
+	}
+	return terms
+}
+
 // Resort returns the updates that make later writes sort by the terms.
 func (t *Table) Resort(terms []Term) ([]iceberg.Update, error) {
 	order, err := buildSortOrder(t.Metadata.CurrentSchema(), terms)

@@ -42,7 +42,7 @@ func (tx *Transaction) Write(ctx context.Context, id catalog.Ident, c Change, wr
 	if err != nil {
 		return err
 	}
-	files := &fileChange{id: newSnapshotID(), branch: c.Branch, removeAll: c.ReplaceAll, removed: map[fileID]string{}, summary: c.Summary}
+	files := &fileChange{id: newSnapshotID(), branch: c.Branch, removeAll: c.ReplaceAll, removed: map[manifest.FileID]string{}, summary: c.Summary}
 	store := tx.dataFiles.record(t.Store)
 	if files.added, err = t.place(ctx, store, c.Rows, t.metricsMode); err != nil {
 		return err
@@ -211,8 +211,8 @@ func unchanged(files, now []*scan.File) bool {
 	return true
 }
 
-func deleteIDs(f *scan.File) map[fileID]bool {
-	ids := make(map[fileID]bool, len(f.Deletes))
+func deleteIDs(f *scan.File) map[manifest.FileID]bool {
+	ids := make(map[manifest.FileID]bool, len(f.Deletes))
 	for _, d := range f.Deletes {
 		ids[idOf(&d.File)] = true
 	}

@@ -201,3 +201,9 @@ MERGE INTO six USING (SELECT 1 AS k) ON id = k WHEN MATCHED THEN INSERT VALUES (
 --> 3
 SELECT list(id ORDER BY id) FROM six;
 --> [0, 1, 2, 101, 200, 202]
+
+-- The test for deleted rows is of no use without a scan's handle.
+SELECT eider_live(-1, 0, 0);
+--> error invalid: Invalid Input Error: this function is for eider's own use
+SELECT count(*) FROM range(5000) WHERE eider_live(-range, 7, range);
+--> error invalid: Invalid Input Error: this function is for eider's own use

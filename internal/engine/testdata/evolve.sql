@@ -13,7 +13,7 @@ SELECT count(*) FROM "t$files";
 --> 1
 
 ALTER TABLE t ALTER id TYPE INTEGER;
---> error invalid: column id cannot change from long to int: Iceberg only widens int to long, float to double, a decimal's precision, and date to timestamp
+--> error invalid: column id cannot change from long to int: a type can only widen, as int to long, float to double, a decimal's precision, or date to timestamp; to write the table anew, use CREATE OR REPLACE TABLE … AS SELECT * REPLACE (…)
 ALTER TABLE t ADD COLUMN ID INTEGER;
 --> error already_exists: table lake.default.t already has a column ID
 ALTER TABLE t ADD COLUMN IF NOT EXISTS ID INTEGER;

@@ -15,7 +15,7 @@ CREATE TABLE bad (t TIMETZ);
 CREATE TABLE bad AS SELECT [union_value(a := 1)] AS u;
 --> error unsupported: column u cannot be stored: Iceberg has no UNION; cast it to VARCHAR or JSON
 CREATE TABLE bad AS SELECT (1, 2) AS pair;
---> error unsupported: column pair cannot be stored: its type has no Iceberg equivalent; cast it to a STRUCT with named fields, or to VARCHAR
+--> error unsupported: column pair cannot be stored: Iceberg has no such type; cast it to a STRUCT with named fields, or to VARCHAR
 CREATE TABLE bad AS SELECT '1'::BIT AS b;
 --> error unsupported: column b cannot be stored: Iceberg has no BIT; cast it to VARCHAR
 CREATE TABLE bad AS SELECT 170141183460469231731687303715884105727::HUGEINT AS h;
