@@ -48,3 +48,15 @@ func TestUpdateTableLargerThanMemory(t *testing.T) {
 		})
 	}
 }
+
+func TestArrangeRowsLargerThanMemory(t *testing.T) {
+	for name, clause := range map[string]string{"sorted": "SORTED BY (k)", "partitioned": "PARTITIONED BY (bucket(8, k))"} {
+		t.Run(name, func(t *testing.T) {
+			l := newLake(t)
+			l.runWithin(250, "CREATE TABLE t "+clause+` WITH ('write.parquet.compression-codec' = 'snappy') AS
+				SELECT range AS id, (range * 7919 % 2000003)::UINTEGER AS k, repeat(md5(range::VARCHAR), 8) AS x FROM range(2000000)`)
+			l.expect("SELECT count(*), count(*) FILTER (x = repeat(md5(id::VARCHAR), 8)) FROM t", "2000000|2000000")
+			l.expect("SELECT id FROM t WHERE k = 7919", "1")
+		})
+	}
+}
