@@ -62,7 +62,8 @@ func describeUndo(u *engine.Undone) []string {
 	if lost := replacedColumns(m.SchemaOf(u.Head), m.CurrentSchema()); len(lost) > 0 {
 		lines = append(lines, "So these rows no longer show their values of "+strings.Join(lost, ", ")+".")
 		if u.Branch == iceberg.MainBranch {
-			lines = append(lines, fmt.Sprintf("To have the columns back too, run CREATE OR REPLACE TABLE %s AS FROM %[1]s AT (VERSION => %d)", u.Name, u.Head.ID))
+			lines = append(lines, fmt.Sprintf("To have the columns back too, run CREATE OR REPLACE TABLE %s AS FROM %[1]s AT (VERSION => %d)", u.Name, u.Head.ID),
+				"Add the constraints, defaults, PARTITIONED BY and SORTED BY that it should have: that statement keeps none.")
 		}
 	}
 	return lines

@@ -112,7 +112,14 @@ func (st *statement) copyFrom(o *object, s *syntax.Copy, file string) (*Result, 
 	if err != nil {
 		return nil, err
 	}
-	if query, err = st.matchColumns(t, given, query, file); err != nil {
+	names, err := st.columnNames(query)
+	if err == nil {
+		given, err = fileColumns(t, given, names, file)
+	}
+	if err == nil {
+		query, err = completed(t, given, query)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if st.explain != nil {
@@ -143,26 +150,26 @@ func asArguments(options []syntax.Option) (arguments syntax.Tokens) {
 	return arguments
 }
 
-// matchColumns takes a file's columns by name if all its names are the table's, and otherwise by position.
-func (st *statement) matchColumns(t *target, given []int, query, file string) (string, error) {
-	names, err := st.columnNames(query)
-	if err != nil {
-		return "", err
+// fileColumns says which of the given columns each of a file's fills: by name if all its names are theirs, and otherwise by position.
+func fileColumns(t *target, given []int, names []string, file string) ([]int, error) {
+	named, byName := make([]int, len(names)), true
+	for position, name := range names {
+		named[position] = fieldNamed(t.columns, name)
+		byName = byName && slices.Contains(given, named[position]) && !slices.Contains(named[:position], named[position])
 	}
-	named, err := columnIndexes(t, names)
-	if err == nil && !slices.ContainsFunc(named, func(i int) bool { return !slices.Contains(given, i) }) {
-		return completed(t, named, query)
+	if byName {
+		return named, nil
 	}
 	if len(names) != len(given) {
-		return "", failure.Invalid.Errorf("%s has %d columns (%s), but %d of table %s are to be filled", storage.Redact(file), len(names), strings.Join(names, ", "), len(given), t.Name)
+		return nil, failure.Invalid.Errorf("%s has %d columns (%s), but %d of table %s are to be filled", storage.Redact(file), len(names), strings.Join(names, ", "), len(given), t.Name)
 	}
-	for position, name := range names {
-		if i, err := columnIndex(t.Table, name); err == nil && i != given[position] {
-			return "", failure.Invalid.Errorf("the columns of %s (%s) match those of table %s neither by name nor by position; use INSERT … SELECT",
+	for position, i := range named {
+		if i >= 0 && i != given[position] {
+			return nil, failure.Invalid.Errorf("the columns of %s (%s) match those of table %s neither by name nor by position; use INSERT … SELECT with a list of columns",
 				storage.Redact(file), strings.Join(names, ", "), t.Name)
 		}
 	}
-	return completed(t, given, query)
+	return given, nil
 }
 
 // copyToRemote writes to a local folder, and then uploads what is there.

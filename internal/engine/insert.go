@@ -97,8 +97,8 @@ func (st *statement) newRows(t *target, s *syntax.Insert) (query string, given [
 	names, err := st.columnNames(query)
 	if err == nil && s.ByName {
 		given, err = columnIndexes(t, names)
-	} else if named := headerIndexes(t, names); named != nil && s.Columns == nil && isWholeFile(s.Query) {
-		given = named
+	} else if file := wholeFile(s.Query); err == nil && file != "" && s.Columns == nil && !s.ByPosition && names[0] != "column0" { // That is a file with no header.
+		given, err = fileColumns(t, given, names, file)
 	}
 	if err == nil && len(names) != len(given) {
 		err = countMismatch(t, s.Columns != nil, len(given), len(names))
@@ -109,24 +109,15 @@ func (st *statement) newRows(t *target, s *syntax.Insert) (query string, given [
 	return query, given, err
 }
 
-// isWholeFile recognises [SELECT *] FROM 'file'.
-func isWholeFile(query syntax.Tokens) bool {
+// wholeFile returns the file of [SELECT *] FROM 'file', or "".
+func wholeFile(query syntax.Tokens) string {
 	if query = query.Unwrap(); query.HasPrefix("SELECT", "*") {
 		query = query[2:]
 	}
-	return len(query) == 2 && query[0].Is("FROM") && query[1].Kind == syntax.String && formatOf(query[1].Value) != ""
-}
-
-// headerIndexes finds the columns that a file names. It returns nil unless each name is that of a different one.
-func headerIndexes(t *target, names []string) (indexes []int) {
-	for _, name := range names {
-		i := fieldNamed(t.columns, name)
-		if i < 0 || slices.Contains(indexes, i) {
-			return nil
-		}
-		indexes = append(indexes, i)
+	if len(query) != 2 || !query[0].Is("FROM") || query[1].Kind != syntax.String || formatOf(query[1].Value) == "" {
+		return ""
 	}
-	return indexes
+	return query[1].Value
 }
 
 func countMismatch(t *target, listed bool, columns, values int) error {

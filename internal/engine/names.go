@@ -172,7 +172,23 @@ func (st *statement) lookupInLakes(name syntax.Name, base place) (*object, error
 		}
 		return o, err
 	}
-	return nil, nil
+	return st.dottedMetadataTable(name, base)
+}
+
+// dottedMetadataTable reads Spark's t.snapshots as "t$snapshots", unless t is a schema.
+func (st *statement) dottedMetadataTable(name syntax.Name, base place) (*object, error) {
+	part := strings.ToLower(name.Last())
+	if len(name) < 2 || metadataTables[part] == nil || st.isDuckDBs(name) {
+		return nil, nil
+	}
+	if _, isSchema, err := st.locate(name.Qualifier(), base); isSchema || err != nil {
+		return nil, err
+	}
+	o, err := st.lookupExactly(name.Qualifier(), base)
+	if o != nil {
+		o.part = part
+	}
+	return o, err
 }
 
 func (st *statement) lookupExactly(name syntax.Name, base place) (*object, error) {

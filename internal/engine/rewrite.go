@@ -135,9 +135,6 @@ func (w *rewriter) reference(r syntax.Reference) error {
 		return w.function(r)
 	}
 	o, err := w.find(r.Name)
-	if o == nil && err == nil {
-		o, err = w.dottedMetadataTable(r.Name)
-	}
 	switch {
 	case err != nil:
 		return err
@@ -159,22 +156,6 @@ func (w *rewriter) find(name syntax.Name) (*object, error) {
 		return w.lookupInLakes(name, w.base)
 	}
 	return w.lookup(name, w.base)
-}
-
-// dottedMetadataTable reads Spark's t.snapshots as "t$snapshots", unless t is a schema.
-func (w *rewriter) dottedMetadataTable(name syntax.Name) (*object, error) {
-	part := strings.ToLower(name.Last())
-	if len(name) < 2 || metadataTables[part] == nil || w.isDuckDBs(name) {
-		return nil, nil
-	}
-	if _, isSchema, err := w.locate(name.Qualifier(), w.base); isSchema || err != nil {
-		return nil, err
-	}
-	o, err := w.lookupExactly(name.Qualifier(), w.base)
-	if o != nil {
-		o.part = part
-	}
-	return o, err
 }
 
 func (w *rewriter) cannotTravel(name syntax.Name) error {

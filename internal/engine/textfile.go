@@ -179,8 +179,10 @@ func (l *textLoad) reader(function string, own map[string]string) string {
 // fieldNamed returns the index of the table's column that a file names, or -1.
 func fieldNamed(fields []iceberg.Field, name string) int {
 	names := duck.Names(fields)
-	if i := slices.IndexFunc(names, func(column string) bool { return strings.EqualFold(column, strings.TrimSpace(name)) }); i >= 0 {
-		return i
+	for _, spelling := range []string{name, strings.TrimSpace(name)} {
+		if i := slices.IndexFunc(names, func(column string) bool { return strings.EqualFold(column, spelling) }); i >= 0 {
+			return i
+		}
 	}
 	return slices.IndexFunc(names, func(column string) bool { return textfile.SameName(column, name) })
 }

@@ -175,6 +175,8 @@ func (p *parser) singleAction() any {
 	case p.acceptAny("RESET", "UNSET") != "":
 		p.accept("TBLPROPERTIES")
 		return ResetProperties{p.options()}
+	case p.peek("REPLACE", "PARTITION", "FIELD"):
+		p.unsupported("REPLACE PARTITION FIELD is not supported; write DROP PARTITION FIELD …, ADD PARTITION FIELD …")
 	case p.peek("CREATE"), p.peek("REPLACE"):
 		return p.createRef()
 	default:

@@ -12,9 +12,10 @@ type Insert struct {
 	With      Tokens
 	Alias     string
 	Overwrite bool
-	ByName    bool
-	Columns   []string
-	Query     Tokens // nil for DEFAULT VALUES
+	// ByPosition is the default, and is set only if it is spelled out.
+	ByName, ByPosition bool
+	Columns            []string
+	Query              Tokens // nil for DEFAULT VALUES
 	// OnConflict says what to do with a row whose key is taken: an update or nothing.
 	OnConflict  *When
 	ConflictKey []string
@@ -100,6 +101,7 @@ func (p *parser) insert(with Tokens) *Insert {
 	if p.accept("AS") {
 		s.Alias = p.identifier()
 	}
+	s.ByPosition = p.peek("BY", "POSITION")
 	s.ByName = p.byName()
 	if p.peek("(") && !p.startsQuery(0) {
 		s.Columns = p.identifiers()

@@ -141,8 +141,22 @@ INSERT INTO goods FROM 'unnamed.csv';
 --> 1
 INSERT INTO goods (id, qty) FROM 'goods.csv';
 --> 1
+COPY (SELECT 70 AS unit_price, 5 AS id, 8 AS qyt) TO 'typo.csv';
+--> 1
+INSERT INTO goods FROM 'typo.csv';
+--> error invalid: the columns of typo.csv (unit_price, id, qyt) match those of table lake.default.goods neither by name nor by position; use INSERT … SELECT with a list of columns
+INSERT INTO goods BY POSITION FROM 'typo.csv';
+--> 1
 FROM goods ORDER BY id;
 --> 2 | 40 | 1
 --> 3 | 50 | 6
 --> 4 | 60 | 7
 --> 40 | NULL | 2
+--> 70 | 5 | 8
+CREATE TABLE numbered (column1 INTEGER, column2 INTEGER);
+COPY (SELECT 1, 2) TO 'bare.csv' (HEADER false);
+--> 1
+INSERT INTO numbered FROM 'bare.csv';
+--> 1
+FROM numbered;
+--> 1 | 2

@@ -51,6 +51,13 @@ SELECT count(*) FROM old.files;
 
 SELECT snapshots.operation FROM lake.default.t.snapshots;
 --> append
+CREATE VIEW commits AS SELECT count(*) FROM t.snapshots;
+FROM commits;
+--> 1
+DELETE FROM t.snapshots;
+--> error invalid: t.snapshots is a metadata table, and cannot be changed
+ALTER TABLE t REPLACE PARTITION FIELD city WITH id;
+--> error unsupported: REPLACE PARTITION FIELD is not supported; write DROP PARTITION FIELD …, ADD PARTITION FIELD …
 ATTACH ':memory:' AS t;
 CREATE TABLE t.history AS SELECT 'its own' AS x;
 --> 1
