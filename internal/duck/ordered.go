@@ -3,10 +3,7 @@ package duck
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
-
-	"github.com/google/uuid"
 
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -95,17 +92,10 @@ func (w *Writer) spoolSQL(query, spool string) string {
 }
 
 func (c *Conn) writeSlice(ctx context.Context, w Writer, spool string, first, count int64) (scan.Written, error) {
-	w.Folder, w.Partition, w.Sort, w.oneFile = filepath.Join(w.Folder, uuid.Must(uuid.NewV7()).String()+".parquet"), nil, nil, true
+	w = w.toOneFile()
 	rows, err := c.Query(ctx, w.SQL(fmt.Sprintf("SELECT %s FROM %s WHERE rowid BETWEEN %d AND %d", commaJoin(w.spoolColumns()), spool, first, first+count-1)), nil)
 	if err != nil {
 		return scan.Written{}, err
 	}
-	files, err := w.Collect(ctx, rows)
-	if err == nil && len(files) != 1 {
-		err = failure.IO.Errorf("table %s: one file was written as %d", w.Table, len(files))
-	}
-	if err != nil {
-		return scan.Written{}, err
-	}
-	return files[0], nil
+	return w.only(w.Collect(ctx, rows))
 }

@@ -9,34 +9,50 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	capi "github.com/duckdb/duckdb-go-bindings"
 
-	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/scan"
 )
 
 // WritePositions writes one file of position deletes for each data file, with that file's name as its partition.
-func (c *Conn) WritePositions(ctx context.Context, table, folder, codec string, positions scan.Positions) ([]scan.Written, error) {
-	return c.writePositions(ctx, scan.Layout{Table: table, Codec: codec, Partition: []scan.Key{byDeletePath}, Sort: []scan.Key{byDeletePosition}}, folder, positions)
+func (c *Conn) WritePositions(ctx context.Context, table, folder, codec string, positions scan.Positions) (files []scan.Written, err error) {
+	// Partitioning and sorting so many rows takes longer than a statement of their own.
+	const manyPositions = 2000
+	w, few := Writer{Folder: folder, Layout: scan.Layout{Table: table, Codec: codec}}, scan.Positions{}
+	for _, name := range slices.Sorted(maps.Keys(positions)) {
+		if count := positions[name].GetCardinality(); count == 0 || count < manyPositions && len(positions) > 1 {
+			few[name] = positions[name]
+			continue
+		}
+		file, err := c.writePositionFile(ctx, w, scan.Positions{name: positions[name]})
+		if err != nil {
+			return nil, err
+		}
+		file.Partition = iceberg.Tuple{name}
+		files = append(files, file)
+	}
+	if len(few) == 0 {
+		return files, nil
+	}
+	w.Partition, w.Sort = []scan.Key{identityKey(scan.DeletePath)}, []scan.Key{identityKey(scan.DeletePosition)}
+	rest, err := c.writePositions(ctx, w, few)
+	return append(files, rest...), err
+}
+
+func identityKey(f iceberg.Field) scan.Key {
+	return scan.Key{Source: iceberg.Path{f}, Transform: iceberg.Transform{Name: iceberg.Identity}}
 }
 
 // WriteAllPositions writes one file with the position deletes of all the data files. There must be some.
 func (c *Conn) WriteAllPositions(ctx context.Context, table, folder string, positions scan.Positions) (scan.Written, error) {
-	files, err := c.writePositions(ctx, scan.Layout{Table: table, Codec: "zstd", Sort: []scan.Key{byDeletePath, byDeletePosition}}, folder, positions)
-	if err != nil {
-		return scan.Written{}, err
-	}
-	if len(files) != 1 {
-		return scan.Written{}, failure.IO.Errorf("table %s: a delete file was written as %d files", table, len(files))
-	}
-	return files[0], nil
+	return c.writePositionFile(ctx, Writer{Folder: folder, Layout: scan.Layout{Table: table, Codec: "zstd"}}, positions)
 }
 
-var (
-	byDeletePath     = scan.Key{Source: iceberg.Path{scan.DeletePath}, Transform: iceberg.Transform{Name: iceberg.Identity}}
-	byDeletePosition = scan.Key{Source: iceberg.Path{scan.DeletePosition}, Transform: iceberg.Transform{Name: iceberg.Identity}}
-)
+// writePositionFile needs no sort, since the feed gives the rows in order.
+func (c *Conn) writePositionFile(ctx context.Context, w Writer, positions scan.Positions) (scan.Written, error) {
+	return w.only(c.writePositions(ctx, w.toOneFile(), positions))
+}
 
-func (c *Conn) writePositions(ctx context.Context, layout scan.Layout, folder string, positions scan.Positions) ([]scan.Written, error) {
+func (c *Conn) writePositions(ctx context.Context, w Writer, positions scan.Positions) ([]scan.Written, error) {
 	f := &positionFeed{long: capi.CreateLogicalType(capi.TypeBigInt)}
 	defer capi.DestroyLogicalType(&f.long)
 	var names []any
@@ -45,8 +61,7 @@ func (c *Conn) writePositions(ctx context.Context, layout scan.Layout, folder st
 	}
 	h := newHandle(f)
 	defer h.release()
-	layout.Columns = []iceberg.Field{scan.DeletePath, scan.DeletePosition}
-	w := Writer{Folder: folder, Layout: layout}
+	w.Columns = []iceberg.Field{scan.DeletePath, scan.DeletePosition}
 	rows, err := c.Query(ctx, w.SQL("SELECT "+byIndex(scan.DeletePath.Type, names, "c0")+", c1 FROM "+feedCall(h)), nil)
 	if err != nil {
 		return nil, err

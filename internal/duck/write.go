@@ -3,7 +3,10 @@ package duck
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
+
+	"github.com/google/uuid"
 
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -17,6 +20,24 @@ type Writer struct {
 	Folder string
 	// oneFile makes Folder the name of a file, which gets the rows in their order.
 	oneFile bool
+}
+
+// toOneFile returns a writer of one new file in the folder, which gets the rows in their order.
+func (w *Writer) toOneFile() Writer {
+	one := *w
+	one.Folder, one.Partition, one.Sort, one.oneFile = filepath.Join(w.Folder, uuid.Must(uuid.NewV7()).String()+".parquet"), nil, nil, true
+	return one
+}
+
+// only takes the result of such a writer.
+func (w *Writer) only(files []scan.Written, err error) (scan.Written, error) {
+	if err == nil && len(files) != 1 {
+		err = failure.IO.Errorf("table %s: one file was written as %d", w.Table, len(files))
+	}
+	if err != nil {
+		return scan.Written{}, err
+	}
+	return files[0], nil
 }
 
 func partitionColumn(i int) string { return fmt.Sprintf("eider_partition_%d", i) }

@@ -207,3 +207,17 @@ SELECT eider_live(-1, 0, 0);
 --> error invalid: Invalid Input Error: this function is for eider's own use
 SELECT count(*) FROM range(5000) WHERE eider_live(-range, 7, range);
 --> error invalid: Invalid Input Error: this function is for eider's own use
+
+-- Files with many deletes and files with few get one delete file each, in the order of the positions.
+CREATE TABLE thinned PARTITIONED BY (part) AS SELECT range AS id, least(range // 100, 2) AS part FROM range(300000);
+--> 300000
+SET preserve_insertion_order = false;
+DELETE FROM thinned WHERE hash(id) % 10 < 6;
+--> 179936
+RESET preserve_insertion_order;
+SELECT count(*) = (SELECT count(*) FROM range(300000) WHERE hash(range) % 10 >= 6), count(*) FILTER (hash(id) % 10 < 6) FROM thinned;
+--> true | 0
+SET VARIABLE delete_files = (SELECT list(file_path) FROM "thinned$files" WHERE content = 1);
+SELECT count(DISTINCT filename), count(DISTINCT (filename, file_path)), bool_and(ordered) FROM (
+  SELECT filename, file_path, pos > lag(pos, 1, -1) OVER (PARTITION BY filename ORDER BY file_row_number) AS ordered FROM read_parquet(getvariable('delete_files'), filename = true, file_row_number = true));
+--> 3 | 3 | true
