@@ -8,17 +8,16 @@ import (
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/maintain"
 	"github.com/eider-lake/eider/internal/scan"
-	"github.com/eider-lake/eider/internal/table"
 )
 
-// compaction says which files are worth rewriting.
-type compaction struct {
+// sizeRule says which files DuckDB's extension would rewrite.
+type sizeRule struct {
 	target, smallest, largest int64
 	minFiles                  int64
 	all                       bool
 }
 
-func newCompaction(t *target, arguments options) (c compaction, err error) {
+func readSizeRule(t *target, arguments options) (c sizeRule, err error) {
 	size := func(name string, fallback, least int64) int64 {
 		if !arguments.has(name) || err != nil {
 			return fallback
@@ -29,7 +28,7 @@ func newCompaction(t *target, arguments options) (c compaction, err error) {
 		}
 		return n
 	}
-	c.target = size("target_file_size_bytes", t.Metadata.Properties.Int("write.target-file-size-bytes", 512<<20), 100)
+	c.target = size("target_file_size_bytes", maintain.NewCompaction(t.Table, 0).Target, 100)
 	c.smallest, c.largest = size("min_file_size_bytes", c.target/4*3, 100), size("max_file_size_bytes", c.target/5*9, 100)
 	r := argumentReader{options: arguments}
 	c.minFiles, c.all = size("min_input_files", 5, 1), r.flag("rewrite_all", false)
@@ -37,7 +36,7 @@ func newCompaction(t *target, arguments options) (c compaction, err error) {
 }
 
 // choose takes, from each partition that has enough of them, the files that are too small or too large.
-func (c compaction) choose(files []*scan.File) []*scan.File {
+func (c sizeRule) choose(files []*scan.File) []*scan.File {
 	if c.all {
 		return files
 	}
@@ -55,25 +54,17 @@ func rewriteBySize(st *statement, arguments options) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, errOptions := newCompaction(t, arguments)
+	c, errOptions := readSizeRule(t, arguments)
 	plan, err := t.Plan(st.ctx, t.version(), iceberg.Expr{})
 	if err = cmp.Or(errOptions, err); err != nil {
 		return nil, err
 	}
-	chosen := *plan
-	if chosen.Files = c.choose(plan.Files); len(chosen.Files) == 0 {
+	chosen := c.choose(plan.Files)
+	if len(chosen) == 0 {
 		return []any{0, 0, 0}, nil
 	}
-	if t.fileSize = c.target; t.Metadata.FormatVersion >= 3 {
-		t.carried = lineage
-	}
-	query, err := st.selectFiles(t.Store, &chosen, slices.Concat(t.columns, t.carried), nil)
-	if err != nil {
-		return nil, err
-	}
-	change := table.Change{Dropped: chosen.Files, Read: []*scan.Plan{plan}, Summary: iceberg.Properties{"operation": iceberg.OpReplace}}
-	if change.Rows, err = st.writeRows(t, query); err != nil {
-		return nil, err
-	}
-	return []any{len(chosen.Files), len(change.Rows), maintain.Group(chosen.Files).Bytes()}, st.stage(t, change)
+	r := &compactor{statement: st, id: t.object.Ident, table: t.Table, branch: t.branch, Compaction: maintain.NewCompaction(t.Table, c.target)}
+	r.All = true
+	err = r.stage(st.tx.of(t.object.lake), r.Batches(r.Choose(chosen)))
+	return []any{r.done.rewritten, r.done.added, r.done.bytesRead}, err
 }
