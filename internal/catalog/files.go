@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"fmt"
@@ -10,15 +11,13 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/storage"
 )
-
-// HintFile names the newest metadata file for readers that have no catalog.
-const HintFile = "version-hint.text"
 
 // MetadataSuffix ends a metadata file's name. Some writers put .gz after it.
 const MetadataSuffix = ".metadata.json"
@@ -48,6 +47,24 @@ func FileVersion(file string) int64 {
 		return -1
 	}
 	return version
+}
+
+// ByVersion compares metadata files by their numbers.
+func ByVersion(a, b string) int { return cmp.Compare(FileVersion(a), FileVersion(b)) }
+
+// ListMetadata returns the metadata files that lie directly in a folder, newest first.
+func ListMetadata(ctx context.Context, store storage.Store, folder string) (files []string, err error) {
+	modified := map[string]time.Time{}
+	for info, err := range store.List(ctx, folder) {
+		if err != nil {
+			return nil, err
+		}
+		if IsMetadataFile(info.Path) && info.Path == storage.Join(folder, path.Base(info.Path)) {
+			files, modified[info.Path] = append(files, info.Path), info.Modified
+		}
+	}
+	slices.SortFunc(files, func(a, b string) int { return cmp.Or(ByVersion(b, a), modified[b].Compare(modified[a])) })
+	return files, nil
 }
 
 // NextFileName names the metadata file that follows previous, as the Java library does.
@@ -129,15 +146,6 @@ func (f *Files) Write(ctx context.Context, m *iceberg.Metadata, previous string)
 	}
 	f.remember(file, m)
 	return file, nil
-}
-
-// WriteHint points the hint beside a metadata file at it.
-func (f *Files) WriteHint(ctx context.Context, file string) error {
-	folder, name := path.Split(file)
-	if !strings.HasSuffix(name, ".gz"+MetadataSuffix) {
-		name = strings.TrimSuffix(name, MetadataSuffix)
-	}
-	return f.Store.Write(ctx, folder+HintFile, []byte(name))
 }
 
 // DropUnlogged deletes the metadata files that fell out of the log, if the table asks for that and lets files be deleted.

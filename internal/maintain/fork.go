@@ -15,17 +15,20 @@ import (
 
 var errForked = errors.New("that may need any of its files, so none is deleted")
 
+// metadataFolderOf is where the table's metadata files lie now, even if it was moved.
+func metadataFolderOf(t *table.Table) string { return t.Folders()[2] }
+
 // checkNotForked refuses a table that has gone on in a catalog which we do not see, as after register_table of one
 // that is still in use. It comes before any commit of ours, which would move the hint and may cut the log.
 func (k *Keeper) checkNotForked(ctx context.Context, s sweeping) error {
 	t := s.owner
-	files, err := metadataFiles(ctx, t.Store, metadataFolderOf(t))
+	files, err := catalog.ListMetadata(ctx, t.Store, metadataFolderOf(t))
 	if failure.Is(err, failure.Denied) || failure.Is(err, failure.Unsupported) { // Nothing can be listed, so there is no sign.
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("table %s: %w", t.Name, err)
 	}
-	hint, err := readHint(ctx, t.Store, metadataFolderOf(t))
+	hint, err := catalog.ReadHint(ctx, t.Store, metadataFolderOf(t))
 	if err == nil && !s.dropped { // What was committed while we looked is ours.
 		t, err = k.Begin().Load(ctx, s.id)
 	}
@@ -41,7 +44,7 @@ func (k *Keeper) checkNotForked(ctx context.Context, s sweeping) error {
 		return err
 	}
 	// Only the newest counts, since the older ones may have left the log of a table that we do see.
-	if newest := slices.MaxFunc(foreign, byVersion); !others.needed[table.FileKey(newest)] {
+	if newest := slices.MaxFunc(foreign, catalog.ByVersion); !others.needed[table.FileKey(newest)] {
 		return failure.Denied.Errorf("table %s has had commits through another catalog, such as %s; %w. If that is gone for good, delete its metadata files", t.Name, newest, errForked)
 	}
 	return nil
@@ -49,12 +52,12 @@ func (k *Keeper) checkNotForked(ctx context.Context, s sweeping) error {
 
 // foreignCommits returns the metadata files of the same table that were committed, but are not in its history.
 // Only a commit that was made gets a hint or a successor.
-func foreignCommits(ctx context.Context, t *table.Table, files []string, hint versionHint) (foreign []string, err error) {
+func foreignCommits(ctx context.Context, t *table.Table, files []string, hint catalog.Hint) (foreign []string, err error) {
 	own, logStart, oldest := map[string]bool{path.Base(t.File): true}, t.Metadata.LastUpdatedMS, t.File
 	for _, entry := range slices.Backward(t.Metadata.MetadataLog) {
 		own[path.Base(entry.File)], logStart, oldest = true, entry.TimestampMS, entry.File
 	}
-	files = slices.DeleteFunc(files, func(file string) bool { return own[path.Base(file)] || byVersion(file, oldest) < 0 })
+	files = slices.DeleteFunc(files, func(file string) bool { return own[path.Base(file)] || catalog.ByVersion(file, oldest) < 0 })
 	var mutex sync.Mutex
 	err = table.ForEach(ctx, files, func(ctx context.Context, file string) error {
 		m, err := catalog.ReadMetadata(ctx, t.Store, file)
@@ -63,7 +66,7 @@ func foreignCommits(ctx context.Context, t *table.Table, files []string, hint ve
 		} else if err != nil {
 			return err
 		}
-		committed := hint.names(file) && m.LastUpdatedMS >= logStart
+		committed := hint.Names(file) && m.LastUpdatedMS >= logStart
 		if n := len(m.MetadataLog); n > 0 && !own[path.Base(m.MetadataLog[n-1].File)] && m.MetadataLog[n-1].TimestampMS > logStart {
 			committed = true
 		}

@@ -3,7 +3,6 @@ package maintain
 import (
 	"context"
 	"path"
-	"slices"
 	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
@@ -36,14 +35,14 @@ func (l *Loose) Commit(ctx context.Context, commit catalog.Commit) error {
 	if table.FileKey(metadataFolder) != path.Dir(table.FileKey(t.File)) {
 		return failure.Invalid.Errorf("%s belongs to a table at %s, which is where new files would go; make a table here with eider copy", t.File, t.Metadata.Location)
 	}
-	all, err := metadataFiles(ctx, t.Store, metadataFolder)
+	all, err := catalog.ListMetadata(ctx, t.Store, metadataFolder)
 	if err != nil {
 		return err
 	}
-	if newest := slices.MaxFunc(append(all, t.File), byVersion); byVersion(newest, t.File) > 0 {
-		return failure.Invalid.Errorf("%s is not the table's newest metadata file, which is %s", t.File, path.Base(newest))
+	if len(all) > 0 && catalog.ByVersion(all[0], t.File) > 0 {
+		return failure.Invalid.Errorf("%s is not the table's newest metadata file, which is %s", t.File, path.Base(all[0]))
 	}
-	hint, err := readHint(ctx, t.Store, metadataFolder)
+	hint, err := catalog.ReadHint(ctx, t.Store, metadataFolder)
 	if err != nil {
 		return err
 	}
@@ -52,7 +51,7 @@ func (l *Loose) Commit(ctx context.Context, commit catalog.Commit) error {
 		if err != nil {
 			return err
 		}
-		hinted := hint.names(t.File)
+		hinted := hint.Names(t.File)
 		file, err := files.Write(ctx, m, t.File)
 		if err != nil {
 			return failure.OutcomeUnknown.Errorf("%w", err)

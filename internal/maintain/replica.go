@@ -106,11 +106,11 @@ func (r *replication) survey(ctx context.Context) (file string, m *iceberg.Metad
 		}
 		r.present[info.Path] = info.Size
 	}
-	files, err := metadataFiles(ctx, r.Store, storage.Join(r.Folder, "metadata"))
+	files, err := catalog.ListMetadata(ctx, r.Store, storage.Join(r.Folder, "metadata"))
 	if len(files) == 0 || err != nil {
 		return "", nil, err
 	}
-	file = files[len(files)-1]
+	file = files[0]
 	if m, err = catalog.ReadMetadata(ctx, r.Store, file); err != nil {
 		return "", nil, err
 	}
@@ -139,11 +139,11 @@ func (r *replication) publish(ctx context.Context, file string, previous *iceber
 		r.metadata.MetadataLog = append(slices.Clip(previous.MetadataLog), iceberg.MetadataLogEntry{TimestampMS: previous.LastUpdatedMS, File: file})
 		r.metadata.TrimLog()
 	}
-	hint, err := readHint(ctx, r.Store, storage.Join(r.Folder, "metadata"))
+	hint, err := catalog.ReadHint(ctx, r.Store, storage.Join(r.Folder, "metadata"))
 	if err == nil && !same {
 		file, err = files.Write(ctx, r.metadata, file)
 	}
-	if err == nil && !hint.names(file) {
+	if err == nil && !hint.Names(file) {
 		err = files.WriteHint(ctx, file)
 	}
 	if err != nil {

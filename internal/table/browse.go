@@ -21,9 +21,9 @@ func Browse(ctx context.Context, store storage.Store, files *cache.Cache, path s
 		return nil, nil, err
 	}
 	if t.File != path {
-		if hint, err := readHint(ctx, store, storage.Join(path, "metadata")); err == nil && hint == "" {
+		if hint, err := catalog.ReadHint(ctx, store, storage.Join(path, "metadata")); err == nil && hint == "" {
 			notes = append(notes, fmt.Sprintf("%s has no %s; reading its newest metadata file, which may never have been committed", t.Name, catalog.HintFile))
-		} else if all, _ := listMetadata(ctx, store, storage.Join(path, "metadata")); len(all) > 0 && catalog.FileVersion(all[0].Path) > catalog.FileVersion(t.File) {
+		} else if all, _ := catalog.ListMetadata(ctx, store, storage.Join(path, "metadata")); len(all) > 0 && catalog.ByVersion(all[0], t.File) > 0 {
 			notes = append(notes, fmt.Sprintf("the hint of %s may be stale, since %s is newer; the table's catalog knows which is current", t.Name, newestNames(all[:1])))
 		}
 	}
@@ -54,14 +54,14 @@ func (t *Table) liesIn(ctx context.Context, folder string) bool {
 
 // NewestMetadata reads the newest metadata file that lies directly in a folder.
 func NewestMetadata(ctx context.Context, store storage.Store, folder string) (*iceberg.Metadata, error) {
-	files, err := listMetadata(ctx, store, folder)
+	files, err := catalog.ListMetadata(ctx, store, folder)
 	if err != nil {
 		return nil, err
 	}
 	if len(files) == 0 {
 		return nil, failure.NotFound.Errorf("there is no metadata file in %s", folder)
 	}
-	return catalog.ReadMetadata(ctx, store, files[0].Path)
+	return catalog.ReadMetadata(ctx, store, files[0])
 }
 
 // Skim visits the entries of the manifests, without their statistics. It reads several

@@ -53,15 +53,16 @@ func (l Locator) find(ctx context.Context, store storage.Store) (string, error) 
 	}
 	folder, version := storage.Join(l.Path, "metadata"), l.Version
 	if version == "" || version == "?" {
-		var err error
-		if version, err = readHint(ctx, store, folder); err != nil {
+		hint, err := catalog.ReadHint(ctx, store, folder)
+		if err != nil {
 			return "", err
 		}
+		version = string(hint)
 	}
 	if version != "" && (l.Version != "?" || !l.Guess) {
 		return l.findVersion(ctx, store, folder, version)
 	}
-	files, err := listMetadata(ctx, store, folder)
+	files, err := catalog.ListMetadata(ctx, store, folder)
 	switch {
 	case err != nil:
 		return "", err
@@ -70,21 +71,11 @@ func (l Locator) find(ctx context.Context, store storage.Store) (string, error) 
 	case len(files) == 0:
 		return "", failure.NotFound.Errorf("%s is not an Iceberg table: there is no metadata file in %s", l.Path, folder)
 	case l.Guess:
-		return files[0].Path, nil
+		return files[0], nil
 	}
 	return "", failure.NotFound.Errorf("%s has no %s, so it is not known which metadata file is current. The newest are: %s. "+
 		"Name one, or SET unsafe_enable_version_guessing = true to take the newest, which may never have been committed",
 		folder, catalog.HintFile, newestNames(files))
-}
-
-func readHint(ctx context.Context, store storage.Store, folder string) (string, error) {
-	for _, name := range []string{catalog.HintFile, "version-hint.txt"} {
-		data, err := store.Read(ctx, storage.Join(folder, name), 4096)
-		if !failure.Is(err, failure.NotFound) {
-			return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), err
-		}
-	}
-	return "", nil
 }
 
 func (l Locator) findVersion(ctx context.Context, store storage.Store, folder, version string) (string, error) {
@@ -95,17 +86,17 @@ func (l Locator) findVersion(ctx context.Context, store storage.Store, folder, v
 		}
 	}
 	// Catalogs put a UUID after the number.
-	files, err := listMetadata(ctx, store, folder)
+	files, err := catalog.ListMetadata(ctx, store, folder)
 	if err != nil {
 		return "", err
 	}
 	number, notNumber := strconv.ParseInt(version, 10, 64)
-	matches := slices.DeleteFunc(slices.Clone(files), func(f storage.Info) bool { return notNumber != nil || catalog.FileVersion(f.Path) != number })
+	matches := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return notNumber != nil || catalog.FileVersion(file) != number })
 	switch len(matches) {
 	case 0:
 		return "", failure.NotFound.Errorf("%s has no metadata file of version %s. The newest are: %s", folder, version, newestNames(files))
 	case 1:
-		return matches[0].Path, nil
+		return matches[0], nil
 	}
 	return "", failure.Invalid.Errorf("%s has several metadata files of version %s; name one of %s", folder, version, newestNames(matches))
 }
@@ -124,26 +115,10 @@ func (l Locator) candidates(version string) []string {
 	return append(names, "v"+version+".metadata.json.gz", version+".metadata.json.gz")
 }
 
-// listMetadata returns a folder's metadata files, newest first.
-func listMetadata(ctx context.Context, store storage.Store, folder string) (files []storage.Info, err error) {
-	for info, err := range store.List(ctx, folder) {
-		if err != nil {
-			return nil, err
-		}
-		if name := strings.TrimPrefix(info.Path, folder+"/"); strings.Contains(name, catalog.MetadataSuffix) && isMetadataFile(name) && !strings.Contains(name, "/") {
-			files = append(files, info)
-		}
-	}
-	slices.SortFunc(files, func(a, b storage.Info) int {
-		return cmp.Or(cmp.Compare(catalog.FileVersion(b.Path), catalog.FileVersion(a.Path)), b.Modified.Compare(a.Modified))
-	})
-	return files, nil
-}
-
-func newestNames(files []storage.Info) string {
+func newestNames(files []string) string {
 	var names []string
 	for _, f := range files[:min(len(files), 3)] {
-		names = append(names, path.Base(f.Path))
+		names = append(names, path.Base(f))
 	}
 	return cmp.Or(strings.Join(names, ", "), "none")
 }
