@@ -18,9 +18,9 @@ import (
 // open returns the table as a metadata file that is written now has it.
 func (b *builder) open() *table.Table {
 	b.Helper()
-	t, err := b.conn.OpenTable(b.Context(), strings.Trim(b.sql("{file}"), "'"))
+	t, err := b.conn.BrowseTable(b.Context(), strings.Trim(b.sql("{file}"), "'"))
 	check(b, err)
-	return t
+	return t.Table
 }
 
 func (b *builder) faults(deep bool) []maintain.Fault {

@@ -66,7 +66,7 @@ func TestStatisticsFilesGoOnlyWithTheirSnapshots(t *testing.T) {
 	replica := t.TempDir()
 	_, err := b.conn.Copy(t.Context(), b.open(), replica, nil)
 	check(t, err)
-	copied, err := b.conn.OpenTable(t.Context(), replica)
+	copied, err := b.conn.BrowseTable(t.Context(), replica)
 	check(t, err)
 	for recorded := range copied.StatisticsFiles() {
 		if !strings.HasPrefix(recorded, replica) || len(b.read(recorded)) != 1 {

@@ -76,11 +76,11 @@ func (h *history) keepLast(n int) {
 // check runs eider check --deep.
 func (c *client) check(name string) {
 	c.t.Helper()
-	t, err := c.session.OpenTable(c.t.Context(), name)
+	t, err := c.session.BrowseTable(c.t.Context(), name)
 	if err != nil {
 		c.t.Fatal(err)
 	}
-	if checked, err := c.session.Check(c.t.Context(), t, true); err != nil || len(checked.Faults) > 0 {
+	if checked, err := c.session.Check(c.t.Context(), t.Table, true); err != nil || len(checked.Faults) > 0 {
 		c.t.Fatalf("the check of %s gave %+v, %v", name, checked, err)
 	}
 }

@@ -18,13 +18,7 @@ type Browsed struct {
 	Notes []string // what had to be guessed to find a table by its path
 }
 
-// OpenTable returns the table that a name, a folder or a metadata file gives, for commands that work on its metadata.
-func (s *Session) OpenTable(ctx context.Context, nameOrPath string) (*table.Table, error) {
-	st := &statement{Session: s, ctx: ctx, tx: newTransaction(s.engine), opened: map[table.Locator]*table.Table{}}
-	return st.openTable(options{"table": &nameOrPath})
-}
-
-// BrowseTable is OpenTable with the leniency of table.Browse.
+// BrowseTable returns the table that a name gives, or, with the leniency of table.Browse, a folder or a metadata file.
 func (s *Session) BrowseTable(ctx context.Context, nameOrPath string) (b Browsed, err error) {
 	if isPath(nameOrPath) {
 		b.Table, b.Notes, err = table.Browse(ctx, s.engine.store, s.engine.cache, nameOrPath)

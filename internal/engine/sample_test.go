@@ -14,11 +14,11 @@ func TestSample(t *testing.T) {
 	l := newLake(t)
 	l.must("CREATE TABLE t AS SELECT range AS n, NULL::VARCHAR AS s FROM range(5)", "INSERT INTO t VALUES (5, repeat('é', 300)), (6, ''), (7, '')", "DELETE FROM t WHERE n < 4")
 	sample := func(refused string) (string, error) {
-		opened, err := l.session.OpenTable(t.Context(), "t")
+		opened, err := l.session.BrowseTable(t.Context(), "t")
 		if err != nil {
 			t.Fatal(err)
 		}
-		confined := *opened
+		confined := *opened.Table
 		confined.Store = faulty.Wrap(opened.Store, func(_, path string) error {
 			if path == refused {
 				return failure.Denied.Errorf("not %s", path)

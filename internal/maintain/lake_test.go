@@ -79,9 +79,9 @@ func (l lake) want(sql, rows string) {
 
 func (l lake) open(name string) *table.Table {
 	l.Helper()
-	t, err := l.OpenTable(l.Context(), l.expand(name))
+	t, err := l.BrowseTable(l.Context(), l.expand(name))
 	must(l, err)
-	return t
+	return t.Table
 }
 
 // writeDataAt has t spell the paths of new files as another engine might, which SQL would not let it.
