@@ -17,13 +17,16 @@ type Hint string
 
 // ReadHint reads the hint in a folder of metadata files.
 func ReadHint(ctx context.Context, store storage.Store, folder string) (Hint, error) {
-	for _, name := range []string{HintFile, "version-hint.txt"} {
-		data, err := store.Read(ctx, storage.Join(folder, name), 4096)
-		if !failure.Is(err, failure.NotFound) {
-			return Hint(strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))), err
+	const limit = 4096
+	data, err := store.Read(ctx, storage.Join(folder, HintFile), limit)
+	if failure.Is(err, failure.NotFound) {
+		data, err = store.Read(ctx, storage.Join(folder, "version-hint.txt"), limit)
+		// A table bucket denies names that are not Iceberg's own.
+		if failure.Is(err, failure.NotFound) || failure.Is(err, failure.Denied) {
+			return "", nil
 		}
 	}
-	return "", nil
+	return Hint(strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))), err
 }
 
 // Names reports whether the hint spells the file's name or its start.
