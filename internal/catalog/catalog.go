@@ -145,6 +145,8 @@ type Change struct {
 type ViewChange struct {
 	View          Ident
 	Before, After *iceberg.View
+	// File is a metadata file that holds After already. A SQL catalog then writes none.
+	File string
 }
 
 // Volume is a named place for tables.

@@ -102,6 +102,15 @@ func (f *Files) Read(ctx context.Context, file string) (*iceberg.Metadata, error
 	return m, nil
 }
 
+// ReadView reads and parses a view's metadata file.
+func ReadView(ctx context.Context, store storage.Store, file string) (*iceberg.View, error) {
+	data, err := store.Read(ctx, file, iceberg.MaxMetadataSize)
+	if err != nil {
+		return nil, err
+	}
+	return iceberg.ParseView(data)
+}
+
 // ReadMetadata reads and parses a metadata file.
 func ReadMetadata(ctx context.Context, store storage.Store, file string) (*iceberg.Metadata, error) {
 	data, err := store.Read(ctx, file, iceberg.MaxMetadataSize)

@@ -36,11 +36,11 @@ func TestACommitIsTakenInStepsOrRefusedWhole(t *testing.T) {
 		"no properties":   {commit: Commit{Namespaces: []NamespaceChange{{Remove: []string{"k"}}}}, want: failure.Unsupported},
 		"one table only":  {commit: tables(update, update), want: failure.Unsupported},
 		"update and drop": {able: Abilities{MultiTable: true}, commit: tables(update, drop), want: failure.Unsupported},
-		"two views":       {able: views, commit: Commit{Views: []ViewChange{{table, view, nil}, {other, nil, &iceberg.View{}}}}, want: failure.Unsupported},
+		"two views":       {able: views, commit: Commit{Views: []ViewChange{{View: table, Before: view}, {View: other, After: &iceberg.View{}}}}, want: failure.Unsupported},
 
 		"rename":       {able: Abilities{Rename: true}, commit: tables(rename), steps: "move"},
 		"with reads":   {able: Abilities{MultiTable: true}, commit: Commit{Tables: []Change{update, update}, Reads: []Change{{}}}, steps: "update3"},
-		"view renamed": {able: views, commit: Commit{Views: []ViewChange{{other, nil, view}, {table, view, nil}}}, steps: "s.t>s.u"},
+		"view renamed": {able: views, commit: Commit{Views: []ViewChange{{View: other, After: view}, {View: table, Before: view}}}, steps: "s.t>s.u"},
 		"table gone":   {commit: tables(update), faults: faults{"update1": gone}, steps: "update1", want: failure.Conflict},
 
 		"implicit schema exists":    {commit: implicit, faults: faults{"schema": exists}, steps: "schema update1"},

@@ -20,11 +20,9 @@ func (db *DB) Tree(ctx context.Context, sql string) (ast.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	var tree ast.Node
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber() // A tree goes back to DuckDB with its 64-bit numbers whole.
-	if err := decoder.Decode(&tree); err != nil {
-		return nil, failure.Unsupported.Errorf("the statement's parse tree cannot be read: %w", err)
+	tree, err := decodeTree(text)
+	if err != nil {
+		return nil, err
 	}
 	if tree["error"] == true {
 		e := &Error{Type: "Parser", Message: tree.Text("error_message")}
@@ -35,6 +33,28 @@ func (db *DB) Tree(ctx context.Context, sql string) (ast.Node, error) {
 	}
 	const bytesPerByteOfJSON = 8
 	db.trees.put(sql, tree, int64(bytesPerByteOfJSON*len(text)))
+	return tree, nil
+}
+
+// Plan returns the bound plan of a query that reads no table, before it is optimized.
+func (db *DB) Plan(ctx context.Context, sql string) (ast.Node, error) {
+	text, err := db.text(ctx, "SELECT CAST(json_serialize_plan("+syntax.Quote(sql)+", optimize := false, skip_default := true) AS VARCHAR)")
+	if err != nil {
+		return nil, err
+	}
+	plan, err := decodeTree(text)
+	if plan["error"] == true {
+		return nil, failure.Invalid.Errorf("%s", plan.Text("error_message"))
+	}
+	return plan, err
+}
+
+func decodeTree(text string) (tree ast.Node, err error) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber() // A tree goes back to DuckDB with its 64-bit numbers whole.
+	if err := decoder.Decode(&tree); err != nil {
+		return nil, failure.Unsupported.Errorf("the statement's parse tree cannot be read: %w", err)
+	}
 	return tree, nil
 }
 

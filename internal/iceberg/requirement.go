@@ -57,6 +57,14 @@ type (
 	}
 )
 
+// Unmet is in the chain of a conflict that a requirement has found.
+type Unmet struct {
+	Requirement Requirement
+	change      string
+}
+
+func (u Unmet) Error() string { return u.change + " meanwhile" }
+
 // Check returns a conflict unless m, which is nil for no table, meets every requirement.
 func Check(m *Metadata, requirements []Requirement) error {
 	for _, r := range requirements {
@@ -68,7 +76,7 @@ func Check(m *Metadata, requirements []Requirement) error {
 			return failure.Conflict.Errorf("the table was dropped meanwhile")
 		}
 		if ok, change := r.holds(m); !ok {
-			return failure.Conflict.Errorf("%s meanwhile", change)
+			return failure.Conflict.Errorf("%w", Unmet{r, change})
 		}
 	}
 	return nil

@@ -248,7 +248,7 @@ func (u AddSnapshot) apply(b *builder) error {
 	switch {
 	case b.Snapshot(s.ID) != nil:
 		return failure.Conflict.Errorf("snapshot %d exists already", s.ID)
-	case b.FormatVersion >= 2 && s.Sequence <= b.LastSequence:
+	case b.FormatVersion >= 2 && s.Sequence <= b.LastSequence && s.ParentID != nil: // One that replaces the table rests on no other, and Java does not renumber it.
 		return failure.Conflict.Errorf("another commit took sequence number %d", s.Sequence)
 	case b.FormatVersion >= 3 && (s.FirstRowID == nil || *s.FirstRowID < b.NextRowID):
 		return failure.Conflict.Errorf("another commit took the row ids of snapshot %d", s.ID)

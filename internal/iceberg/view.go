@@ -1,9 +1,11 @@
 package iceberg
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
 )
@@ -29,6 +31,16 @@ type ViewVersion struct {
 	DefaultCatalog   string               `json:"default-catalog,omitempty"`
 	DefaultNamespace []string             `json:"default-namespace"`
 	Representations  []ViewRepresentation `json:"representations"`
+}
+
+// Query is the version's SQL in a dialect, or "".
+func (v *ViewVersion) Query(dialect string) string {
+	for _, r := range v.Representations {
+		if strings.EqualFold(r.Dialect, dialect) {
+			return r.SQL
+		}
+	}
+	return ""
 }
 
 // SameDefinition reports whether two versions differ in nothing but their ids and times.
@@ -66,6 +78,11 @@ func ParseView(data []byte) (*View, error) {
 		return nil, failure.Corrupt.Errorf("not valid Iceberg view metadata: its current version or schema is missing")
 	}
 	return v, nil
+}
+
+// MetadataFolder is where the view's metadata files go.
+func (v *View) MetadataFolder() string {
+	return strings.TrimRight(cmp.Or(v.Properties["write.metadata.path"], strings.TrimRight(v.Location, "/")+"/metadata"), "/")
 }
 
 // Current is the definition in force.

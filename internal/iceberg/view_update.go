@@ -27,6 +27,13 @@ type (
 	}
 )
 
+// RepeatedDialect is in the chain of the error for a version that has two queries in one dialect.
+type RepeatedDialect struct{ Dialect string }
+
+func (r RepeatedDialect) Error() string {
+	return "a view cannot have two queries in the dialect " + r.Dialect
+}
+
 type viewBuilder struct {
 	View
 	lastSchema, lastVersion int
@@ -108,7 +115,7 @@ func (u AddViewVersion) applyToView(b *viewBuilder) error {
 	}
 	for i, r := range version.Representations {
 		if slices.ContainsFunc(version.Representations[:i], func(o ViewRepresentation) bool { return strings.EqualFold(o.Dialect, r.Dialect) }) {
-			return failure.Invalid.Errorf("a view cannot have two queries in the dialect %s", r.Dialect)
+			return failure.Invalid.Errorf("%w", RepeatedDialect{r.Dialect})
 		}
 	}
 	// The specification has none of these as null.

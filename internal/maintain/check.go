@@ -153,7 +153,7 @@ func (c *checker) checkDefinitions() {
 		unique("the sort order id %d", order.ID)
 	}
 	for _, s := range m.Snapshots {
-		if unique("the snapshot id %d", s.ID); s.Sequence > 0 {
+		if unique("the snapshot id %d", s.ID); s.Sequence > 0 && s.ParentID != nil { // A replacement of the table may share its number.
 			unique("the sequence number %d", s.Sequence)
 		}
 	}

@@ -95,7 +95,7 @@ func (st *Statement) loadMacro(o *lake.Object, name string, within []string) err
 	if err != nil {
 		return err
 	}
-	definition, err := syntax.Tokenize(representation(view, MacroDialect))
+	definition, err := syntax.Tokenize(view.Current().Query(MacroDialect))
 	if err != nil || len(definition) == 0 {
 		return failure.Corrupt.Errorf("macro %s has no definition that eider can read", lake.MacroName(o))
 	}

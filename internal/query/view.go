@@ -8,7 +8,6 @@ import (
 
 	"github.com/eider-lake/eider/internal/duck/ast"
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -43,22 +42,9 @@ func (st *Statement) ViewSQL(o *lake.Object, within []string) (string, error) {
 	if sql, known := st.views[o.String()]; known {
 		return sql, nil
 	}
-	view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+	tokens, base, err := st.ViewQuery(o)
 	if err != nil {
 		return "", err
-	}
-	version := view.Current()
-	text := ViewText(view)
-	if text == "" {
-		return "", failure.Unsupported.Errorf("view %s has no query in DuckDB's dialect", o)
-	}
-	tokens, err := syntax.Tokenize(text)
-	if err != nil {
-		return "", failure.Corrupt.Errorf("view %s: %w", o, err)
-	}
-	base := o.Lake.Place(strings.Join(version.DefaultNamespace, "."))
-	if version.DefaultCatalog != "" {
-		base.Lake, base.Catalog = st.Lakes.Named(version.DefaultCatalog), version.DefaultCatalog
 	}
 	if outside, err := st.checkLasting("view "+o.String(), tokens, base); outside != nil || err != nil { // A table in memory must not take a dropped one's place.
 		return "", cmp.Or(err, st.missingUnderView(o, outside, base))
@@ -77,16 +63,22 @@ func (st *Statement) missingUnderView(o *lake.Object, name syntax.Name, base lak
 	return failure.NotFound.Errorf("view %s reads table %s, which does not exist", o, name.Quoted())
 }
 
-// ViewText is a view's query in DuckDB's dialect, or "".
-func ViewText(view *iceberg.View) string { return representation(view, ViewDialect) }
-
-func representation(view *iceberg.View, dialect string) string {
-	for _, r := range view.Current().Representations {
-		if strings.EqualFold(r.Dialect, dialect) {
-			return r.SQL
-		}
+// ViewQuery returns a view's query in DuckDB's dialect, and the place from which it takes its names.
+func (st *Statement) ViewQuery(o *lake.Object) (tokens syntax.Tokens, base lake.Place, err error) {
+	view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+	if err != nil {
+		return nil, base, err
 	}
-	return ""
+	version := view.Current()
+	if base = o.Lake.Place(strings.Join(version.DefaultNamespace, ".")); version.DefaultCatalog != "" {
+		base.Lake, base.Catalog = st.Lakes.Named(version.DefaultCatalog), version.DefaultCatalog
+	}
+	if text := version.Query(ViewDialect); text == "" {
+		tokens, err = st.fromSpark(o, view, base)
+	} else if tokens, err = syntax.Tokenize(text); err != nil {
+		err = failure.Corrupt.Errorf("view %s: %w", o, err)
+	}
+	return tokens, base, err
 }
 
 // checkLasting refuses the text of a stored view or macro that uses anything which another process would not have, or would have otherwise.

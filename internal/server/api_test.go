@@ -129,8 +129,8 @@ func TestStagedCreate(t *testing.T) {
 		f.sql("CREATE SCHEMA sales")
 		location := f.newTable(200, "orders", `, "stage-create": true`).expect("", "metadata-location").text("metadata", "location")
 		f.call(404, "GET"+orders)
-		if _, err := os.Stat(location); err == nil {
-			f.t.Error("staging wrote files")
+		if files, err := os.ReadDir(location + "/metadata"); err != nil || len(files) > 0 {
+			f.t.Errorf("staging must make just the folder that DuckDB needs, but left %v, %v", files, err)
 		}
 		f.another().call(200, "POST"+orders, creation, location).expect("2", "metadata", "format-version")
 		f.call(409, "POST"+orders, creation, location+"2")

@@ -15,7 +15,7 @@ func TestANameUnderATableIsMissingToThoseWhoSeeTheTable(t *testing.T) {
 	f.sql("CREATE SCHEMA sales.orders", "CREATE TABLE sales.orders.files (id INT)", `CREATE TABLE sales."eu.items" (id INT)`)
 	ana, bob := f.as("ana", "SELECT ON sales.orders", `SELECT ON sales."eu.items"`), f.as("bob", "SELECT ON sales.costs")
 	for _, name := range []string{"snapshots", "files", "branch_b"} {
-		ana.call(404, "GET"+inSales+"%1Forders/tables/"+name).expect("table sales.orders."+name+" does not exist", "error", "message").ofType("NoSuchTableException")
+		ana.call(404, "GET"+inSales+"%1Forders/tables/"+name).expect("Table does not exist: sales.orders."+name, "error", "message").ofType("NoSuchTableException")
 		ana.call(404, "HEAD"+inSales+"%1Forders/tables/"+name)
 		ana.call(404, "GET"+inSales+"%1Forders/views/"+name).ofType("NoSuchViewException")
 		ana.call(404, "GET"+inSales+"%1Feu.items/tables/"+name).ofType("NoSuchTableException")

@@ -17,6 +17,8 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/storage/local"
 )
 
 const defaultFormatVersion = 2
@@ -49,10 +51,23 @@ func (c *call) stage(id catalog.Ident, updates []iceberg.Update) (any, error) {
 	if err == nil && (c.vendor != nil || !c.readsEverything()) {
 		err = c.reserve(id, catalog.FoldersOf("", m))
 	}
+	if err == nil {
+		err = makeFolder(catalog.MetadataFolder(m))
+	}
 	if err != nil {
 		return nil, err
 	}
 	return c.tableResult(id, "", m, true)
+}
+
+// makeFolder is for DuckDB, which writes a new table's manifests on disk only into a folder that exists.
+func makeFolder(folder string) error {
+	if path, isLocal := storage.LocalPath(folder); isLocal {
+		if err := local.MakeFolder(path); err != nil {
+			return failure.IO.Errorf("%w", err)
+		}
+	}
+	return nil
 }
 
 // planCreation supplies what the updates leave to the catalog.
@@ -60,7 +75,7 @@ func (c *call) planCreation(p *plan, id catalog.Ident, updates []iceberg.Update)
 	if err := c.mayCreate(id); err != nil {
 		return err
 	}
-	schemaLocation, err := c.makeRoom(p, id, catalog.Ident{})
+	schemaLocation, err := c.makeRoom(p, tableKind, id, catalog.Ident{})
 	if err != nil {
 		return err
 	}
@@ -146,13 +161,9 @@ func definitionOf(request wire.CreateTableRequest) ([]iceberg.Update, error) {
 }
 
 func (c *call) registerTable(request wire.RegisterRequest) (any, error) {
-	id, err := c.inSchema(request.Name)
-	if err := cmp.Or(err, c.mayCreate(id)); err != nil {
+	id, file, err := c.registration(request)
+	if err != nil {
 		return nil, err
-	}
-	file := request.MetadataLocation
-	if !catalog.IsMetadataFile(file) { // Vended keys can write any other name.
-		return nil, badRequest("the metadata-location must name a file that ends in %s", catalog.MetadataSuffix)
 	}
 	return c.commitOne(id, func(p *plan) error {
 		var replaced catalog.Ident
@@ -162,16 +173,13 @@ func (c *call) registerTable(request wire.RegisterRequest) (any, error) {
 			}
 			replaced, p.Tables = id, []catalog.Change{{Table: id, Drop: true}}
 		}
-		if _, err := c.makeRoom(p, id, replaced); err != nil {
+		if _, err := c.makeRoom(p, tableKind, id, replaced); err != nil {
 			return err
 		}
 		p.Tables, p.owned = slices.Insert(p.Tables, 0, catalog.Change{Table: id, Register: file}), []access.Object{id}
-		// The file itself must be the caller's to name before it is read.
-		holder := &plan{}
-		if err := cmp.Or(checkSpelling(id, file), c.stake(holder, id, nil, catalog.FoldersOf(file, nil))); err != nil {
+		if err := c.mayName(p, id, file); err != nil {
 			return err
 		}
-		p.survey = holder.survey
 		m, err := catalog.ReadMetadata(c.ctx, c.engine.Store(), file)
 		if failure.Is(err, failure.Corrupt) {
 			return badRequest("%v", err)
@@ -180,4 +188,21 @@ func (c *call) registerTable(request wire.RegisterRequest) (any, error) {
 		}
 		return c.stake(p, id, nil, catalog.FoldersOf(file, m))
 	})
+}
+
+// registration returns the name and the metadata file of a table or view that is to be registered.
+func (c *call) registration(request wire.RegisterRequest) (id catalog.Ident, file string, err error) {
+	id, err = c.inSchema(request.Name)
+	if err = cmp.Or(err, c.mayCreate(id)); err == nil && !catalog.IsMetadataFile(request.MetadataLocation) { // Vended keys can write any other name.
+		err = badRequest("the metadata-location must name a file that ends in %s", catalog.MetadataSuffix)
+	}
+	return id, request.MetadataLocation, err
+}
+
+// mayName checks, before a metadata file is read, that its folder is the caller's to take.
+func (c *call) mayName(p *plan, id catalog.Ident, file string) error {
+	holder := &plan{}
+	err := cmp.Or(checkSpelling(id, file), c.stake(holder, id, nil, catalog.FoldersOf(file, nil)))
+	p.survey = holder.survey
+	return err
 }

@@ -128,7 +128,7 @@ func TestMetricsAndLog(t *testing.T) {
 		Status                   int
 	}
 	check(t, json.Unmarshal([]byte(strings.Split(f.log.String(), "\n")[1]), &line))
-	if got := fmt.Sprint(line); got != "{load_table anonymous table sales.orders does not exist 404}" {
+	if got := fmt.Sprint(line); got != "{load_table anonymous Table does not exist: sales.orders 404}" {
 		t.Errorf("got the log line %s", got)
 	}
 }

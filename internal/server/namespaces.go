@@ -11,7 +11,6 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/wire"
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 )
 
@@ -102,7 +101,7 @@ func (c *call) createNamespace(request wire.NamespaceDescription) (any, error) {
 	}
 	_, err = c.commit(func(p *plan) error {
 		if _, err := c.catalog.NamespaceProperties(c.ctx, schema.Namespace); !failure.Is(err, failure.NotFound) {
-			return cmp.Or(err, alreadyExists("schema", schema))
+			return cmp.Or(err, namespaceExists(schema.Namespace))
 		}
 		p.Namespaces, p.outcome.Body = []catalog.NamespaceChange{{Name: schema.Namespace, Create: true, Set: request.Properties}}, request
 		// Grants on a schema reach those under it, which may be others'.
@@ -219,7 +218,7 @@ func (c *call) listObjects(views bool) (any, error) {
 }
 
 // makeRoom checks that a new table or view has a schema, and a name that no other than formerly has in any case.
-func (c *call) makeRoom(p *plan, id, formerly catalog.Ident) (schemaLocation string, err error) {
+func (c *call) makeRoom(p *plan, k kind, id, formerly catalog.Ident) (schemaLocation string, err error) {
 	properties, implied, err := c.schemaProperties(id.Namespace)
 	if err != nil {
 		return "", err
@@ -228,7 +227,7 @@ func (c *call) makeRoom(p *plan, id, formerly catalog.Ident) (schemaLocation str
 	objects, err := c.catalog.List(c.ctx, id.Namespace)
 	for _, o := range objects {
 		if strings.EqualFold(o.Name, id.Name) && o.Ident != formerly {
-			return "", alreadyExists(table.Noun(o), o.Ident)
+			return "", c.inTheWay(o, k, formerly)
 		}
 	}
 	return properties["location"], err

@@ -53,14 +53,6 @@ func forbidden(object, format string, args ...any) error {
 	return deny(http.StatusForbidden, object, format, args...)
 }
 
-func noSuchNamespace(name string) error {
-	return refuse(http.StatusNotFound, "NoSuchNamespaceException", "schema %s does not exist", access.Object{Namespace: name})
-}
-
-func alreadyExists(what string, name any) error {
-	return refuse(http.StatusConflict, "AlreadyExistsException", "%s %v already exists", what, name)
-}
-
 // need refuses a caller who lacks one of the privileges on an object, whether or not that exists.
 func (c *call) need(o access.Object, privileges ...access.Privilege) error {
 	for _, privilege := range privileges {
@@ -88,7 +80,7 @@ func refusalOf(err error) *refusal {
 	model := wire.ErrorModel{Code: http.StatusBadRequest, Type: "BadRequestException", Message: err.Error()}
 	switch failure.KindOf(err) {
 	case failure.Conflict:
-		model.Code, model.Type = http.StatusConflict, "CommitFailedException"
+		model.Code, model.Type, model.Message = http.StatusConflict, "CommitFailedException", conflictOpening(err)+model.Message
 	case failure.OutcomeUnknown:
 		model.Code, model.Type = http.StatusInternalServerError, "CommitStateUnknownException"
 	case failure.Corrupt, failure.Denied: // The server itself was denied, by its storage or its database.

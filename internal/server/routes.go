@@ -47,6 +47,7 @@ var catalogRoutes = []route{
 
 	{"GET" + inSchema + "/views", "list_views", (*call).listViews},
 	{"POST" + inSchema + "/views", "create_view", withBody((*call).createView)},
+	{"POST" + inSchema + "/register-view", "register_view", withBody((*call).registerView)},
 	{"GET" + oneView, "load_view", onObject((*call).loadView)},
 	{"HEAD" + oneView, "find_view", onObject((*call).findView)},
 	{"POST" + oneView, "replace_view", onObject((*call).replaceView)},

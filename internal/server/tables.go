@@ -21,16 +21,12 @@ import (
 )
 
 // kind is table or view.
-type kind struct{ noun, missingType, lookup string }
+type kind struct{ noun, lookup string }
 
 var (
-	tableKind = kind{"table", "NoSuchTableException", `SELECT 1 FROM {tables} WHERE catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3`}
-	viewKind  = kind{"view", "NoSuchViewException", `SELECT 1 FROM eider_views WHERE catalog_name = ?1 AND view_namespace = ?2 AND view_name = ?3`}
+	tableKind = kind{"Table", `SELECT 1 FROM {tables} WHERE catalog_name = ?1 AND table_namespace = ?2 AND table_name = ?3`}
+	viewKind  = kind{"View", `SELECT 1 FROM {views} WHERE catalog_name = ?1 AND view_namespace = ?2 AND view_name = ?3`}
 )
-
-func (k kind) missing(id catalog.Ident) error {
-	return refuse(http.StatusNotFound, k.missingType, "%s %s does not exist", k.noun, id)
-}
 
 // orMissing makes a 404 of the catalog's own word for it.
 func (k kind) orMissing(id catalog.Ident, err error) error {
@@ -108,7 +104,7 @@ func (c *call) loadTable(id catalog.Ident) (any, error) {
 		return nil, badRequest("snapshots must be all or refs")
 	}
 	t, err := c.readable(id)
-	if err != nil {
+	if err := orFileMissing(t, err); err != nil {
 		return nil, err
 	}
 	etag := c.etag(id, t.File, snapshots == "refs")
@@ -191,9 +187,9 @@ func (c *call) planRename(p *plan, k kind, request wire.RenameRequest) (from, to
 		return from, to, err
 	}
 	if from == to {
-		return from, to, alreadyExists(k.noun, to)
+		return from, to, c.inTheWay(catalog.Object{Ident: to, View: k == viewKind}, k, from)
 	}
-	_, err = c.makeRoom(p, to, from)
+	_, err = c.makeRoom(p, k, to, from)
 	return from, to, err
 }
 

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/eider-lake/eider/internal/catalog/wire"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/query"
+	"github.com/eider-lake/eider/internal/query/portable"
 )
 
 func (c *call) findView(id catalog.Ident) (any, error) { return nil, c.find(viewKind, id) }
@@ -42,16 +45,23 @@ func (c *call) loadView(id catalog.Ident) (any, error) {
 }
 
 func resultOfView(file string, view *iceberg.View) (any, error) {
-	data, err := json.Marshal(view)
+	data, err := json.Marshal(guarded(*view))
 	return wire.LoadResult{MetadataLocation: file, Metadata: data, Config: iceberg.Properties{}}, err
 }
 
-func (c *call) viewResult(file string) (any, error) {
-	data, err := c.engine.Store().Read(c.ctx, file, iceberg.MaxMetadataSize)
-	if err != nil {
-		return nil, err
+// guarded keeps Spark from running the query of a stored view that has only one for DuckDB.
+func guarded(view iceberg.View) iceberg.View {
+	if current := view.Current(); len(current.Representations) == 1 && current.Query(query.ViewDialect) != "" {
+		version := *current
+		version.Representations = append([]iceberg.ViewRepresentation{portable.Refusal("CREATE OR REPLACE it there, to have its query checked for Spark")}, current.Representations...)
+		view.Versions = slices.Clone(view.Versions)
+		view.Versions[slices.Index(view.Versions, current)] = &version
 	}
-	view, err := iceberg.ParseView(data)
+	return view
+}
+
+func (c *call) viewResult(file string) (any, error) {
+	view, err := catalog.ReadView(c.ctx, c.engine.Store(), file)
 	if err != nil {
 		return nil, err
 	}
@@ -68,19 +78,51 @@ func (c *call) commitView(id catalog.Ident, fill func(*plan) (*iceberg.View, ice
 		}
 		base := cmp.Or(before, &iceberg.View{})
 		if after, err = base.Updated(updates, time.Now()); err != nil {
-			return badRequest("view %s: %v", id, err)
+			return badView(id, err)
 		}
 		after.Location = strings.TrimRight(after.Location, "/")
 		p.Views, p.outcome.View = []catalog.ViewChange{{View: id, Before: before, After: after}}, &id
-		if before != nil && after.Location == before.Location {
+		if before != nil && after.Location == before.Location && after.MetadataFolder() == before.MetadataFolder() {
 			return nil
 		}
-		return c.stake(p, id, nil, []string{after.Location})
+		return c.stakeView(p, id, after)
 	})
 	if err != nil {
 		return nil, err
 	}
 	return resultOfView(files[0], after)
+}
+
+func (c *call) stakeView(p *plan, id catalog.Ident, view *iceberg.View) error {
+	return c.stake(p, id, nil, catalog.FoldersOf("", &iceberg.Metadata{Location: view.Location, Properties: view.Properties}))
+}
+
+func (c *call) registerView(request wire.RegisterRequest) (any, error) {
+	id, file, err := c.registration(request)
+	if err != nil {
+		return nil, err
+	}
+	var view *iceberg.View
+	_, err = c.commit(func(p *plan) (err error) {
+		if _, err := c.makeRoom(p, viewKind, id, catalog.Ident{}); err != nil {
+			return err
+		}
+		p.owned, p.outcome.View = []access.Object{id}, &id
+		if err := c.mayName(p, id, file); err != nil {
+			return err
+		}
+		if view, err = catalog.ReadView(c.ctx, c.engine.Store(), file); failure.Is(err, failure.Corrupt) {
+			return badRequest("%v", err)
+		} else if err != nil {
+			return err
+		}
+		p.Views = []catalog.ViewChange{{View: id, After: view, File: file}}
+		return cmp.Or(c.stake(p, id, nil, catalog.FoldersOf(file, nil)), c.stakeView(p, id, view))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return resultOfView(file, view)
 }
 
 func (c *call) createView(request wire.CreateViewRequest) (any, error) {
@@ -93,7 +135,7 @@ func (c *call) createView(request wire.CreateViewRequest) (any, error) {
 	}
 	return c.commitView(id, func(p *plan) (*iceberg.View, iceberg.ViewUpdates, error) {
 		location := request.Location
-		schemaLocation, err := c.makeRoom(p, id, catalog.Ident{})
+		schemaLocation, err := c.makeRoom(p, viewKind, id, catalog.Ident{})
 		if err == nil && location == "" {
 			location, err = c.freeFolder(p, id, schemaLocation)
 		}
@@ -135,8 +177,8 @@ func (c *call) renameView(request wire.RenameRequest) (any, error) {
 		if err != nil {
 			return err
 		}
-		view, _, err := c.storedView(from)
-		p.Views = []catalog.ViewChange{{View: from, Before: view}, {View: to, After: view}}
+		view, file, err := c.storedView(from)
+		p.Views = []catalog.ViewChange{{View: from, Before: view}, {View: to, After: view, File: file}}
 		return err
 	})
 	return nil, err

@@ -203,7 +203,7 @@ func (f fixture) views() {
 	load := func(sql string) *iceberg.View {
 		f.t.Helper()
 		got, err := f.connect().LoadView(f.t.Context(), f.ident("v"))
-		if f.expect(succeeds, err); got.Current().Representations[0].SQL != sql {
+		if f.expect(succeeds, err); got.Current().Query("duckdb") != sql {
 			f.t.Errorf("got the definition %v, want %s", got.Current(), sql)
 		}
 		return got

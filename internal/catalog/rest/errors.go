@@ -46,6 +46,8 @@ func (c *Catalog) refusal(r *request, answer *reply) error {
 	case status == http.StatusNotFound && r.changes && (said.Type == "" || said.Type == "NotFound"), // It is the route that is missing.
 		status == http.StatusMethodNotAllowed, status == http.StatusNotAcceptable, status == http.StatusNotImplemented:
 		return failure.Unsupported.Errorf("%s; the catalog does not support this", text)
+	case status == http.StatusNotFound && strings.HasPrefix(said.Message, wire.FileMissing):
+		return failure.Corrupt.Errorf("%sits metadata file is missing: %s", r.opening(), strings.TrimPrefix(words, wire.FileMissing))
 	case status == http.StatusNotFound:
 		return failure.NotFound.Errorf("%s", text)
 	case status == http.StatusBadRequest && lackedByPolaris(said) != "":

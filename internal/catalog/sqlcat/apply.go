@@ -52,7 +52,7 @@ func (w *Writer) apply(by Actor, namespaces []catalog.NamespaceChange, swaps []*
 	}
 	w.separateSchemas(namespaces)
 	for _, s := range arriving {
-		w.insertTable(s.finalName(), s.newFile)
+		w.insertObject(s.finalName(), s.newFile, "TABLE")
 	}
 	for _, s := range views {
 		w.insertView(s)
@@ -71,11 +71,11 @@ func (w *Writer) claim(id catalog.Ident) {
 		id.Namespace, id.Name), "%s was created meanwhile", id)
 }
 
-func (w *Writer) insertTable(id catalog.Ident, file string) {
+func (w *Writer) insertObject(id catalog.Ident, file, kind string) {
 	w.claim(id)
 	columns, values := "catalog_name, table_namespace, table_name, metadata_location", "?1, ?2, ?3, ?4"
 	if w.db.typed.Load() {
-		columns, values = columns+", iceberg_type", values+", 'TABLE'"
+		columns, values = columns+", iceberg_type", values+", '"+kind+"'"
 	}
 	w.Exec("INSERT INTO iceberg_tables ("+columns+") VALUES ("+values+")", id.Namespace, id.Name, file)
 }

@@ -77,7 +77,7 @@ func (c *Catalog) CommitOn(ctx context.Context, commit catalog.Commit, terms Ter
 		if err != nil {
 			return nil, err
 		}
-		if views, files = append(views, s), append(files, s.newFile); s.After != nil {
+		if views, files = append(views, s), append(files, s.newFile); s.After != nil && s.File == "" {
 			written = append(written, s.newFile)
 		}
 	}

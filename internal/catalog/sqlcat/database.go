@@ -34,17 +34,19 @@ type rowReader interface {
 type database struct {
 	*sql.DB
 	dialect
-	layout layout
+	layout atomic.Int32
 	typed  atomic.Bool // iceberg_tables has the iceberg_type column
 }
 
-// expand spells {tables}, which leaves out the views that other clients keep among the tables.
+func (db *database) has() layout { return layout(db.layout.Load()) }
+
+// expand spells {views}, and {tables}, which leaves out the views among the tables.
 func (db *database) expand(text string) string {
 	tables := "iceberg_tables"
 	if db.typed.Load() {
 		tables = "(SELECT * FROM iceberg_tables WHERE iceberg_type IS NULL OR iceberg_type = 'TABLE') AS t"
 	}
-	return db.spell(strings.ReplaceAll(text, "{tables}", tables))
+	return db.spell(strings.ReplaceAll(strings.ReplaceAll(text, "{tables}", tables), "{views}", db.views()))
 }
 
 func (db *database) inspect(ctx context.Context) error {
@@ -52,7 +54,7 @@ func (db *database) inspect(ctx context.Context) error {
 	err := db.QueryRowContext(ctx, db.layoutQuery()).Scan(&jdbc, &own, &typed)
 	if err == nil && jdbc == 2 {
 		db.typed.Store(typed > 0)
-		db.layout = jdbcTables + layout(own)
+		db.layout.Store(int32(jdbcTables) + int32(own))
 	}
 	return err
 }
@@ -69,13 +71,13 @@ func (c *Catalog) connect(ctx context.Context, needs layout, create bool) (*data
 		c.db = &database{DB: db, dialect: c.dialect}
 	}
 	var err error
-	if c.db.layout < needs {
+	if c.db.has() < needs {
 		err = c.db.inspect(ctx)
 	}
-	if err == nil && c.db.layout < needs && create {
+	if err == nil && c.db.has() < needs && create {
 		err = c.migrate(ctx)
 	}
-	if err != nil || c.db.layout < needs {
+	if err != nil || c.db.has() < needs {
 		return nil, c.explain(err)
 	}
 	return c.db, nil

@@ -73,6 +73,7 @@ func (c *Catalog) forgetPlaces(ctx context.Context, places places) error {
 	type pathColumn struct{ table, column, condition string }
 	columns := []pathColumn{
 		{"eider_views", "metadata_location", ""},
+		{"iceberg_tables", "metadata_location", " AND (table_namespace, table_name) IN (SELECT view_namespace, view_name FROM {views} WHERE catalog_name = ?1)"},
 		{"eider_volumes", "location", ""},
 		{"iceberg_namespace_properties", "property_value", " AND property_key = 'location'"},
 	}

@@ -1,7 +1,7 @@
 // Package sqlcat keeps a catalog in SQLite or PostgreSQL, in the layout of
 // Iceberg's JDBC catalog, so that other engines can open the same database.
 //
-// Views, volumes, access rules and the audit log go in tables of ours, which
+// Volumes, access rules and the audit log go in tables of ours, which
 // other clients ignore. All are made by the first write, never by a read.
 // A change and its rows in the audit log are one transaction.
 package sqlcat
@@ -112,7 +112,7 @@ func (c *Catalog) List(ctx context.Context, namespace string) ([]catalog.Object,
 	if err != nil {
 		return nil, err
 	}
-	views, err := c.query(ctx, ownTables, `SELECT view_name FROM eider_views WHERE catalog_name = ?1 AND view_namespace = ?2`, namespace)
+	views, err := c.queryViews(ctx, `SELECT view_name FROM {views} WHERE catalog_name = ?1 AND view_namespace = ?2`, namespace)
 	var objects []catalog.Object
 	for i, row := range append(tables, views...) { // A table hides a view of its name.
 		objects = append(objects, catalog.Object{Ident: catalog.Ident{Namespace: namespace, Name: row[0]}, View: i >= len(tables)})

@@ -20,9 +20,9 @@ type moment struct {
 
 const (
 	jdbcState = `SELECT 'table', table_namespace, table_name, metadata_location FROM {tables} WHERE catalog_name = ?1
+		UNION ALL SELECT 'view', view_namespace, view_name, metadata_location FROM {views} WHERE catalog_name = ?1
 		UNION ALL SELECT 'property', namespace, property_key, property_value FROM iceberg_namespace_properties WHERE catalog_name = ?1`
-	ownState = jdbcState + ` UNION ALL SELECT 'view', view_namespace, view_name, metadata_location FROM eider_views WHERE catalog_name = ?1
-		UNION ALL SELECT 'place', '', '', folder FROM eider_places WHERE catalog_name = ?1`
+	ownState = jdbcState + ` UNION ALL SELECT 'place', '', '', folder FROM eider_places WHERE catalog_name = ?1`
 )
 
 // State reads all names with one query, which both databases answer from one state.

@@ -36,7 +36,7 @@ type doubt struct {
 }
 
 const doubtColumns = `SELECT g.namespace, g.table_name, ` + fileOfName + `, (SELECT metadata_location` + targetOfName + `), (SELECT table_uuid` + targetOfName + `),
-	(SELECT count(*)` + targetOfName + `), (SELECT count(*) FROM eider_views WHERE catalog_name = ?1 AND view_namespace = g.namespace AND view_name = g.table_name)`
+	(SELECT count(*)` + targetOfName + `), (SELECT count(*) FROM {views} WHERE catalog_name = ?1 AND view_namespace = g.namespace AND view_name = g.table_name)`
 
 const (
 	allDoubts = doubtColumns + ` FROM (SELECT DISTINCT namespace, table_name FROM eider_grants WHERE catalog_name = ?1) AS g WHERE ` + GrantInDoubt

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"maps"
+	"slices"
 )
 
 // Parser is DuckDB's.
@@ -51,6 +53,25 @@ func (n Node) Texts(key string) (texts []string) {
 	return texts
 }
 
+// All yields the node and all that it holds, parents first and in one order.
+func (n Node) All() iter.Seq[Node] {
+	return func(yield func(Node) bool) { n.visit(yield) }
+}
+
+func (n Node) visit(yield func(Node) bool) bool {
+	if !yield(n) {
+		return false
+	}
+	for _, member := range slices.Sorted(maps.Keys(n)) {
+		for child := range nodesIn(n[member]) {
+			if !child.visit(yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // nodesIn yields the nodes that a member holds, however deep in lists.
 func nodesIn(member any) iter.Seq[Node] {
 	return func(yield func(Node) bool) {
@@ -76,4 +97,12 @@ func (n Node) extent() (first, last int, written bool) {
 	start, err := location.Int64() // None is the largest unsigned number.
 	count, _ := length.Int64()
 	return int(start), int(start + max(1, count) - 1), err == nil
+}
+
+// In returns the node's own part of the text that it was made from, or "".
+func (n Node) In(sql string) string {
+	if first, last, written := n.extent(); written && last < len(sql) {
+		return sql[first : last+1]
+	}
+	return ""
 }

@@ -201,15 +201,10 @@ func convertViews(st *query.Statement, writer Connection, pairs []*pair) error {
 }
 
 func convertView(st *query.Statement, writer Connection, p *pair) error {
-	view, err := st.Tx.In(p.source.Lake).LoadView(st.Ctx, p.source.Ident)
+	selection, base, err := st.ViewQuery(p.source)
 	if err != nil {
 		return err
-	}
-	selection, err := syntax.Tokenize(query.ViewText(view))
-	switch version := view.Current(); {
-	case err != nil || len(selection) == 0:
-		return failure.Unsupported.Errorf("it has no query in DuckDB's dialect")
-	case version.DefaultCatalog != "" || strings.Join(version.DefaultNamespace, ".") != p.source.Namespace:
+	} else if base.Lake != p.source.Lake || base.Namespace != p.source.Namespace {
 		return failure.Unsupported.Errorf("its names are taken from another schema than its own")
 	}
 	if tree, err := st.TreeOf(selection, false); err != nil {

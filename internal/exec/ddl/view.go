@@ -44,7 +44,8 @@ func createView(st *query.Statement, o *lake.Object, exists bool, s *syntax.Crea
 	}
 	version := iceberg.ViewVersion{
 		Summary: st.Lakes.Summary(), DefaultNamespace: strings.Split(base.Namespace, "."),
-		Representations: []iceberg.ViewRepresentation{{Type: "sql", SQL: s.Query.String(), Dialect: query.ViewDialect}},
+		// An engine that finds no query in its own dialect may take the first.
+		Representations: []iceberg.ViewRepresentation{st.ForSpark(s.Query, base, columns), {Type: "sql", SQL: s.Query.String(), Dialect: query.ViewDialect}},
 	}
 	if base.Lake != o.Lake {
 		version.DefaultCatalog = base.Catalog

@@ -78,11 +78,8 @@ func showCreate(st *query.Statement, name syntax.Name) (string, error) {
 func createSQL(st *query.Statement, o *lake.Object) (string, error) {
 	name := o.String()
 	if o.View {
-		view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
-		if err != nil {
-			return "", err
-		}
-		return "CREATE VIEW " + name + " AS " + query.ViewText(view) + ";", nil
+		selection, _, err := st.ViewQuery(o)
+		return "CREATE VIEW " + name + " AS " + selection.String() + ";", err
 	}
 	rows, err := st.Readable(o)
 	if err != nil {

@@ -43,14 +43,14 @@ func (tx *Transaction) CreateView(ctx context.Context, id catalog.Ident, v *iceb
 	if err != nil {
 		return err
 	}
-	query := v.Current().Representations[0]
-	sql := replaceQualifier(query.SQL, "{"+ownCatalog+"}", func(ts syntax.Tokens, i int) int {
+	const dialect = "duckdb"
+	sql := replaceQualifier(v.Current().Query(dialect), "{"+ownCatalog+"}", func(ts syntax.Tokens, i int) int {
 		if ts[i].Names(tx.catalog.options.Name) && !ts.At(i-1).Is(".") && (ts.At(i+3).Is(".") || ts.At(i-1).Is("FROM", "JOIN")) {
 			return 1
 		}
 		return 0
 	})
-	tx.entries = append(tx.entries, &entry{uuid: uuid.NewString(), placement: place, isNew: true, view: &view{dialect: query.Dialect, sql: sql}})
+	tx.entries = append(tx.entries, &entry{uuid: uuid.NewString(), placement: place, isNew: true, view: &view{dialect: dialect, sql: sql}})
 	return nil
 }
 
