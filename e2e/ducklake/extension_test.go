@@ -221,3 +221,15 @@ func TestDamagedCatalogsAreRefused(t *testing.T) {
 		c.refuses("FROM t", test.kind, test.message)
 	}
 }
+
+// The extension compacts a partition only if its later files lie in the folder of its first.
+func TestNewFilesJoinThoseOfTheirPartition(t *testing.T) {
+	c := onSQLite(t)
+	c.exec("CREATE TABLE t (a INT) PARTITIONED BY (a)", "INSERT INTO t VALUES (1)")
+	folder, name := filepath.Join(c.data, "main", "t"), c.inCatalog("SELECT path FROM ducklake_data_file")[0]
+	check(t, os.Mkdir(folder+"/a=1", 0o700))
+	check(t, os.Rename(folder+"/"+name, folder+"/a=1/"+name))
+	c.commitAsDuckDB("merge_adjacent:1", "UPDATE ducklake_data_file SET path = 'a=1/' || path")
+	c.exec("INSERT INTO t VALUES (1), (2)")
+	c.want("SELECT a, filename LIKE '%/a=1/%' FROM t", "1|true", "1|true", "2|false")
+}

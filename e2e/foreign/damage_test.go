@@ -145,6 +145,21 @@ func TestWrongTotalsAreNotTakenForACut(t *testing.T) {
 	b.holds("1; 2")
 }
 
+// DuckDB goes on counting the deletion vectors that it replaces.
+func TestReplacedVectorsAreNotTakenForACut(t *testing.T) {
+	t.Parallel()
+	b := newTable(t, 3, "1:id long")
+	data := b.data("FROM range(3)")
+	for b.commit(data); len(b.manifests) < 22; {
+		b.commit(b.data("SELECT 9::BIGINT"))
+	}
+	withoutVector := slices.Clone(b.manifests)
+	b.commit(b.byVector(data, 0))
+	b.manifests = withoutVector
+	b.commit(b.byVector(data, 0, 1)).Summary["total-delete-files"] = "2"
+	b.want("FROM {t} WHERE id < 9", "2")
+}
+
 func TestRefusalsByName(t *testing.T) {
 	t.Parallel()
 	for name, spoil := range map[string]func(*builder, *entry){

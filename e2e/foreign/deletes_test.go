@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/google/uuid"
+
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
 )
@@ -178,4 +180,24 @@ func TestDeletesIgnoreTheSessionsCollation(t *testing.T) {
 	b.commit(byKeys(b.data("SELECT 'a'"), 1), positions)
 	b.run("SET default_collation = 'nocase.noaccent'")
 	b.want("FROM {t} ORDER BY encode(name)", "A; B; c")
+}
+
+// DuckDB records the deletes of a file from before a change of partitioning under the new one, with the values of the old.
+func TestDeletesUnderAnotherPartitioning(t *testing.T) {
+	t.Parallel()
+	for _, version := range []int{2, 3} {
+		b := newTable(t, version, "1:id int, 2:n int")
+		b.partitionBy("identity 1")
+		old := b.data("VALUES (1, 7), (1, 8)", int64(1))
+		b.commit(old)
+		b.partitionBy("identity 2")
+		deletes := b.move(b.byPosition(old, 0), "data/"+uuid.NewString()+"-deletes.parquet")
+		if version == 3 {
+			deletes = b.byVector(old, 0)
+		}
+		deletes.SpecID = old.SpecID + 1
+		b.commit(deletes)
+		b.holds("1|8")
+		b.want("FROM {t} WHERE n > 5", "1|8")
+	}
 }

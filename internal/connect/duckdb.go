@@ -12,10 +12,8 @@ import (
 func duckDB(l lake) string {
 	var script strings.Builder
 	script.WriteString("-- Fill in each <placeholder>, and run this with: duckdb -init FILE\nINSTALL iceberg;\nLOAD iceberg;\n")
-	if l.kind == rest {
-		script.WriteString("-- Leave out this secret if the tables are on disk, or the catalog vends keys for S3.\n")
-	}
-	fmt.Fprintf(&script, "CREATE SECRET %s_storage (TYPE s3, PROVIDER credential_chain, REGION %s", name, syntax.Quote(l.Region))
+	fmt.Fprintf(&script, "-- %s\nCREATE SECRET %s_storage (TYPE s3, PROVIDER credential_chain, REGION %s", storageKeysNote(l), name, syntax.Quote(l.Region))
+	script.WriteString(when(l.kind == rest, ", VALIDATION 'none'")) // Otherwise DuckDB fails where it finds no keys, though it may need none.
 	if scheme, host, custom := strings.Cut(l.S3Endpoint, "://"); custom {
 		fmt.Fprintf(&script, ", ENDPOINT %s, URL_STYLE 'path', USE_SSL %s", syntax.Quote(host), strconv.FormatBool(scheme == "https"))
 	}

@@ -71,6 +71,8 @@ func spark(l lake) string {
 	f.set("spark.sql.extensions", "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions", "spark.sql.defaultCatalog", name,
 		"spark.sql.catalog."+name, "org.apache.iceberg.spark.SparkCatalog")
 	f.line = func(key, value string) string { return property("spark.sql.catalog."+name+"."+key, value) }
+	f.comment("With its cache, Spark does not see what others commit to a table for as long as it keeps reading it.")
+	f.set("cache-enabled", "false")
 	switch l.kind {
 	case sqlite:
 		f.set("type", "jdbc", "uri", l.jdbcURL())

@@ -84,6 +84,15 @@ func (w *Writer) options(partitions []string) []string {
 	if w.Level != 0 && w.Codec == "zstd" {
 		options = append(options, fmt.Sprint("COMPRESSION_LEVEL ", w.Level))
 	}
+	var whole []string
+	for i, name := range Names(w.Columns) {
+		if w.Columns[i].Type.Kind == iceberg.Variant && !w.Shred {
+			whole = append(whole, syntax.Quote(name)+": 'NULL'")
+		}
+	}
+	if whole != nil {
+		options = append(options, "SHREDDING {"+commaJoin(whole)+"}")
+	}
 	// A file ends only between row groups, so a small target needs small groups.
 	const smallTarget = 16 << 20
 	if bytes := min(cmp.Or(w.GroupBytes, w.FileSize), cmp.Or(w.FileSize, w.GroupBytes)); bytes > 0 && (w.GroupBytes > 0 || bytes < smallTarget) {

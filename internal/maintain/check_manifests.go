@@ -144,6 +144,9 @@ func (c *checker) checkList(l *listing) {
 	}
 	for _, key := range []string{"records", "data-files", "delete-files", "position-deletes", "equality-deletes"} {
 		recorded := s.Summary.Int("total-"+key, totals[key])
+		if c.Metadata.FormatVersion >= 3 && (key == "delete-files" || key == "position-deletes") { // DuckDB goes on counting the vectors that it replaces.
+			recorded = min(recorded, totals[key])
+		}
 		c.require(!complete || recorded == totals[key], c.File, "snapshot %d has total-%s = %d, but its manifests have %d", s.ID, key, recorded, totals[key])
 	}
 }

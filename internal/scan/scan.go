@@ -85,6 +85,7 @@ type Layout struct {
 	Codec      string
 	Level      int64 // 0 for the default
 	Bloom      bool
+	Shred      bool // variants are split into typed columns
 	// Infinite says that the table can hold infinite dates and timestamps, and the time 24:00:00.
 	Infinite bool
 }

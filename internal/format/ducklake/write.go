@@ -1,9 +1,13 @@
 package ducklake
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
@@ -24,7 +28,7 @@ func (tx *Transaction) Write(ctx context.Context, id catalog.Ident, c table.Chan
 	if err != nil {
 		return err
 	}
-	rows, err := tx.place(ctx, t.folder, c.Rows)
+	rows, err := tx.place(ctx, t.partitionFolders(), c.Rows)
 	if err != nil {
 		return err
 	}
@@ -61,7 +65,7 @@ func (tx *Transaction) writeDeletes(ctx context.Context, t *Table, c table.Chang
 	}
 	staged, err := write(positions)
 	if err == nil {
-		staged, err = tx.place(ctx, t.folder, staged)
+		staged, err = tx.place(ctx, func(scan.Written) string { return t.folder }, staged)
 	}
 	files := map[string][]deleteFile{}
 	for _, w := range staged {
@@ -117,9 +121,25 @@ func (t *Table) newFile(w scan.Written) *dataFile {
 	return f
 }
 
-// place moves staged files into a table's folder.
-func (tx *Transaction) place(ctx context.Context, folder string, staged []scan.Written) ([]scan.Written, error) {
-	target := func(w scan.Written) string { return folder + "ducklake-" + filepath.Base(w.Path) }
+// partitionFolders says where each new file goes: beside those of its partition, if DuckDB's extension has put them in a folder of their own.
+// The extension refuses to compact a partition whose later files lie elsewhere.
+func (t *Table) partitionFolders() func(scan.Written) string {
+	key := func(f *dataFile) string {
+		values, _ := json.Marshal(f.partition) // Strings always encode.
+		return fmt.Sprint(f.spec, string(values))
+	}
+	folders := map[string]string{}
+	for _, f := range t.files {
+		if folder := f.path[:strings.LastIndexByte(f.path, '/')+1]; f.spec != 0 && folder != t.folder && strings.HasPrefix(folder, t.folder) && !strings.Contains(folder, "/../") {
+			folders[key(f)] = folder
+		}
+	}
+	return func(w scan.Written) string { return cmp.Or(folders[key(t.newFile(w))], t.folder) }
+}
+
+// place moves staged files into their folders.
+func (tx *Transaction) place(ctx context.Context, folderOf func(scan.Written) string, staged []scan.Written) ([]scan.Written, error) {
+	target := func(w scan.Written) string { return folderOf(w) + "ducklake-" + filepath.Base(w.Path) }
 	placed := slices.Clone(staged)
 	for i, w := range staged {
 		placed[i].Path = target(w)

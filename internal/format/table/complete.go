@@ -20,6 +20,9 @@ func (t *Table) checkComplete(ctx context.Context, s *iceberg.Snapshot, manifest
 		listed, known := liveFiles(manifests, manifest.Content(content))
 		totalKey := "total-" + kind + "-files"
 		total, added := s.Summary.Int(totalKey, 0), s.Summary.Int("added-"+kind+"-files", 0)
+		if known && listed < total && manifest.Content(content) == manifest.Deletes && t.Metadata.FormatVersion >= 3 {
+			total = min(total, t.leastDeleteFiles(ctx, s))
+		}
 		if total = max(total, added); !known || listed >= total {
 			continue
 		}
@@ -29,6 +32,15 @@ func (t *Table) checkComplete(ctx context.Context, s *iceberg.Snapshot, manifest
 		}
 	}
 	return nil
+}
+
+// leastDeleteFiles goes by the parent's list. DuckDB does not subtract the deletion vectors that it replaces, and Java carries a wrong total on.
+func (t *Table) leastDeleteFiles(ctx context.Context, s *iceberg.Snapshot) int64 {
+	if s.ParentID == nil {
+		return 0
+	}
+	had, _ := t.listedBy(ctx, t.Metadata.Snapshot(*s.ParentID), manifest.Deletes)
+	return had + s.Summary.Int("added-dvs", 0) + s.Summary.Int("added-equality-delete-files", 0) - s.Summary.Int("removed-delete-files", 0)
 }
 
 // checkAgainstParent is for a snapshot without totals: what it added must be there, and after an append all that its parent had.

@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"regexp"
 	"slices"
 
 	"github.com/eider-lake/eider/internal/failure"
@@ -18,11 +19,21 @@ type deleteFile struct {
 	byKey      bool
 	vectorSize int64 // 0 unless it is a deletion vector
 	paths      iceberg.Range
-	used       bool
+	// roams is set if its partition says nothing of the data files of other partitionings.
+	roams bool
+	used  bool
+}
+
+var duckDBsDeletes = regexp.MustCompile(`/[0-9a-f-]{36}-deletes\.parquet$`)
+
+// mayRoam is true of deletes that must not be ruled out by their partition. DuckDB records those of a file from before a change of partitioning
+// under the new one, with values of the old. Its vectors name their data file, but its Parquet files can be told only by their own names.
+func mayRoam(e *manifest.Entry) bool {
+	return e.Content == manifest.PositionDeletes && (e.IsVector() || duckDBsDeletes.MatchString(e.Path))
 }
 
 func (t *Table) deleteFile(m *manifest.Manifest, spec *iceberg.Spec, e *manifest.Entry) *deleteFile {
-	d := &deleteFile{Deletes: scan.Deletes{File: *t.scanFile(m, spec, e)}, keyIDs: e.EqualityIDs, byKey: e.Content == manifest.EqualityDeletes}
+	d := &deleteFile{Deletes: scan.Deletes{File: *t.scanFile(m, spec, e)}, keyIDs: e.EqualityIDs, byKey: e.Content == manifest.EqualityDeletes, roams: mayRoam(e)}
 	switch o := d.Origin.(*origin); {
 	case d.byKey && spec.Unpartitioned():
 		d.Partition = ""
@@ -39,7 +50,7 @@ func (t *Table) attachDeletes(ctx context.Context, plan *scan.Plan, deletes []*d
 	if len(deletes) == 0 {
 		return 0, nil
 	}
-	byFile, byPartition := map[string][]*deleteFile{}, map[string][]*deleteFile{}
+	byFile, byPartition, roamingTo := map[string][]*deleteFile{}, map[string][]*deleteFile{}, map[int][]*deleteFile{}
 	for _, d := range deletes {
 		if only := d.Origin.(*origin).only; only != "" {
 			byFile[only] = append(byFile[only], d)
@@ -47,10 +58,15 @@ func (t *Table) attachDeletes(ctx context.Context, plan *scan.Plan, deletes []*d
 			return 0, t.damaged("deletion vector", d.Name, failure.Corrupt.Errorf("its entry names no data file"))
 		} else {
 			byPartition[d.Partition] = append(byPartition[d.Partition], d)
+			for _, spec := range t.Metadata.Specs {
+				if d.roams && spec.ID != SpecOf(&d.File) {
+					roamingTo[spec.ID] = append(roamingTo[spec.ID], d)
+				}
+			}
 		}
 	}
 	for _, f := range plan.Files {
-		candidates := slices.Concat(byFile[f.Name], byPartition[f.Partition], byPartition[""])
+		candidates := slices.Concat(byFile[f.Name], byPartition[f.Partition], byPartition[""], roamingTo[SpecOf(f)])
 		candidates = slices.DeleteFunc(candidates, func(d *deleteFile) bool { return !d.appliesTo(f) })
 		hasVector := slices.ContainsFunc(candidates, func(d *deleteFile) bool { return d.vectorSize > 0 })
 		for _, d := range candidates {

@@ -40,6 +40,7 @@ func (t *Table) Layout() (scan.Layout, error) {
 		GroupBytes: p.Int("write.parquet.row-group-size-bytes", 0),
 		Codec:      p.Word("write.parquet.compression-codec", "zstd"),
 		Level:      p.Int("write.parquet.compression-level", 0),
+		Shred:      p.Bool("write.parquet.shred-variants", false), // Spark can read shredded variants only if the table says so.
 	}
 	for key := range p {
 		layout.Bloom = layout.Bloom || strings.HasPrefix(key, "write.parquet.bloom-filter-enabled.column.") && p.Bool(key, false)

@@ -52,8 +52,9 @@ func (t *Table) Plan(ctx context.Context, v Version, filter iceberg.Expr) (*scan
 		return nil, err
 	}
 	results := make([]found, len(manifests))
+	mixed := slices.ContainsFunc(manifests, func(m manifest.Manifest) bool { return m.SpecID != manifests[0].SpecID })
 	err = inParallel(ctx, len(manifests), func(ctx context.Context, i int) error {
-		return t.search(ctx, &manifests[i], plan, &results[i])
+		return t.search(ctx, &manifests[i], plan, mixed, &results[i])
 	})
 	if err != nil {
 		return nil, err
@@ -95,14 +96,14 @@ func report(s *iceberg.Snapshot, files []*scan.File, results []found) (r scan.Re
 	return r
 }
 
-// search reads one manifest, unless its summaries rule it out.
-func (t *Table) search(ctx context.Context, m *manifest.Manifest, plan *scan.Plan, result *found) error {
+// search reads one manifest, unless its summaries rule it out. mixed says that the snapshot has files of several partitionings: see mayRoam.
+func (t *Table) search(ctx context.Context, m *manifest.Manifest, plan *scan.Plan, mixed bool, result *found) error {
 	spec, err := t.spec(m)
 	if err != nil {
 		return err
 	}
 	f := newFileFilter(t.Metadata, spec, plan)
-	if !f.mayMatchManifest(m) {
+	if !f.mayMatchManifest(m) && (m.Content == manifest.Data || !mixed) {
 		if m.Content == manifest.Data {
 			result.skippedFiles = max(0, m.Files[manifest.Added]) + max(0, m.Files[manifest.Existing])
 		}
@@ -117,7 +118,7 @@ func (t *Table) search(ctx context.Context, m *manifest.Manifest, plan *scan.Pla
 	err = t.visit(ctx, reader, func(e *manifest.Entry) {
 		switch {
 		case e.Status == manifest.Deleted:
-		case !f.mayMatchPartition(e.Partition), e.Content == manifest.Data && !f.mayMatchStats(&e.File):
+		case !f.mayMatchPartition(e.Partition) && (!mixed || !mayRoam(e)), e.Content == manifest.Data && !f.mayMatchStats(&e.File):
 			if e.Content == manifest.Data {
 				result.skippedFiles++
 				result.skippedBytes += e.Size

@@ -51,3 +51,16 @@ SELECT id, v IS NULL FROM loaded ORDER BY id;
 --> 1 | false
 --> 2 | true
 --> 2 | true
+
+-- Spark reads shredded variants only where the table asks for them.
+CREATE TABLE whole WITH ('format-version' = '3') AS SELECT {a: 1}::VARIANT AS v;
+--> 1
+
+CREATE TABLE shredded WITH ('format-version' = '3', 'write.parquet.shred-variants' = 'true') AS FROM whole;
+--> 1
+
+SET VARIABLE files = (SELECT list(filename) FROM (SELECT filename FROM whole UNION ALL SELECT filename FROM shredded));
+
+SELECT file_name LIKE '%/shredded/%' AS shredded, bool_or(name = 'typed_value') AS typed FROM parquet_schema(getvariable('files')) GROUP BY ALL ORDER BY ALL;
+--> false | false
+--> true | true
