@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // BuildJava compiles the program that calls Iceberg's Java library into the folder bin.
@@ -24,11 +26,14 @@ func BuildJava(bin, jars string) error {
 
 // Java starts Iceberg's Java library.
 func (h Host) Java(ctx context.Context, jars string) (*Process, error) {
+	return start("Java", h.JVM(ctx, []string{h.Bin, filepath.Join(jars, "*")}, "Worker"), ping)
+}
+
+// JVM prepares a short run of a Java program.
+func (h Host) JVM(ctx context.Context, classPath []string, args ...string) *exec.Cmd {
 	java, err := exec.LookPath("java")
-	if err != nil {
-		return nil, err
-	}
-	classes := h.Bin + string(os.PathListSeparator) + filepath.Join(jars, "*")
 	options := []string{"-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dfile.encoding=UTF-8", "-Dslf4j.internal.verbosity=ERROR"}
-	return start("Java", h.Command(ctx, java, append(options, "-cp", classes, "Worker")...), ping)
+	cmd := h.Command(ctx, java, slices.Concat(options, []string{"-cp", strings.Join(classPath, string(os.PathListSeparator))}, args)...)
+	cmd.Err = err
+	return cmd
 }

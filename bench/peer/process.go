@@ -33,17 +33,22 @@ type Process struct {
 	cmd  *exec.Cmd
 	in   io.WriteCloser
 	out  *bufio.Reader
+	log  string // the file that has its standard error
+	// sqlIsCall is set if the program takes a statement as the call sql, and not as it is.
+	sqlIsCall bool
 }
 
 // start returns once the program is ready, which it shows by answering a first request.
 func start(name string, cmd *exec.Cmd, first func(*Process) (Rows, error)) (*Process, error) {
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
-	cmd.Stderr = os.Stderr
-	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+	log, logErr := os.CreateTemp(cmd.Dir, name+"-*.log")
+	defer log.Close()
+	cmd.Stderr = log
+	if err := errors.Join(inErr, outErr, logErr, cmd.Start()); err != nil {
 		return nil, fmt.Errorf("start %s: %w", name, err)
 	}
-	p := &Process{name: name, cmd: cmd, in: in, out: bufio.NewReader(out)}
+	p := &Process{name: name, cmd: cmd, in: in, out: bufio.NewReader(out), log: log.Name()}
 	if _, err := first(p); err != nil {
 		p.Close()
 		return nil, err
@@ -51,8 +56,16 @@ func start(name string, cmd *exec.Cmd, first func(*Process) (Rows, error)) (*Pro
 	return p, nil
 }
 
-// SQL has eider run one statement.
-func (p *Process) SQL(statement string) (Rows, error) { return p.exchange(statement + ";") }
+// Name is the program's.
+func (p *Process) Name() string { return p.name }
+
+// SQL has an engine run one statement.
+func (p *Process) SQL(statement string) (Rows, error) {
+	if p.sqlIsCall {
+		return p.Send(Call{"call": "sql", "statement": statement})
+	}
+	return p.exchange(statement + ";")
+}
 
 // Send gives a program a request in JSON.
 func (p *Process) Send(request any) (Rows, error) {
@@ -63,14 +76,15 @@ func (p *Process) Send(request any) (Rows, error) {
 	return p.exchange(string(line))
 }
 
-// Call is a request to pyiceberg or iceberg-go: the name of a function under "call", and its arguments.
+// Call is a request to a peer: the name of a function under "call", and its arguments.
 type Call map[string]any
 
 func (p *Process) exchange(request string) (Rows, error) {
 	_, writeErr := io.WriteString(p.in, request+"\n")
 	line, readErr := p.out.ReadBytes('\n')
 	if err := errors.Join(writeErr, readErr); err != nil {
-		return nil, fmt.Errorf("%s has ended: %w", p.name, err)
+		log, _ := os.ReadFile(p.log)
+		return nil, fmt.Errorf("%s has ended: %w\n%s", p.name, err, log[max(0, len(log)-3000):])
 	}
 	rows, err := ParseAnswer(line)
 	if err != nil {

@@ -2,7 +2,6 @@ package peer
 
 import (
 	"context"
-	_ "embed" // for the worker's source
 	"errors"
 	"fmt"
 	"os"
@@ -18,9 +17,6 @@ const (
 	Bare      = "bench/bare"
 	IcebergGo = "bench/icebergo"
 )
-
-//go:embed pyiceberg_worker.py
-var pyicebergWorker string
 
 // Root finds the repository around the working folder.
 func Root() (string, error) {
@@ -87,18 +83,6 @@ func (h Host) Bare(ctx context.Context) (*Process, error) {
 // IcebergGo starts iceberg-go, with its catalog's properties as key=value.
 func (h Host) IcebergGo(ctx context.Context, properties ...string) (*Process, error) {
 	return start("iceberg-go", h.Command(ctx, IcebergGo, properties...), ping)
-}
-
-// Pyiceberg starts pyiceberg with the settings that eider connect prints for the flags.
-func (h Host) Pyiceberg(ctx context.Context, python string, flags ...string) (*Process, error) {
-	settings, err := h.Connect(ctx, "pyiceberg", flags...)
-	if err != nil {
-		return nil, err
-	}
-	if err := os.WriteFile(filepath.Join(h.Home, ".pyiceberg.yaml"), []byte(settings), 0o600); err != nil {
-		return nil, err
-	}
-	return start("pyiceberg", h.Command(ctx, python, "-W", "ignore", "-c", pyicebergWorker), ping)
 }
 
 func ping(p *Process) (Rows, error) { return p.Send(Call{"call": "ping"}) }

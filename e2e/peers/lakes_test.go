@@ -123,3 +123,15 @@ func servedWithUsers(t *testing.T) lake {
 	l := onS3(t, testenv.Postgres(t)).opened()
 	return l.served("--role-arn", "arn:aws:iam::123456789012:role/tables").as(l.owner.newUser("ana", "ALL ON SCHEMA sales"))
 }
+
+// beside runs a subtest in the lake, with a new eider and an engine that is running already.
+func (l lake) beside(other client, name string, test func(l lake, eider, other client)) {
+	l.t.Run(name, func(t *testing.T) {
+		l.t, other.t = t, t
+		test(l, l.eider(), other)
+	})
+}
+
+func inPostgresOnDisk(t *testing.T) lake {
+	return lake{t: t, host: newHost(t), catalog: testenv.Postgres(t), warehouse: t.TempDir()}.opened()
+}

@@ -1,6 +1,8 @@
 package peers
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -16,6 +18,13 @@ var (
 	bin            string
 	buildEider     = sync.OnceValue(func() error { return peer.Build(bin, peer.Eider) })
 	buildIcebergGo = sync.OnceValue(func() error { return peer.Build(bin, peer.IcebergGo) })
+)
+
+var (
+	seeds     = flag.Int("seeds", 0, "play at least this many histories with each engine")
+	firstSeed = flag.Int("first-seed", 0, "the seed of the first history")
+	alone     = flag.Bool("alone", false, "have the other engine take every turn that it can, to learn whether a fault is its own")
+	steps     = flag.Int("steps", testenv.Scale(16, 44), "the length of a history")
 )
 
 func TestMain(m *testing.M) {
@@ -47,6 +56,8 @@ func newHost(t *testing.T) peer.Host {
 type client struct {
 	*peer.Process
 	t *testing.T
+	// before and after are statements to run around each other one.
+	before, after string
 }
 
 func started(t *testing.T, start func() (*peer.Process, error)) client {
@@ -54,7 +65,7 @@ func started(t *testing.T, start func() (*peer.Process, error)) client {
 	p, err := start()
 	check(t, err)
 	t.Cleanup(p.Close)
-	return client{p, t}
+	return client{Process: p, t: t}
 }
 
 // run gives each statement to eider, or each call to a library, and returns the last one's rows, sorted.
@@ -71,16 +82,23 @@ func (c client) run(requests ...any) (lines []string) {
 }
 
 func (c client) try(request any) (peer.Rows, error) {
-	if statement, isSQL := request.(string); isSQL {
+	statement, isSQL := request.(string)
+	switch {
+	case !isSQL:
+		return c.Send(request)
+	case c.before == "":
 		return c.SQL(statement)
 	}
-	return c.Send(request)
+	_, errBefore := c.SQL(c.before)
+	rows, err := c.SQL(statement)
+	_, errAfter := c.SQL(c.after)
+	return rows, errors.Join(errBefore, err, errAfter)
 }
 
 func (c client) expect(request any, want ...string) {
 	c.t.Helper()
 	if got := c.run(request); !slices.Equal(got, want) {
-		c.t.Fatalf("%v\n got %q\nwant %q", request, got, want)
+		c.t.Fatalf("%s: %v\n got %q\nwant %q", c.Name(), request, got, want)
 	}
 }
 

@@ -1,13 +1,6 @@
-"""Lets the benchmark and the tests call pyiceberg: one JSON request a line in, one JSON answer a line out.
-
-The catalog is `lake` of the .pyiceberg.yaml in the home folder.
-"""
+"""Calls pyiceberg, on the catalog `lake` of the .pyiceberg.yaml in the home folder."""
 
 import functools
-import json
-import sys
-import traceback
-from collections.abc import Callable
 from typing import Any
 
 import duckdb
@@ -16,11 +9,10 @@ from pyiceberg.catalog import Catalog, load_catalog
 from pyiceberg.schema import Schema
 from pyiceberg.table import StaticTable, Table
 from pyiceberg.types import LongType, NestedField, StringType
-
-Rows = list[list[str | None]]
+from worker import Rows, serve
 
 engine = duckdb.connect(config={"autoinstall_known_extensions": False})
-engine.execute("SET enable_progress_bar = false")  # It would be printed among the answers.
+engine.execute("SET enable_progress_bar = false")
 
 
 @functools.cache
@@ -36,10 +28,6 @@ def held(table: str) -> Table:
 
 def texts(sql: str) -> Rows:
     return [list(row) for row in engine.sql(sql).project("COLUMNS(*)::VARCHAR").fetchall()]
-
-
-def ping() -> None:
-    pass
 
 
 def create(table: str) -> None:
@@ -106,17 +94,4 @@ def upsert(table: str, source: str, key: str) -> Rows:
     return [[str(result.rows_updated + result.rows_inserted)]]
 
 
-CALLS: list[Callable[..., Rows | None]] = [ping, create, siblings, rename, drop, read, append, delete, add_column, plan, query, update, upsert]
-
-
-def answer(request: dict[str, Any]) -> dict[str, Any]:
-    try:
-        name = request.pop("call")
-        return {"rows": next(call for call in CALLS if call.__name__ == name)(**request)}
-    except Exception as error:  # noqa: BLE001 - the caller reports it
-        return {"error": "".join(traceback.format_exception_only(error)).strip()}
-
-
-if __name__ == "__main__":
-    for line in sys.stdin:
-        print(json.dumps(answer(json.loads(line))), flush=True)
+serve(create, siblings, rename, drop, read, append, delete, add_column, plan, query, update, upsert)
