@@ -116,7 +116,7 @@ func (b *bench) build(program string) {
 	}
 }
 
-// setting returns a peer's variable from the environment, or else starts the peer.
+// setting returns a peer's variable from the environment, or else installs the peers and starts the named one, if any.
 func (b *bench) setting(name, variable string) string {
 	if value := cmp.Or(os.Getenv(variable), b.started[variable]); value != "" {
 		return value
@@ -125,7 +125,7 @@ func (b *bench) setting(name, variable string) string {
 		b.started = map[string]string{}
 		b.peers("install")
 	}
-	if name != pyiceberg {
+	if name != "" {
 		b.peers("start", name)
 	}
 	return b.started[variable]

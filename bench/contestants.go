@@ -24,7 +24,7 @@ func (b *bench) bare() *peer.Process {
 	return b.hold(b.host.Bare(b.ctx))
 }
 
-func (b *bench) python() string { return b.setting(pyiceberg, "PEERS_PYTHON") }
+func (b *bench) python() string { return b.setting("", "PEERS_PYTHON") }
 
 func (b *bench) pyiceberg(lake string) *peer.Process {
 	return b.hold(b.host.Pyiceberg(b.ctx, b.python(), "--lake", lake))

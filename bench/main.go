@@ -85,7 +85,7 @@ func parseOptions(args []string, log io.Writer) (o options, err error) {
 	for _, w := range works {
 		o.works = append(o.works, w.name)
 	}
-	o.rivals = []string{pyiceberg, icebergGo, trino, "none"}
+	o.rivals = []string{pyiceberg, icebergGo, trino, duckIceberg, duckLake, spark, "none"}
 	for n := range tpchQueryCount {
 		o.queries = append(o.queries, strconv.Itoa(n+1))
 	}

@@ -28,13 +28,29 @@ func (b *bench) planning(name, metadata string, after func(*peer.Process)) conte
 	var session *peer.Process
 	c := afresh(name, func() (*peer.Process, error) { return b.host.Eider(b.ctx) }, func(p *peer.Process) (peer.Rows, error) {
 		session = p
-		return p.SQL(fmt.Sprintf("SELECT filename FROM iceberg_scan(%s) WHERE id = %d", syntax.Quote(metadata), wantedID))
+		return p.SQL(selective(metadata))
 	})
 	c.after = func() {
 		defer session.Close()
 		after(session)
 	}
 	return c
+}
+
+func selective(metadata string) string {
+	return fmt.Sprintf("SELECT filename FROM iceberg_scan(%s) WHERE id = %d", syntax.Quote(metadata), wantedID)
+}
+
+// planningEngines run the whole query too. A DuckLake cannot be made of files that are only claimed.
+func (b *bench) planningEngines(metadata string) (contestants []contestant) {
+	if b.wants(duckIceberg) {
+		contestants = append(contestants, afresh(duckIceberg, b.duckDB("LOAD iceberg"), func(p *peer.Process) (peer.Rows, error) { return p.SQL(selective(metadata)) }))
+	}
+	if b.wants(spark) {
+		sql(b.eider(b.scratch("lake")), "CALL register_table('many', %s)", syntax.Quote(metadata))
+		contestants = append(contestants, runs(spark, b.spark(b.scratch("lake")), fmt.Sprint("SELECT _file FROM many WHERE id = ", wantedID)))
+	}
+	return contestants
 }
 
 func (b *bench) plan() {
@@ -53,10 +69,11 @@ func (b *bench) plan() {
 		contestants = append(contestants, afresh(icebergGo, func() (*peer.Process, error) { return b.host.IcebergGo(b.ctx) }, listFiles))
 	}
 	work := "Plan a selective query over " + spell.Count(int64(files), "data file")
-	results, answer := b.race(work, contestants...)
+	results, answer := b.race(work, append(contestants, b.planningEngines(metadata)...)...)
 	expectOneFile(answer)
 	b.report.faster(work, results[eider], results[pyiceberg], 10)
 	b.report.faster(work, results[eider], results[icebergGo], 2)
+	b.report.againstEngines(work, results[eider], results, 3)
 }
 
 func (b *bench) planMillion() {
@@ -65,10 +82,12 @@ func (b *bench) planMillion() {
 	fewer := b.planning(spell.Count(int64(few), "file"), b.manyFiles(few), func(*peer.Process) {})
 	fewer.answerless = true
 	work := "Plan over " + spell.Count(int64(many), "data file")
-	results, answer := b.race(work, b.planning(eider, b.manyFiles(many), func(p *peer.Process) { peak = max(peak, must(p.PeakMemory())) }), fewer)
+	ours := b.planning(eider, b.manyFiles(many), func(p *peer.Process) { peak = max(peak, must(p.PeakMemory())) })
+	results, answer := b.race(work, append([]contestant{ours, fewer}, b.planningEngines(b.manyFiles(many))...)...)
 	expectOneFile(answer)
 	b.report.atMost(work, results[eider], results[fewer.name], 12)
 	b.report.add("Its peak memory", spell.Size(peak), "", "", "under 1 GB", peak < 1e9)
+	b.report.againstEngines(work, results[eider], results, 3)
 }
 
 func expectOneFile(answer peer.Rows) {

@@ -35,18 +35,28 @@ func (r *report) atMost(work string, ours, other result, limit float64) {
 	r.add(work, ours.String(), other.name+": "+other.String(), fmt.Sprintf("%.2f ×", ratio), fmt.Sprintf("at most %g ×", limit), ratio <= limit)
 }
 
-// faster adds a row whose target is a lead over a rival, if that rival has run.
+// faster adds a row whose target is a lead over a rival, if that rival has run. A lead of 0 is no target.
 func (r *report) faster(work string, ours, rival result, lead float64) {
 	target := fmt.Sprintf("at least %g × faster", lead)
-	if lead == 1 {
-		target = "ahead"
+	if lead <= 1 {
+		target = map[float64]string{1: "ahead"}[lead]
 	}
 	switch ratio := rival.median.Seconds() / ours.median.Seconds(); {
 	case rival.err != nil:
 		*r = append(*r, []string{work, ours.String(), rival.name + " " + rival.String(), "", target, "not known"})
-	case rival.name != "":
-		r.add(work, ours.String(), rival.name+": "+rival.String(), fmt.Sprintf("%.1f × faster", ratio), target, ratio >= lead)
+	case rival.name == "":
+	case lead == 0:
+		*r = append(*r, []string{work, ours.String(), rival.name + ": " + rival.String(), leadOf(ratio), "", ""})
+	default:
+		r.add(work, ours.String(), rival.name+": "+rival.String(), leadOf(ratio), target, ratio >= lead)
 	}
+}
+
+func leadOf(ratio float64) string {
+	if ratio < 1 {
+		return fmt.Sprintf("%.2f × slower", 1/ratio)
+	}
+	return fmt.Sprintf("%.1f × faster", ratio)
 }
 
 func (r report) print(w io.Writer, o options) {

@@ -7,6 +7,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,20 +29,35 @@ func (b *bench) tpchOnS3() {
 	b.host = b.host.With("AWS_ENDPOINT_URL=" + b.delayed(server))
 	onDisk := b.eider(b.tpchLake())
 	queries, work := b.tpchQueries(onDisk), fmt.Sprintf("%s on S3, %d ms a request, ", b.tpchTitle(), s3Delay.Milliseconds())
-	// The warm pair races alone: the others would push its files out of the system's memory between turns.
-	totals := b.raceQueries(queries, []entrant{running(warm, b.eider(lake), unchanged), running(local, onDisk, unchanged)}, checkPublishedAnswer)
+	engines := b.engines(b.eider(lake), lake, "s3://"+s3("BUCKET")+"/"+name)
+	caching := slices.DeleteFunc(slices.Clone(engines), func(e engine) bool { return e.name == spark })
+	// The warm ones race alone: the others would push their files out of the system's memory between turns.
+	totals := b.raceQueries(queries, append([]entrant{running(warm, b.eider(lake), unchanged), running(local, onDisk, unchanged)}, b.queriesOn(caching)...), checkPublishedAnswer)
 	b.report.atMost(work+"warm", totals[warm], totals[local], 1.15)
-	if !b.wants(pyiceberg) {
-		return
+	b.report.againstEngines(work+"warm", totals[warm], totals, 1)
+
+	anew := func(name string, start func() (*peer.Process, error)) entrant {
+		return func(q query) contestant {
+			return afresh(name, start, func(p *peer.Process) (peer.Rows, error) { return p.SQL(q.text) })
+		}
 	}
-	p := b.pyiceberg(lake)
-	totals = b.raceQueries(queries, []entrant{func(q query) contestant {
-		return afresh(cold, func() (*peer.Process, error) {
-			check(os.RemoveAll(b.scratch("cold")))
-			return b.host.Eider(b.ctx, "--lake", lake, "--cache-dir", b.scratch("cold"))
-		}, func(p *peer.Process) (peer.Rows, error) { return p.SQL(q.text) })
-	}, func(q query) contestant { return sends(pyiceberg, p, q.forPyiceberg()) }}, checkPublishedAnswer)
-	b.report.faster(work+"each query with an empty cache", totals[cold], totals[pyiceberg], 3)
+	entrants := []entrant{anew(cold, func() (*peer.Process, error) {
+		check(os.RemoveAll(b.scratch("cold")))
+		return b.host.Eider(b.ctx, "--lake", lake, "--cache-dir", b.scratch("cold"))
+	})}
+	for _, e := range caching {
+		entrants = append(entrants, anew(e.name, e.start))
+	}
+	entrants = append(entrants, b.queriesOn(engines[len(caching):])...)
+	if b.wants(pyiceberg) {
+		p := b.pyiceberg(lake)
+		entrants = append(entrants, func(q query) contestant { return sends(pyiceberg, p, q.forPyiceberg()) })
+	}
+	if len(entrants) > 1 {
+		totals, work = b.raceQueries(queries, entrants, checkPublishedAnswer), work+"each query with an empty cache"
+		b.report.faster(work, totals[cold], totals[pyiceberg], 3)
+		b.report.againstEngines(work, totals[cold], totals, 1)
+	}
 }
 
 // delayed returns the address of a proxy that holds each request back.

@@ -29,11 +29,21 @@ func (b *bench) start() {
 		}
 	}
 	const work = "From process start to the answer of a point query"
-	results, answer := b.race(work,
+	contestants := []contestant{
 		starting(eider, peer.Eider, "--lake", lake, "--format=results", "-c", pointQuery("orders")),
-		starting(duckDB, peer.Bare, pointQuery(parquetOf(b.eider(lake), "orders"))))
+		starting(duckDB, peer.Bare, pointQuery(parquetOf(b.eider(lake), "orders"))),
+	}
+	for _, e := range b.engines(b.eider(lake), lake, lake, spark) {
+		var p *peer.Process
+		contestants = append(contestants, contestant{name: e.name, after: func() { p.Close() }, run: func(int) (peer.Rows, error) {
+			p = must(e.start())
+			return p.SQL(pointQuery("orders"))
+		}})
+	}
+	results, answer := b.race(work, contestants...)
 	if len(answer) != 1 {
 		check(errors.New("the point query found no row"))
 	}
 	b.report.atMost(work, results[eider], results[duckDB], 2)
+	b.report.againstEngines(work, results[eider], results, 1)
 }

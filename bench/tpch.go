@@ -76,8 +76,9 @@ func (b *bench) tpch() {
 		})
 	}
 	if b.wants(trino) {
-		entrants = append(entrants, running(trino, b.trino(metadata), query.forTrino))
+		entrants = append(entrants, running(trino, b.trino(metadata), query.withDoubleAverages))
 	}
+	entrants = append(entrants, b.queriesOn(b.engines(b.eider(lake), lake, lake))...)
 
 	const allowance = 20 * time.Millisecond
 	var worst struct {
@@ -98,6 +99,7 @@ func (b *bench) tpch() {
 	b.report.faster(work, totals[eider], totals[pyiceberg], 1)
 	b.report.faster(work+"; the rival only reads the columns", totals[eider], totals[icebergGo], 1)
 	b.report.faster(work, totals[eider], totals[trino], 1)
+	b.report.againstEngines(work, totals[eider], totals, 1)
 }
 
 // deleted picks one row in twenty of lineitem, from all over the table.
@@ -106,20 +108,24 @@ const deleted = "hash(l_orderkey, l_linenumber) % 20 = 0"
 func (b *bench) tpchWithDeletes() {
 	const clean = "the clean table"
 	whole := b.eider(b.tpchLake())
-	thinned := b.eider(b.kept(fmt.Sprintf("tpch-%g-deletes", b.scale), func(dir string) {
+	lake := b.kept(fmt.Sprintf("tpch-%g-deletes", b.scale), func(dir string) {
 		session := b.copyTPCH("--lake", dir)
 		sql(session, "DELETE FROM lineitem WHERE %s", deleted)
-	}))
+	})
 	judge := b.bareOver(whole)
 	must(judge.Send("CREATE OR REPLACE VIEW lineitem AS FROM " + parquetOf(whole, "lineitem") + " WHERE NOT " + deleted))
-	totals := b.raceQueries(b.tpchQueries(whole), []entrant{running(eider, thinned, unchanged), func(q query) contestant {
+	entrants := []entrant{running(eider, b.eider(lake), unchanged), func(q query) contestant {
 		c := runs(clean, whole, q.text)
 		c.answerless = true
 		return c
-	}}, func(q query, _ map[string]result, answer peer.Rows) {
+	}}
+	entrants = append(entrants, b.queriesOn(b.engines(b.eider(lake), lake, lake))...)
+	totals := b.raceQueries(b.tpchQueries(whole), entrants, func(q query, _ map[string]result, answer peer.Rows) {
 		expectSame(q.name+": eider and "+duckDB, answer, must(judge.Send(asText(q.text))))
 	})
-	b.report.atMost(b.tpchTitle()+", 5% of `lineitem` deleted", totals[eider], totals[clean], 1.20)
+	work := b.tpchTitle() + ", 5% of `lineitem` deleted"
+	b.report.atMost(work, totals[eider], totals[clean], 1.20)
+	b.report.againstEngines(work, totals[eider], totals, 1)
 }
 
 // copyTPCH returns a session in another lake, to which it has copied the tables.

@@ -88,9 +88,9 @@ func parseAnswer(text string) peer.Rows {
 
 var average, aliasInGroupBy = regexp.MustCompile(`avg\((\w+)\)`), regexp.MustCompile(`GROUP BY\s+supplier_no`)
 
-// forTrino takes averages as doubles, as DuckDB does. Trino would round them, and so choose other rows.
-// Nor can it group by an alias, as Q15 does.
-func (q query) forTrino() string {
+// withDoubleAverages takes averages as DuckDB does. Trino and Spark would round them, and so choose other rows.
+// Nor can Trino group by an alias, as Q15 does.
+func (q query) withDoubleAverages() string {
 	return aliasInGroupBy.ReplaceAllString(average.ReplaceAllString(q.text, "avg(CAST($1 AS double))"), "GROUP BY l_suppkey")
 }
 
