@@ -118,5 +118,9 @@ func sameValue(a, b string) bool {
 	_, fractionA, _ := strings.Cut(a, ".")
 	_, fractionB, _ := strings.Cut(b, ".")
 	digits := max(2, min(len(fractionA), len(fractionB)))
-	return math.Abs(x-y) <= max(1e-12*math.Abs(x), 0.51*math.Pow10(-digits))
+	drift := 1e-12
+	if digits > 9 { // They are doubles, and Spark adds millions of those up without compensation.
+		drift = 1e-10
+	}
+	return math.Abs(x-y) <= max(drift*math.Abs(x), 0.51*math.Pow10(-digits))
 }
