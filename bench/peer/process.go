@@ -42,10 +42,13 @@ type Process struct {
 func start(name string, cmd *exec.Cmd, first func(*Process) (Rows, error)) (*Process, error) {
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
-	log, logErr := os.CreateTemp(cmd.Dir, name+"-*.log")
+	log, err := os.CreateTemp(cmd.Dir, name+"-*.log")
+	if err != nil {
+		return nil, fmt.Errorf("start %s: %w", name, err)
+	}
 	defer log.Close()
 	cmd.Stderr = log
-	if err := errors.Join(inErr, outErr, logErr, cmd.Start()); err != nil {
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
 		return nil, fmt.Errorf("start %s: %w", name, err)
 	}
 	p := &Process{name: name, cmd: cmd, in: in, out: bufio.NewReader(out), log: log.Name()}

@@ -46,10 +46,10 @@ func (id Identifier) Ident() catalog.Ident {
 	return catalog.Ident{Namespace: id.Namespace.String(), Name: id.Name}
 }
 
-// The bodies that concern the catalog as a whole.
 // FileMissing opens the message of a 404 for a table that exists, but whose metadata file does not. The file's name follows.
 const FileMissing = "Failed to open input stream for file: "
 
+// The bodies that concern the catalog as a whole.
 type (
 	// ErrorResponse comes with every status from 400 up.
 	ErrorResponse struct {
