@@ -27,6 +27,16 @@ type Administration interface {
 	Run(ctx context.Context, c Command) (*Reply, error)
 	// AuditLog returns up to limit entries with ids below before, newest first.
 	AuditLog(ctx context.Context, before int64, limit int) ([]Entry, error)
+	// QueryHistory is the same for the statements that servers have run.
+	QueryHistory(ctx context.Context, before int64, limit int) ([]Query, error)
+}
+
+// Query is one row of the query history.
+type Query = sqlcat.Query
+
+// QueryHistory implements Administration.
+func (r Rules) QueryHistory(ctx context.Context, before int64, limit int) ([]Query, error) {
+	return r.Queries(ctx, "", before, limit)
 }
 
 // MaxAuditPage is the most entries that one call of AuditLog may ask for.
@@ -43,18 +53,23 @@ type Verb string
 
 // The verbs.
 const (
-	CreateUser  Verb = "create_user"
-	DropUser    Verb = "drop_user"
-	ResetSecret Verb = "reset_secret"
-	CreateRole  Verb = "create_role"
-	DropRole    Verb = "drop_role"
-	GrantRole   Verb = "grant_role"
-	RevokeRole  Verb = "revoke_role"
-	Grant       Verb = "grant"
-	Revoke      Verb = "revoke"
-	ShowGrants  Verb = "show_grants"
-	ShowUsers   Verb = "show_users"
-	ShowRoles   Verb = "show_roles"
+	CreateUser   Verb = "create_user"
+	DropUser     Verb = "drop_user"
+	ResetSecret  Verb = "reset_secret"
+	CreateRole   Verb = "create_role"
+	DropRole     Verb = "drop_role"
+	GrantRole    Verb = "grant_role"
+	RevokeRole   Verb = "revoke_role"
+	Grant        Verb = "grant"
+	Revoke       Verb = "revoke"
+	CreatePolicy Verb = "create_policy"
+	DropPolicy   Verb = "drop_policy"
+	SetPolicy    Verb = "set_policy"
+	UnsetPolicy  Verb = "unset_policy"
+	ShowPolicies Verb = "show_policies"
+	ShowGrants   Verb = "show_grants"
+	ShowUsers    Verb = "show_users"
+	ShowRoles    Verb = "show_roles"
 )
 
 // Command is one statement about access rules.
@@ -67,6 +82,8 @@ type Command struct {
 	Privileges []Privilege `json:"privileges,omitempty"`
 	Schema     string      `json:"schema,omitempty"`
 	Table      string      `json:"table,omitempty"`
+	// Policy is for the verbs on policies, of which Names holds one.
+	Policy *PolicyChange `json:"policy,omitempty"`
 }
 
 // Shows reports whether the command changes nothing.
@@ -91,6 +108,7 @@ var changes = map[Verb]func(change) string{
 	CreateUser: change.createUser, DropUser: change.dropUser, ResetSecret: change.resetSecret,
 	CreateRole: change.createRole, DropRole: change.dropRole, GrantRole: change.grantRole, RevokeRole: change.revokeRole,
 	Grant: change.grant, Revoke: change.revoke,
+	CreatePolicy: change.createPolicy, DropPolicy: change.dropPolicy, SetPolicy: change.setPolicy, UnsetPolicy: change.unsetPolicy,
 }
 
 const maxNameLength = 128
@@ -110,10 +128,10 @@ func (r Rules) Run(ctx context.Context, c Command) (*Reply, error) {
 		return r.show(ctx, c)
 	}
 	run := changes[c.Verb]
-	if run == nil || len(c.Names) == 0 {
+	if run == nil || len(c.Names) == 0 || strings.HasSuffix(string(c.Verb), "_policy") && c.Policy == nil {
 		return nil, failure.Invalid.Errorf("%q with %d names is not a command", c.Verb, len(c.Names))
 	}
-	if c.Table != "" {
+	if c.Table != "" && c.Schema != "" {
 		if err := r.ReviewGrantsOn(ctx, Object{Namespace: c.Schema, Name: c.Table}); err != nil {
 			return nil, err
 		}

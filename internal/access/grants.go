@@ -17,6 +17,12 @@ func (c change) object() Object {
 	switch {
 	case len(c.Privileges) == 0 || slices.ContainsFunc(c.Privileges, func(p Privilege) bool { return p != All && !slices.Contains(partsOfAll, p) }):
 		c.Fail(failure.Invalid.Errorf("the privileges are SELECT, MODIFY, CREATE and ALL"))
+	case o.Namespace == "" && o.Name != "":
+		if !c.Exists(`SELECT 1 FROM eider_volumes WHERE catalog_name = ?1 AND volume_name = ?2`, o.Name) {
+			c.Fail(errMissing(o))
+		} else if !slices.Equal(c.Privileges, []Privilege{Select}) {
+			c.Fail(failure.Invalid.Errorf("the one privilege on an external volume is SELECT"))
+		}
 	case o.Name != "" && slices.Contains(c.Privileges, Create):
 		c.Fail(failure.Invalid.Errorf("CREATE is granted on a schema or on the catalog, not on %s", Mention(o)))
 	case o.Name != "" && !c.HasObject(o):
@@ -96,6 +102,10 @@ func (r Rules) show(ctx context.Context, c Command) (*Reply, error) {
 				reply.Rows = append(reply.Rows, row[:1])
 			}
 		}
+	case ShowPolicies:
+		reply.Columns = []string{"name", "kind", "parameters", "body", "applied_to", "schema"}
+		reply.Rows, err = r.QuerySessions(ctx, `SELECT name, CASE WHEN masks = 1 THEN 'MASKING' ELSE 'ROW ACCESS' END, parameters, body, label, namespace
+			FROM eider_policies AS p LEFT JOIN eider_rules AS r ON r.catalog_name = ?1 AND policy = name WHERE p.catalog_name = ?1`)
 	case ShowGrants:
 		reply.Columns = []string{"grantee", "privilege", "object_type", "object"}
 		reply.Rows, err = r.grants(ctx, principals, c.Names)

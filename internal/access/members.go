@@ -79,6 +79,7 @@ func (c change) resetSecret() string {
 	for _, row := range c.Query(`UPDATE eider_principals SET secret_hash = ?3 WHERE catalog_name = ?1 AND name = ?2 RETURNING client_id`, name, hash(secret)) {
 		c.reply.Rows = append(c.reply.Rows, []string{row[0], secret})
 	}
+	keepVerifier(c.Writer, name, secret)
 	return quoted(name)
 }
 
@@ -98,6 +99,7 @@ func (c change) drop(name string) string {
 	for _, rows := range []string{
 		"eider_principals WHERE name = ?2", "eider_members WHERE ?2 IN (member, role)", "eider_grants WHERE grantee = ?2",
 		"eider_leftover_readers WHERE grantee = ?2", "eider_tokens WHERE principal = ?2", "eider_requests WHERE principal = ?2",
+		"eider_queries WHERE principal = ?2", "eider_secure_views WHERE maker = ?2",
 	} {
 		c.Exec("DELETE FROM "+rows+" AND catalog_name = ?1", name)
 	}

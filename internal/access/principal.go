@@ -20,12 +20,17 @@ const (
 	All    Privilege = "ALL"
 )
 
-// Object is a table or a view; with no name, a schema; with neither, the catalog.
+// Object is a table or a view; with no name, a schema; with neither, the catalog. One with only a name is an external volume.
 type Object = catalog.Ident
+
+// OnVolume is the object of a grant on a volume.
+func OnVolume(v catalog.Volume) Object { return Object{Name: v.Name} }
 
 // Describe gives an object's kind and name, as in a GRANT.
 func Describe(o Object) (kind, name string) {
 	switch {
+	case o.Namespace == "" && o.Name != "":
+		return "EXTERNAL VOLUME", quoted(o.Name)
 	case o.Namespace == "":
 		return "CATALOG", ""
 	case o.Name == "":
@@ -59,6 +64,7 @@ type grant struct {
 // Principal is a user with all its grants, its roles' too, as of one moment.
 type Principal struct {
 	Name   string
+	Roles  []string // at any remove, in lower case
 	grants []grant
 }
 
@@ -92,11 +98,11 @@ func heldBy(first string) string {
 		UNION SELECT role FROM eider_members JOIN held ON member = name WHERE catalog_name = ?1) `
 }
 
-// principalQuery gives the grants of the principal that first selects, and a row with its name.
+// principalQuery gives the grants of the principal that first selects, a row with its name, and one for each principal that it holds.
 func principalQuery(first string) string {
 	return heldBy(first) + `SELECT privilege, namespace, table_name, CASE WHEN ` + sqlcat.GrantInDoubt + ` THEN 'in doubt' END
 		FROM eider_grants AS g WHERE catalog_name = ?1 AND grantee IN (SELECT name FROM held)
-		UNION ALL SELECT '', name, '', '' FROM (` + first + `) AS own`
+		UNION ALL SELECT '', name, '', '' FROM (` + first + `) AS own UNION ALL SELECT 'ROLE', name, '', '' FROM held`
 }
 
 const namedPrincipal = `SELECT name FROM eider_principals WHERE catalog_name = ?1 AND name = ?2`
@@ -108,13 +114,22 @@ func principalOf(rows [][]string) *Principal {
 	}
 	p := &Principal{}
 	for _, row := range rows {
-		if row[0] == "" {
+		switch row[0] {
+		case "":
 			p.Name = row[1]
-		} else {
+		case "ROLE":
+			p.Roles = append(p.Roles, strings.ToLower(row[1]))
+		default:
 			p.grants = append(p.grants, grant{Privilege(row[0]), Object{Namespace: row[1], Name: row[2]}, row[3] != ""})
 		}
 	}
+	p.Roles = slices.DeleteFunc(p.Roles, func(name string) bool { return name == strings.ToLower(p.Name) })
 	return p
+}
+
+// Named returns a user or a role by its name as it is stored, or nil.
+func (r Rules) Named(ctx context.Context, name string) (*Principal, error) {
+	return r.principal(ctx, namedPrincipal, name)
 }
 
 // principal returns the one that first selects, or nil. It has no grant that was made for an earlier table of the same name.

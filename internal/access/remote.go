@@ -13,6 +13,7 @@ import (
 const (
 	CommandRoute = "/eider/v1/access"
 	AuditRoute   = "/eider/v1/audit"
+	QueriesRoute = "/eider/v1/queries"
 	VolumesRoute = "/eider/v1/volumes"
 )
 
@@ -48,6 +49,12 @@ func (r Remote) Run(ctx context.Context, c Command) (*Reply, error) {
 func (r Remote) AuditLog(ctx context.Context, before int64, limit int) (entries []Entry, err error) {
 	err = r.Call(ctx, http.MethodGet, fmt.Sprintf("%s?before=%d&limit=%d", AuditRoute, before, limit), nil, &entries)
 	return entries, onlyOurs(err)
+}
+
+// QueryHistory implements Administration.
+func (r Remote) QueryHistory(ctx context.Context, before int64, limit int) (queries []Query, err error) {
+	err = r.Call(ctx, http.MethodGet, fmt.Sprintf("%s?before=%d&limit=%d", QueriesRoute, before, limit), nil, &queries)
+	return queries, onlyOurs(err)
 }
 
 // Volumes implements catalog.VolumeKeeper.

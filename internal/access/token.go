@@ -89,6 +89,7 @@ func (r Rules) issue(ctx context.Context, action string, lifetime time.Duration,
 		r.By.Principal = rows[0][0]
 		w.Exec(`DELETE FROM eider_tokens WHERE catalog_name = ?1 AND expires_ms <= ?2`, now.UnixMilli())
 		w.Exec(`INSERT INTO eider_tokens VALUES (?1, ?2, ?3, ?4, ?5)`, hash(token), r.By.Principal, now.Add(lifetime).UnixMilli(), sqlcat.Number(rows[0][1]))
+		keepVerifier(w, r.By.Principal, token)
 		w.Audit(r.By.Did(action, ""))
 	})
 	if err != nil {

@@ -53,7 +53,46 @@ type Table struct {
 	Moved func(string) string
 	// Reply is what a REST catalog said beside the metadata; nil for other catalogs.
 	Reply *Reply
+	// Terms is nil unless a server has given the table to one of its users' sessions.
+	Terms Terms
 }
+
+// Terms are what a server asks of a session that holds a table.
+type Terms interface {
+	// MayWrite refuses a user who may not change the table, and a folder that is not the table's.
+	MayWrite(folder string) error
+	// NoteRead is told of each snapshot that is read, for the audit log.
+	NoteRead(*iceberg.Snapshot)
+	// Rules lists the policies that bind the user on the table.
+	Rules() []Rule
+}
+
+// Policy is an expression that masks a column's values, or says which rows may be seen.
+type Policy struct {
+	Name  string `json:"name"`
+	Masks bool   `json:"masks,omitempty"`
+	// Parameters and Body are SQL, whose names are looked for in Namespace.
+	Parameters string `json:"parameters,omitempty"`
+	Body       string `json:"body,omitempty"`
+	Namespace  string `json:"namespace,omitempty"`
+}
+
+// Rule is a policy on a table. Fields are the ids of the columns that are its arguments.
+type Rule struct {
+	Policy
+	Fields []int
+}
+
+// Rules is nil for a table on which no policy binds the user.
+func (t Table) Rules() []Rule {
+	if t.Terms == nil {
+		return nil
+	}
+	return t.Terms.Rules()
+}
+
+// SecureProperty marks a view that is read with its maker's rights. Who that is, the catalog's database says: a property can be forged.
+const SecureProperty = "eider.secure"
 
 // Reply is the rest of a REST catalog's answer about a table, with all secrets redacted.
 type Reply struct {

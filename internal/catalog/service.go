@@ -21,7 +21,7 @@ type Service interface {
 	NamespacesIn(ctx context.Context, parent string) ([]string, error)
 }
 
-// Creator is a Service that has the last word on a new table's location and ids.
+// Creator is a catalog that has the last word on a new table's location and ids.
 type Creator interface {
 	// Create returns the table that the service makes of a draft, whose Location may be empty.
 	// A table that is staged exists only after a commit that asserts its creation. Any other exists already.
@@ -73,7 +73,11 @@ func AbilitiesOf(ctx context.Context, c Catalog) (Abilities, error) {
 	if service, ok := c.(Service); ok {
 		return service.Abilities(ctx)
 	}
-	return Abilities{Atomic: true, MultiTable: true, Asserts: true, Views: true, Rename: true, Register: true, Rewrite: true, NestedNamespaces: true, NamespaceProperties: true}, nil
+	_, chooses := c.(Creator)
+	return Abilities{
+		Atomic: true, MultiTable: true, Asserts: true, Views: true, Rename: true, Register: true, Rewrite: true, NestedNamespaces: true, NamespaceProperties: true,
+		ChoosesLocation: chooses,
+	}, nil
 }
 
 // cancelGrace is how long a change that is under way has, after a cancellation, to say how it ended.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -17,17 +18,20 @@ import (
 )
 
 func newConnectCommand(std streams, flags *settings) *cobra.Command {
-	return &cobra.Command{
+	var address, user string
+	command := &cobra.Command{
 		Use:   "connect ENGINE",
 		Short: "Print the settings with which another engine opens these tables",
 		Long: `Print the settings with which another engine opens the tables of --lake or --catalog.
 
-ENGINE is one of ` + strings.Join(connect.Engines, ", ") + `. The settings hold no secret, and nothing is contacted.`,
+ENGINE is one of ` + strings.Join(connect.Engines, ", ") + `; or one of the SQL clients ` + strings.Join(connect.Clients, ", ") + `,
+which connect to eider serve --postgres. The settings hold no secret, and nothing is contacted.`,
 		Example: `  eider connect pyiceberg > ~/.pyiceberg.yaml
-  eider connect trino --catalog http://127.0.0.1:8181 > etc/catalog/lake.properties`,
+  eider connect trino --catalog http://127.0.0.1:8181 > etc/catalog/lake.properties
+  eider connect dbt --postgres lake.example:5433 --user ana > ~/.dbt/profiles.yml`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return fmt.Errorf("name one engine: %s", strings.Join(connect.Engines, ", "))
+				return fmt.Errorf("name one engine: %s", strings.Join(slices.Concat(connect.Engines, connect.Clients), ", "))
 			}
 			return nil
 		},
@@ -39,7 +43,12 @@ ENGINE is one of ` + strings.Join(connect.Engines, ", ") + `. The settings hold 
 			if err != nil {
 				return err
 			}
-			text, err := connect.Settings(strings.ToLower(args[0]), target)
+			var text string
+			if chosen := strings.ToLower(args[0]); slices.Contains(connect.Clients, chosen) {
+				text, err = connect.ClientSettings(chosen, address, user)
+			} else {
+				text, err = connect.Settings(chosen, target)
+			}
 			if err == nil {
 				_, err = fmt.Fprint(std.out, text)
 			}
@@ -49,6 +58,9 @@ ENGINE is one of ` + strings.Join(connect.Engines, ", ") + `. The settings hold 
 			return nil
 		},
 	}
+	command.Flags().StringVar(&address, "postgres", "127.0.0.1:5433", "for a SQL client: the server's `HOST:PORT`")
+	command.Flags().StringVar(&user, "user", "anonymous", "for a SQL client: the user's `NAME`")
+	return command
 }
 
 func connectTarget(ctx context.Context, given engine.Options) (connect.Target, error) {

@@ -13,15 +13,17 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/eider-lake/eider/internal/server"
+	"github.com/eider-lake/eider/internal/server/postgres"
 )
 
 type serveFlags struct {
 	server.Options
-	listen, certificateFile, keyFile string
-	logFormat                        string
-	logLevel                         slog.Level
+	listen, postgres, certificateFile, keyFile string
+	logFormat                                  string
+	logLevel                                   slog.Level
 }
 
 func newServeCommand(std streams, flags *settings) *cobra.Command {
@@ -30,10 +32,12 @@ func newServeCommand(std streams, flags *settings) *cobra.Command {
 		Use:   "serve",
 		Short: "Serve the lake as an Iceberg REST catalog, with web pages",
 		Long: `Serve the lake, or a SQLite or PostgreSQL catalog, as an Iceberg REST catalog, with web pages at the same address.
+With --postgres, also run SQL for psql, notebooks and BI tools.
 
 While no user is defined it serves loopback only. After CREATE USER, every request needs a token,
 and any other address needs TLS.`,
 		Example: `  eider serve
+  eider serve --postgres 127.0.0.1:5433
   eider serve --catalog postgres://eider@db/lake --warehouse s3://bucket/lake --listen :8181 --tls-cert cert.pem --tls-key key.pem`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -47,6 +51,7 @@ and any other address needs TLS.`,
 	f := command.Flags()
 	f.SortFlags = false
 	f.StringVar(&own.listen, "listen", "127.0.0.1:8181", "listen on `HOST:PORT`; port 0 takes a free one")
+	f.StringVar(&own.postgres, "postgres", "", "also serve SQL by PostgreSQL's protocol on `HOST:PORT`, such as 127.0.0.1:5433")
 	f.StringVar(&own.certificateFile, "tls-cert", "", "serve HTTPS with the certificate chain in `FILE` (PEM)")
 	f.StringVar(&own.keyFile, "tls-key", "", "the certificate's private key, in `FILE` (PEM)")
 	f.BoolVar(&own.Encrypted, "behind-tls-proxy", false, "serve plain HTTP beyond loopback, for a proxy that serves HTTPS")
@@ -55,19 +60,32 @@ and any other address needs TLS.`,
 	f.StringVar(&own.Role, "role-arn", "", "vend keys to each table's folder, by assuming the role `ARN`")
 	f.DurationVar(&own.KeyLifetime, "key-lifetime", time.Hour, "let vended keys expire after `TIME`, from 15m to 12h")
 	f.DurationVar(&own.MaintainEvery, "maintain-every", 0, "do what eider maintain does, with pauses of `TIME`, such as 1h")
+	limits := server.DefaultLimits
+	f.IntVar(&own.SQL.Connections, "sql-connections", limits.Connections, "take at most `N` SQL connections")
+	f.IntVar(&own.SQL.Statements, "sql-statements", limits.Statements, "run `N` statements at once, each with that part of --memory-limit")
+	f.DurationVar(&own.SQL.StatementTime, "sql-timeout", limits.StatementTime, "cancel a statement after `TIME`")
+	f.DurationVar(&own.SQL.IdleTime, "sql-idle-timeout", limits.IdleTime, "end a connection whose transaction is idle for `TIME`")
 	f.StringVar(&own.logFormat, "log-format", "", "log as `json` or text (default text on a terminal, else json)")
 	f.TextVar(&own.logLevel, "log-level", slog.LevelInfo, "log from `LEVEL` up: debug, info, warn or error")
 	return command
 }
 
-func (f *serveFlags) check(ctx context.Context) error {
-	_, port, err := net.SplitHostPort(f.listen)
+func isAddress(ctx context.Context, address string) bool {
+	_, port, err := net.SplitHostPort(address)
 	if err == nil {
 		_, err = net.DefaultResolver.LookupPort(ctx, "tcp", port)
 	}
+	return err == nil
+}
+
+func (f *serveFlags) check(ctx context.Context) error {
 	switch {
-	case err != nil:
+	case !isAddress(ctx, f.listen):
 		return fmt.Errorf("--listen takes HOST:PORT, not %q", f.listen)
+	case f.postgres != "" && !isAddress(ctx, f.postgres):
+		return fmt.Errorf("--postgres takes HOST:PORT, not %q", f.postgres)
+	case f.SQL.Connections < 1 || f.SQL.Statements < 1 || f.SQL.StatementTime <= 0 || f.SQL.IdleTime <= 0:
+		return errors.New("--sql-connections, --sql-statements, --sql-timeout and --sql-idle-timeout must be above zero")
 	case (f.certificateFile == "") != (f.keyFile == ""):
 		return errors.New("--tls-cert and --tls-key go together")
 	case f.TokenLifetime < time.Second:
@@ -102,17 +120,36 @@ func (f *serveFlags) serve(ctx context.Context, std streams) error {
 	if err != nil {
 		return std.refuse(err)
 	}
-	listener, err := s.Listen(ctx, f.listen)
-	if err == nil {
-		scheme := "http"
-		if certificate != nil {
-			scheme = "https"
-		}
-		fmt.Fprintf(std.out, "Serving the catalog and its pages at %s://%s\n", scheme, listener.Addr())
-		err = s.Serve(ctx, listener, certificate)
-	}
-	if err := errors.Join(err, s.Close()); err != nil {
+	if err := errors.Join(f.listenAndServe(ctx, std, s, certificate), s.Close()); err != nil {
 		return std.fail(err)
 	}
 	return nil
+}
+
+func (f *serveFlags) listenAndServe(ctx context.Context, std streams, s *server.Server, certificate *tls.Certificate) error {
+	listener, err := s.Listen(ctx, f.listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	var sql net.Listener
+	if f.postgres != "" {
+		if sql, err = s.Listen(ctx, f.postgres); err != nil {
+			return err
+		}
+	}
+	scheme := "http"
+	if certificate != nil {
+		scheme = "https"
+	}
+	fmt.Fprintf(std.out, "Serving the catalog and its pages at %s://%s\n", scheme, listener.Addr())
+	serving, ctx := errgroup.WithContext(ctx)
+	serving.Go(func() error { return s.Serve(ctx, listener, certificate) })
+	if sql != nil {
+		fmt.Fprintf(std.out, "Serving SQL at postgres://%s/lake\n", sql.Addr())
+		serving.Go(func() error {
+			return (&postgres.Service{Server: s, Certificate: certificate, Log: f.Log}).Serve(ctx, sql)
+		})
+	}
+	return serving.Wait()
 }

@@ -55,7 +55,7 @@ type lake struct {
 func Settings(engine string, t Target) (string, error) {
 	write, known := writers[engine]
 	if !known {
-		return "", failure.Invalid.Errorf("unknown engine %q; choose from %s", engine, strings.Join(Engines, ", "))
+		return "", failure.Invalid.Errorf("unknown engine %q; choose from %s", engine, strings.Join(slices.Concat(Engines, Clients), ", "))
 	}
 	l, err := parse(t)
 	if err = cmp.Or(err, l.suits(engine)); err != nil {

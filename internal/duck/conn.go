@@ -77,17 +77,17 @@ func (c *Conn) textConn() (*Conn, error) {
 	return c.caster, err
 }
 
-// ZoneChanged must be called after the connection's time zone or calendar was set.
-func (c *Conn) ZoneChanged(ctx context.Context) error {
+// ZoneChanged must be called after the connection's time zone or calendar was set. It returns the two.
+func (c *Conn) ZoneChanged(ctx context.Context) ([]any, error) {
 	caster, err := c.textConn()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	settings, err := c.Table(ctx, "SELECT current_setting('TimeZone'), current_setting('Calendar')", nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return caster.Exec(ctx, "SET TimeZone = "+syntax.Quote(settings[0][0].(string))+"; SET Calendar = "+syntax.Quote(settings[0][1].(string)))
+	return settings[0], caster.Exec(ctx, "SET TimeZone = "+syntax.Quote(settings[0][0].(string))+"; SET Calendar = "+syntax.Quote(settings[0][1].(string)))
 }
 
 // watch interrupts the connection if ctx ends before stop is called.

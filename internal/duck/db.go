@@ -22,6 +22,8 @@ type Config struct {
 	Threads     int    // 0 for every core
 	SpillDir    string
 	Cache       *cache.Cache
+	// Within, if not nil, lists the only folders in which DuckDB touches files. Its settings are then locked, but for those that eider changes itself.
+	Within []string
 }
 
 // DB is a DuckDB instance. It is safe for concurrent use.
@@ -70,11 +72,25 @@ func Open(c Config) (*DB, error) {
 		return nil, failure.Invalid.Errorf("cannot start DuckDB: %s", message)
 	}
 	// Every file that DuckDB reads is local. And with no asynchronous thread to fetch ahead, a recursive CTE over Parquet can wait for ever.
-	if err := cmp.Or(db.withConn(db.registerFunctions), db.Exec(context.Background(), "SET GLOBAL disable_parquet_prefetching = true")); err != nil {
+	if err := cmp.Or(db.withConn(db.registerFunctions), db.Exec(context.Background(), "SET GLOBAL disable_parquet_prefetching = true"), db.confine(c.Within)); err != nil {
 		db.Close()
 		return nil, err
 	}
 	return db, nil
+}
+
+func (db *DB) confine(folders []string) error {
+	if folders == nil {
+		return nil
+	}
+	quoted := make([]string, len(folders))
+	for i, folder := range folders {
+		quoted[i] = syntax.Quote(folder)
+	}
+	return db.Exec(context.Background(), "SET allowed_directories = ["+commaJoin(quoted)+`]; SET enable_external_access = false; SET GLOBAL TimeZone = 'UTC';
+		SET allowed_configs = ['disabled_optimizers', 'explain_output', 'memory_limit', 'search_path', 'TimeZone', 'Calendar',
+			'errors_as_json', 'enable_progress_bar', 'enable_progress_bar_print'];
+		SET lock_configuration = true`)
 }
 
 // Close ends the instance. Its connections must have been closed.

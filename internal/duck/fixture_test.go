@@ -58,7 +58,8 @@ func newBench(t *testing.T) bench {
 	must(t, err)
 	t.Cleanup(conn.Close)
 	must(t, conn.Exec(t.Context(), "SET TimeZone = 'Asia/Kathmandu'"))
-	must(t, conn.ZoneChanged(t.Context()))
+	_, err = conn.ZoneChanged(t.Context())
+	must(t, err)
 	return bench{t, db, conn}
 }
 

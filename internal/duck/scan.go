@@ -157,8 +157,8 @@ func failing(kind failure.Kind, message string) string {
 // Shape is a query with the scan's columns, for binding only: it fails if it is run.
 func (q *Scan) Shape() string {
 	// A constant NULL would let DuckDB drop the scan, and with it the failure.
-	return q.selectList(func(f iceberg.Field) string { return Cast("v", f.Type) }) +
-		" FROM (SELECT CASE WHEN range < 0 THEN '' END AS v FROM range(2) WHERE " + failing(failure.Invalid, unplanned) + " = '')"
+	return q.selectList(func(f iceberg.Field) string { return Cast(`"eider$v"`, f.Type) }) + // A macro's parameter cannot share a column's name.
+		` FROM (SELECT CASE WHEN range < 0 THEN '' END AS "eider$v"` + " FROM range(2) WHERE " + failing(failure.Invalid, unplanned) + " = '')"
 }
 
 // IsUnplanned reports whether the error comes from running a Shape.

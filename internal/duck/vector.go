@@ -121,7 +121,7 @@ func newVector(v capi.Vector, t *valueType) vector {
 	case capi.TypeMap:
 		result.children = newVector(capi.ListVectorGetChild(v), &valueType{id: capi.TypeStruct, children: t.children}).children
 	}
-	if result.children != nil || t.decodable() {
+	if result.children != nil || t.decodable() || t.id == capi.TypeInterval {
 		result.data = capi.VectorGetData(v)
 	}
 	return result

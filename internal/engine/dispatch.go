@@ -19,11 +19,14 @@ type attempt struct {
 }
 
 func (a *attempt) run() (*query.Result, error) {
+	if err := a.admit(); err != nil {
+		return nil, err
+	}
 	parsed, parseErr := syntax.Parse(a.Tokens)
 	if a.Explain != nil && !a.hasPlan(parsed) {
 		return nil, query.ErrNoPlan
 	}
-	if parsed != nil {
+	if parsed != nil || a.Lakes.Host != nil { // A guest's protocol may have left some out.
 		duck.NameParameters(a.Tokens)
 	}
 	switch parsed.(type) {
@@ -67,6 +70,9 @@ func (a *attempt) runOnTable(parsed syntax.Statement, name syntax.Name, parseErr
 		return nil, parseErr
 	case o.Part != "":
 		return nil, failure.Invalid.Errorf("%s is a metadata table, and cannot be changed", name)
+	}
+	if err := a.admitChange(parsed, o); err != nil {
+		return nil, err
 	}
 	switch s := parsed.(type) {
 	case *syntax.Insert:

@@ -108,6 +108,10 @@ type (
 	Browsed = report.Browsed
 	// Undone is what Undo did.
 	Undone = proc.Undone
+	// Habits are what a session has set.
+	Habits = query.Habits
+	// Shape is what a statement takes and gives.
+	Shape = duck.Shape
 	// Interceptor wraps what an engine calls.
 	Interceptor = lake.Interceptor
 )

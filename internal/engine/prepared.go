@@ -15,6 +15,11 @@ import (
 
 // prepare keeps a statement as text. DuckDB's own PREPARE would keep a plan, and so the files of one moment.
 func (a *attempt) prepare(s *syntax.Prepare) error {
+	if a.Tokens = s.Body; a.Lakes.Host != nil {
+		if err := a.admit(); err != nil {
+			return err
+		}
+	}
 	parsed, err := syntax.Parse(s.Body)
 	switch parsed.(type) {
 	case *syntax.Prepare, *syntax.Execute:

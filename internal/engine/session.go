@@ -24,6 +24,7 @@ type Session struct {
 	prepared map[string]syntax.Tokens
 	open     *query.Result // the last result, while it streams
 	settling atomic.Bool   // the statement may have begun to commit or to clean up
+	keeps    bool          // a guest may have made something temporary
 }
 
 // Session starts a session in lake.default.
@@ -38,7 +39,9 @@ func (e *Engine) Session(ctx context.Context) (*Session, error) {
 // Close ends the session, and rolls back its transaction.
 func (s *Session) Close() error {
 	s.open.Close()
-	s.state.Disconnect()
+	if s.state.Disconnect(); s.engine.lakes.Host != nil {
+		return s.engine.Close()
+	}
 	return nil
 }
 

@@ -78,6 +78,8 @@ func (l *Lake) Administration() (access.Administration, error) {
 	switch c := l.stored.(type) {
 	case *sqlcat.Catalog:
 		return access.Rules{Catalog: c, By: sqlcat.LocalActor()}, nil
+	case Host:
+		return c, nil
 	case access.Caller:
 		return access.Remote{Caller: c}, nil
 	}

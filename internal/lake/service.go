@@ -75,8 +75,11 @@ func (r *Resolver) AskAhead(names []syntax.Name, base Place) error {
 	return nil
 }
 
-// Forbidden returns a service's refusal, if that is why a name was not found.
+// Forbidden returns a service's or a host's refusal, if that is why a name was not found.
 func (r *Resolver) Forbidden(name syntax.Name, base Place) error {
+	if r.Lakes.Host != nil {
+		return r.hostRefusal(name, base)
+	}
 	if l, id := r.spelledAt(name, base); l != nil {
 		return r.Tx.of(l).Forbidden(id)
 	}

@@ -23,6 +23,7 @@ type Set struct {
 	Router *routing.Router
 	Store  storage.Store // the router, perhaps wrapped
 	Cache  *cache.Cache
+	Host   Host // nil unless the set is a guest's
 
 	config  Config
 	mutex   sync.Mutex

@@ -41,7 +41,14 @@ func (r *Resolver) LoadTable(o *Object) (*table.Table, error) {
 	if _, err := r.Tx.Upkeep(o.Lake, "table "+o.String()); err != nil {
 		return nil, err
 	}
-	return r.Described(o)
+	t, err := r.Described(o)
+	if err == nil && t.Terms != nil {
+		if err := RefuseBound(t); err != nil {
+			return nil, err
+		}
+		t.Terms.NoteRead(t.Current().Snapshot)
+	}
+	return t, err
 }
 
 // Former returns what a name may have meant in earlier snapshots, though it means nothing now; or nil.
@@ -56,6 +63,9 @@ func (r *Resolver) Former(name syntax.Name, base Place) (*Object, format.Table) 
 
 // OpenPath returns a table by its path. The transaction sees one state, however often it names the path.
 func (r *Resolver) OpenPath(locator table.Locator) (*table.Table, error) {
+	if r.Lakes.Host != nil {
+		return nil, ErrNoFiles
+	}
 	if locator.Version == "" {
 		if t, err := r.tableAt(locator.Path); t != nil || err != nil {
 			return t, err

@@ -15,6 +15,7 @@ import (
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // pass says what DuckDB is binding a query for, and so what a table stands for.
@@ -93,7 +94,7 @@ func (st *Statement) plan(sources []*Source, usages map[*duck.StandIn]duck.Usage
 	defer st.Report("running")
 	err := table.ForEach(st.Ctx, sources, func(ctx context.Context, s *Source) error {
 		usage := usages[s.standIn]
-		if skipping {
+		if usage.Limited = usage.Limited && !st.veiled; skipping { // A barrier looks like a LIMIT.
 			usage.Filter = iceberg.And(usage.Filter, s.Within)
 		}
 		plan, err := s.rows.Plan(ctx, s.version, usage.Filter)
@@ -110,6 +111,9 @@ func (st *Statement) plan(sources []*Source, usages map[*duck.StandIn]duck.Usage
 	})
 	for i := 0; i < len(sources) && err == nil; i++ {
 		s := sources[i]
+		if terms := s.table.Terms; terms != nil {
+			terms.NoteRead(s.version.Snapshot)
+		}
 		if st.reads = append(st.reads, read{s, s.Scan.Plan, note}); st.Explain == nil && !s.OnlyMoved {
 			st.Tx.Rely(s.rows, s.version, s.Scan.Plan, s.IsTarget)
 		}
@@ -162,6 +166,24 @@ func (st *Statement) ShapeOf(sql string) (*duck.Rows, error) {
 		return nil, err
 	}
 	return prepared.Run(st.Ctx, false)
+}
+
+// Shape says what a query takes and gives, and reads no rows unless its columns depend on them.
+func (st *Statement) Shape(tokens syntax.Tokens) (duck.Shape, error) {
+	sql, err := st.SQL(tokens)
+	if err != nil {
+		return duck.Shape{}, err
+	}
+	parsed, err := st.parse(sql)
+	if err != nil {
+		return duck.Shape{}, err
+	}
+	if st.enter(shaping); parsed.Simple() && !st.noProbe {
+		return parsed.Shape(st.Ctx)
+	}
+	parsed.Close()
+	columns, err := st.ColumnsOf(sql)
+	return duck.Shape{Columns: columns}, err
 }
 
 // bindShape binds SQL that will read no rows. A PIVOT has to, for its columns.

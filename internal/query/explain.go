@@ -26,7 +26,9 @@ func (st *Statement) Explained(sql string) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	bound.Close()
+	if bound.Close(); st.veiled {
+		return nil, failure.Denied.Errorf("EXPLAIN would tell of what a policy or a secure view hides")
+	}
 	st.enter(planning)
 	rows, err := st.Conn.Table(st.Ctx, st.Explain.Prefix.String()+" "+sql, st.Parameters)
 	if err != nil {

@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -86,8 +87,8 @@ func (w *rewriter) macroCalls() error {
 func (st *Statement) loadMacro(o *lake.Object, name string, within []string) error {
 	if slices.Contains(within, o.String()) || len(within) >= maxViewDepth {
 		return failure.Invalid.Errorf("macro %s calls itself, or views and macros nest more than %d deep", lake.MacroName(o), maxViewDepth)
-	} else if st.macros[name] {
-		return nil
+	} else if err := refuseInPolicy(within, o); err != nil || st.macros[name] {
+		return err
 	} else if st.resolving {
 		return failure.Unsupported.Errorf("macro %s cannot be reached by way of query or query_table; name it, or the view that calls it", lake.MacroName(o))
 	}
@@ -99,6 +100,13 @@ func (st *Statement) loadMacro(o *lake.Object, name string, within []string) err
 	if err != nil || len(definition) == 0 {
 		return failure.Corrupt.Errorf("macro %s has no definition that eider can read", lake.MacroName(o))
 	}
+	if definition, err = st.AdmitAfter("CREATE MACRO m", definition); err != nil {
+		return fmt.Errorf("macro %s: %w", lake.MacroName(o), err)
+	}
+	if st.acting != "" { // As an ordinary view does, it reads with the session's own rights.
+		defer st.actAs("")()
+		o = st.Lakes.Own().Object(o.Namespace, o.Name)
+	}
 	return st.define(o, name, definition, append(slices.Clip(within), o.String()))
 }
 
@@ -106,6 +114,9 @@ func (st *Statement) define(o *lake.Object, name string, definition syntax.Token
 	base, quoted := o.Lake.Place(o.Namespace), syntax.ForceQuote(name)
 	create := slices.Concat(syntax.Words("CREATE OR REPLACE TEMP MACRO "+quoted), definition)
 	if outside, err := st.checkLasting("macro "+lake.MacroName(o), create, base); outside != nil || err != nil {
+		if err == nil {
+			err = st.Forbidden(outside, base)
+		}
 		return cmp.Or(err, failure.NotFound.Errorf("macro %s reads table %s, which is not in an Iceberg or DuckLake catalog; only a TEMP one can read DuckDB's own tables", lake.MacroName(o), outside.Quoted()))
 	}
 	expanded, err := st.expand(create, base, within)

@@ -29,6 +29,9 @@ func (s *spooled) remove() {
 
 // SpoolPipes makes the statement read a file wherever it reads a pipe, such as /dev/stdin.
 func (st *Statement) SpoolPipes() error {
+	if st.Lakes.Host != nil {
+		return nil
+	}
 	var edits []syntax.Edit
 	for i, t := range st.Tokens {
 		read := st.Tokens.At(i-1).Is("FROM", "JOIN") || st.Tokens.At(i-1).Is("(") && strings.HasPrefix(strings.ToLower(st.Tokens.At(i-2).Text), "read_")

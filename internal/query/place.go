@@ -39,6 +39,8 @@ func (st *Statement) Use(name syntax.Name) error {
 		return err
 	case p.Lake != nil && !exists:
 		return st.NoSuchSchema(p)
+	case p.Lake == nil && st.Lakes.Host != nil:
+		return st.NoSuchSchema(st.Lakes.Own().Place(name.String()))
 	case p.Lake == nil:
 		if p, err = st.OwnSchema(name); err != nil {
 			return err

@@ -90,6 +90,14 @@ func (r *Result) NextValues() ([]any, error) {
 	return row, r.ended(err)
 }
 
+// Next moves to the next row of a query, and returns the rows from which to read its values; or io.EOF.
+func (r *Result) Next() (*duck.Rows, error) {
+	if r.rows == nil {
+		return nil, io.EOF
+	}
+	return r.rows, r.ended(r.rows.Next())
+}
+
 func (r *Result) passCount() error {
 	if !r.isCount || r.passed {
 		return io.EOF

@@ -55,7 +55,7 @@ func (st *Statement) expand(tokens syntax.Tokens, base lake.Place, within []stri
 	}
 	w := &rewriter{Statement: st, base: base, within: within, tree: tree}
 	w.replaced, w.owners, w.pointed = map[*ast.Table]*replacedTable{}, map[*ast.Column]*replacedTable{}, map[*ast.Column]*replacedTable{}
-	for _, step := range []func() error{w.prepare, w.tables, w.macroCalls, w.settingCalls, w.qualifiers} {
+	for _, step := range []func() error{w.prepare, w.tables, w.macroCalls, w.settingCalls, w.userCalls, w.qualifiers} {
 		if err := step(); err != nil {
 			return "", err
 		}
@@ -183,6 +183,9 @@ func (w *rewriter) objectReplacement(t *ast.Table, o *lake.Object) (*Replacement
 	}
 	arguments = append(objectArguments(o), arguments...)
 	r := Scanning("table", arguments...)
+	if w.acting != "" {
+		r = Scanning("table", append(slices.Clip(arguments), "'as'", syntax.Quote(w.acting))...)
+	}
 	switch keyword := w.describedBy(t); {
 	case keyword >= 0 && len(arguments) == 2 && o.Part == "":
 		w.edit(keyword, t.End, "FROM "+SourceCall("describe", arguments...))

@@ -42,6 +42,7 @@ type Session struct {
 
 	current  lake.Place
 	settings map[string]string
+	zone     []any
 	phase    atomic.Pointer[string]
 
 	explicit             *lake.Transaction // nil unless BEGIN has run

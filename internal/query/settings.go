@@ -93,7 +93,7 @@ func (st *Statement) RunSet(s *syntax.Set) (*Result, error) {
 	if !own && !storage && !slices.Contains([]string{"search_path", "schema", "cache_local_files", "disabled_optimizers"}, s.Name) {
 		result, err := st.PassThrough()
 		if err == nil && slices.Contains([]string{"timezone", "time", "calendar"}, s.Name) {
-			err = st.Conn.ZoneChanged(st.Ctx)
+			st.zone, err = st.Conn.ZoneChanged(st.Ctx)
 		}
 		return result, err
 	}

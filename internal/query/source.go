@@ -36,6 +36,8 @@ type Source struct {
 	version table.Version
 	object  *lake.Object // if columns may be qualified by its name
 	standIn *duck.StandIn
+	// around, if not empty, is the query that the scan must go through: its text before the scan, and after.
+	around [2]string
 
 	// For the query at hand:
 	sql       string
@@ -45,8 +47,15 @@ type Source struct {
 // Fixed is a source that is a query.
 func Fixed(sql string, err error) (*Source, error) { return &Source{fixed: sql}, err }
 
-// ScanSource reads a version of a table.
+// ScanSource reads a version of a table, if the user may see all of it.
 func ScanSource(rows format.Table, version table.Version) (*Source, error) {
+	if err := lake.RefuseBound(rows.Described()); err != nil {
+		return nil, err
+	}
+	return bareScan(rows, version)
+}
+
+func bareScan(rows format.Table, version table.Version) (*Source, error) {
 	t, columns := rows.Described(), version.Schema.Fields
 	if len(columns) == 0 {
 		return nil, failure.Unsupported.Errorf("table %s has no columns", t.Name)
@@ -96,7 +105,7 @@ func (st *Statement) sourceSQL(arguments []*string) (string, error) {
 	if len(arguments)%2 == 0 || arguments[0] == nil {
 		return "", errOwnUse
 	}
-	key, _ := json.Marshal(arguments) // Strings always encode.
+	key, _ := json.Marshal([]any{st.acting, arguments}) // Strings always encode.
 	s := st.sources[string(key)]
 	if s == nil {
 		opts := Options{}
@@ -114,7 +123,8 @@ func (st *Statement) sourceSQL(arguments []*string) (string, error) {
 	if s.table == nil {
 		return s.fixed, nil
 	}
-	return st.scanSQL(s)
+	sql, err := st.scanSQL(s)
+	return s.around[0] + sql + s.around[1], err
 }
 
 var errOwnUse = failure.Invalid.Errorf("eider_sql is for eider's own use")
@@ -147,6 +157,10 @@ func (st *Statement) ObjectOf(opts Options) (*lake.Object, error) {
 }
 
 func (st *Statement) objectSource(opts Options) (*Source, error) {
+	if deputy := opts.Text("as"); deputy != "" {
+		delete(opts, "as")
+		defer st.actAs(deputy)()
+	}
 	o, err := st.ObjectOf(opts)
 	if failure.Is(err, failure.NotFound) && (opts.Has("ref") || opts.Has("instant")) {
 		if _, past := st.Former(syntax.ParseName(opts.Text("name")), st.Place); past != nil {
@@ -158,9 +172,17 @@ func (st *Statement) objectSource(opts Options) (*Source, error) {
 	} else if o.View && len(opts) == 1 {
 		return Fixed(st.ViewSQL(o, nil))
 	}
+	if st.acting != "" && st.Tx.Explicit && st.Tx.HasChanged(o.Ident) {
+		return nil, failure.Unsupported.Errorf("a secure view or a policy cannot read table %s, which this transaction has changed; commit first", o)
+	}
 	rows, err := st.Readable(o)
+	if err == nil && st.acting != "" {
+		err = st.checkZonedColumns(rows.Current().Schema.Fields)
+	}
 	if err != nil {
 		return nil, err
+	} else if rules := rows.Described().Rules(); rules != nil {
+		return st.ruledScan(rows, rules, opts)
 	}
 	return st.ScanAt(rows, opts)
 }

@@ -45,6 +45,11 @@ type Statement struct {
 	soundViews map[string]bool   // those that bind by themselves, by query
 	macros     map[string]bool   // those that the connection has for this statement
 
+	veiled   bool            // it reads through a policy or a secure view
+	acting   string          // the key of the deputy through which names are being found, or ""
+	veiling  []syntax.Tokens // the texts of those
+	deputies map[string]*lake.Resolver
+
 	readsTables bool
 	began       bool  // DuckDB is in a transaction for this statement alone
 	incomplete  bool  // it failed for want of bytes that were not fetched

@@ -39,19 +39,41 @@ func (st *Statement) ViewSQL(o *lake.Object, within []string) (string, error) {
 	if slices.Contains(within, o.String()) || len(within) >= maxViewDepth {
 		return "", failure.Invalid.Errorf("view %s refers to itself, or views nest more than %d deep", o, maxViewDepth)
 	}
-	if sql, known := st.views[o.String()]; known {
+	if err := refuseInPolicy(within, o); err != nil {
+		return "", err
+	}
+	key := st.acting + o.String()
+	if sql, known := st.views[key]; known {
 		return sql, nil
+	}
+	deputy, err := st.makerOf(o)
+	if err != nil {
+		return "", err
 	}
 	tokens, base, err := st.ViewQuery(o)
 	if err != nil {
 		return "", err
 	}
+	if deputy != "" || st.acting != "" {
+		if err := st.checkZone("view "+o.String(), tokens); err != nil {
+			return "", err
+		}
+	}
+	if deputy != st.acting { // An ordinary view gets no rights from a secure one around it: whoever may change it would gain those.
+		defer st.actAs(deputy)()
+		if base.Lake != nil {
+			base = st.Lakes.Own().Place(base.Namespace)
+		}
+	}
 	if outside, err := st.checkLasting("view "+o.String(), tokens, base); outside != nil || err != nil { // A table in memory must not take a dropped one's place.
 		return "", cmp.Or(err, st.missingUnderView(o, outside, base))
 	}
 	sql, err := st.expand(tokens, base, append(slices.Clip(within), o.String()))
+	if deputy != "" {
+		sql = "SELECT * FROM (" + sql + ")" + barrier
+	}
 	if err == nil {
-		st.views[o.String()] = sql
+		st.views[key] = sql
 	}
 	return sql, err
 }
@@ -78,7 +100,13 @@ func (st *Statement) ViewQuery(o *lake.Object) (tokens syntax.Tokens, base lake.
 	} else if tokens, err = syntax.Tokenize(text); err != nil {
 		err = failure.Corrupt.Errorf("view %s: %w", o, err)
 	}
-	return tokens, base, err
+	if err != nil {
+		return nil, base, err
+	}
+	if tokens, err = st.AdmitAfter("FROM (", append(slices.Clip(tokens), syntax.Words(")")...)); err != nil {
+		return nil, base, fmt.Errorf("view %s: %w", o, err)
+	}
+	return tokens[:len(tokens)-1], base, nil
 }
 
 // checkLasting refuses the text of a stored view or macro that uses anything which another process would not have, or would have otherwise.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/access"
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -19,7 +20,9 @@ func (c *call) needAdministrator(object, toDo string) error {
 	return nil
 }
 
-func (c *call) administer(command access.Command) (any, error) {
+func (c *call) administer(command access.Command) (any, error) { return c.command(command) }
+
+func (c *call) command(command access.Command) (*access.Reply, error) {
 	if command.Verb == access.ShowGrants && len(command.Names) == 0 && !c.who.IsAdministrator() {
 		command.Names = []string{c.who.Name}
 	}
@@ -50,22 +53,57 @@ func (c *call) readAuditLog(filter access.Filter, before int64, limit int) ([]ac
 	return c.catalog.SearchAuditLog(c.ctx, filter, cmp.Or(before, math.MaxInt64), limit)
 }
 
+// readQueryHistory shows others than administrators only their own statements.
+func (c *call) readQueryHistory(before int64, limit int) ([]access.Query, error) {
+	principal := c.who.Name
+	if c.who.IsAdministrator() {
+		principal = ""
+	}
+	if err := c.journal.flush(); err != nil {
+		return nil, err
+	}
+	return c.catalog.Queries(c.ctx, principal, cmp.Or(before, math.MaxInt64), limit)
+}
+
 func (c *call) auditLog() (any, error) {
-	query := c.request.URL.Query()
-	before, errBefore := strconv.ParseInt(cmp.Or(query.Get("before"), "0"), 10, 64)
-	limit, errLimit := strconv.Atoi(cmp.Or(query.Get("limit"), "100"))
-	if errBefore != nil || errLimit != nil || limit < 1 || limit > access.MaxAuditPage {
-		return nil, badRequest("before must be an entry's id, and limit a number from 1 to %d", access.MaxAuditPage)
+	before, limit, err := c.logPage()
+	if err != nil {
+		return nil, err
 	}
 	return c.readAuditLog(access.Filter{}, before, limit)
 }
 
-// listVolumes shows the volumes to those who could put a table in one.
+func (c *call) queryHistory() (any, error) {
+	before, limit, err := c.logPage()
+	if err != nil {
+		return nil, err
+	}
+	return c.readQueryHistory(before, limit)
+}
+
+func (c *call) logPage() (before int64, limit int, err error) {
+	query := c.request.URL.Query()
+	before, errBefore := strconv.ParseInt(cmp.Or(query.Get("before"), "0"), 10, 64)
+	limit, errLimit := strconv.Atoi(cmp.Or(query.Get("limit"), "100"))
+	if errBefore != nil || errLimit != nil || limit < 1 || limit > access.MaxAuditPage {
+		err = badRequest("before must be an entry's id, and limit a number from 1 to %d", access.MaxAuditPage)
+	}
+	return before, limit, err
+}
+
+// volumes shows them to those who could put a table in one.
+func (c *call) volumes() ([]catalog.Volume, error) {
+	if !c.who.CanSomewhere(access.Create) {
+		return nil, nil
+	}
+	return c.catalog.Volumes(c.ctx)
+}
+
 func (c *call) listVolumes() (any, error) {
-	volumes, err := c.catalog.Volumes(c.ctx)
+	volumes, err := c.volumes()
 	listed := []access.Volume{}
-	for i := 0; i < len(volumes) && c.who.CanSomewhere(access.Create); i++ {
-		listed = append(listed, access.Volume(volumes[i]))
+	for _, v := range volumes {
+		listed = append(listed, access.Volume(v))
 	}
 	return listed, err
 }

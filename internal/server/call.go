@@ -21,16 +21,24 @@ import (
 // maxBodyBytes is the largest request that the server reads.
 const maxBodyBytes = 16 << 20
 
-// call is one request, and the reply to it.
+// Caller is where a request or a session comes from.
+type Caller struct {
+	Address string // without its port
+	Program string // as it names itself
+}
+
+// call is one request, and the reply to it; or one thing that a SQL session asks of the catalog, which has neither.
 type call struct {
 	*Server
 	http.ResponseWriter
-	ctx     context.Context
-	request *http.Request
-	action  string
-	who     *access.Principal // nil until it is known
-	body    []byte
-	key     *requestKey
+	ctx      context.Context
+	request  *http.Request
+	caller   Caller
+	action   string
+	who      *access.Principal // nil until it is known
+	onTables access.TableRules // nil until they are read
+	body     []byte
+	key      *requestKey
 
 	status int // once the reply has begun
 	failed error
@@ -53,7 +61,8 @@ func (c *call) Write(data []byte) (int, error) {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
-	c := &call{Server: s, ResponseWriter: w, action: "request"}
+	c := &call{Server: s, ResponseWriter: w, action: "request", caller: Caller{Program: cmp.Or(javaClient(r), r.UserAgent())}}
+	c.caller.Address, _, _ = net.SplitHostPort(r.RemoteAddr)
 	c.ctx = context.WithValue(r.Context(), callKey{}, c)
 	c.request = r.WithContext(c.ctx)
 	defer func() {
@@ -136,15 +145,11 @@ func (c *call) record(took time.Duration) {
 	c.log.Log(c.ctx, level, "request", attributes...)
 }
 
-// address is the caller's, without its port.
-func (c *call) address() string {
-	host, _, _ := net.SplitHostPort(c.request.RemoteAddr)
-	return host
-}
+func (c *call) address() string { return c.caller.Address }
 
 func (c *call) actor() (by sqlcat.Actor) {
 	const maxProgramBytes = 200
-	program := cmp.Or(javaClient(c.request), c.request.UserAgent(), "unknown")
+	program := cmp.Or(c.caller.Program, "unknown")
 	if by.Client = program[:min(len(program), maxProgramBytes)] + " (" + c.address() + ")"; c.who != nil {
 		by.Principal = c.who.Name
 	}

@@ -46,8 +46,11 @@ func (c *call) enclaves(id catalog.Ident, uuid string, folders []string) (found 
 			}
 		}
 		for _, other := range others {
-			if other.owner != id && (inside(other.place, own) || inside(own, other.place)) && (!c.who.Can(access.Select, other.owner) || !c.mayWrite(other.owner)) {
-				note(other, c.who.Can(access.Select, other.owner))
+			if other.owner == id || !inside(other.place, own) && !inside(own, other.place) {
+				continue
+			}
+			if readable := c.who.Can(access.Select, other.owner) && !c.isGuarded(other.owner, other.uuid); !readable || !c.mayWrite(other.owner) {
+				note(other, readable)
 			}
 		}
 		leftovers, failed := c.leftoversAt(records, own)

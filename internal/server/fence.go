@@ -91,20 +91,26 @@ func (c fencedCatalog) Load(ctx context.Context, id catalog.Ident) (*catalog.Tab
 	if err != nil {
 		return nil, err
 	}
+	admit := c.grounds.foldersOf(id, t)
+	t.Store = newFence(t.Store, func(_ context.Context, path string, _ bool) error { return admit(path) })
+	return t, nil
+}
+
+// foldersOf returns a function that refuses the paths outside a table's folders.
+func (g *grounds) foldersOf(id catalog.Ident, t *catalog.Table) func(path string) error {
 	var places []string
 	for _, folder := range catalog.FoldersOf(t.File, t.Metadata) {
 		if t.Moved != nil {
 			folder = t.Moved(folder)
 		}
-		places = append(places, c.grounds.place(folder))
+		places = append(places, g.place(folder))
 	}
-	t.Store = newFence(t.Store, func(_ context.Context, path string, _ bool) error {
-		if place := c.grounds.place(path); !slices.ContainsFunc(places, func(own string) bool { return inside(place, own) }) {
+	return func(path string) error {
+		if place := g.place(path); !slices.ContainsFunc(places, func(own string) bool { return inside(place, own) }) {
 			return forbidden(id.String(), "%s is outside the folders of table %s, beyond which the server touches no file for it", storage.Redact(path), id)
 		}
 		return nil
-	})
-	return t, nil
+	}
 }
 
 // State is nil, so that every table is loaded through the fence.

@@ -119,7 +119,7 @@ func (c *call) replay() (any, error) {
 // replayTable answers with the table as it is now, which is a load; or if that is another or is not the caller's to read, as it was.
 func (c *call) replayTable(id catalog.Ident, file string) (any, error) {
 	then, errThen := c.catalog.Metadata(c.ctx, file)
-	if now, err := c.catalog.Load(c.ctx, id); err == nil && c.who.Can(access.Select, id) && (errThen != nil || then.UUID == now.Metadata.UUID) {
+	if now, err := c.catalog.Load(c.ctx, id); err == nil && c.who.Can(access.Select, id) && !c.isGuarded(id, now.Metadata.UUID) && (errThen != nil || then.UUID == now.Metadata.UUID) {
 		if err := c.audit("load_table", id, now.Metadata.Head(iceberg.MainBranch)); err != nil {
 			return nil, err
 		}

@@ -17,7 +17,14 @@ type leftover struct {
 	readable bool // by the caller
 }
 
-func (c *call) readsEverything() bool { return c.who.Can(access.Select, access.Object{}) }
+// readsEverything is false where any policy may bind the caller.
+func (c *call) readsEverything() bool {
+	if !c.who.Can(access.Select, access.Object{}) {
+		return false
+	}
+	rules, err := c.tableRules()
+	return len(rules) == 0 && err == nil
+}
 
 // leftoversAt picks from the records those that overlap one of the places, and whose files are still there.
 func (c *call) leftoversAt(records []sqlcat.Leftover, places ...string) (found []leftover, err error) {
@@ -35,6 +42,7 @@ func (c *call) leftoversAt(records []sqlcat.Leftover, places ...string) (found [
 		if l.readable, err = c.rules().ReadsLeftover(c.ctx, c.who, record); err != nil {
 			return nil, err
 		}
+		l.readable = l.readable && !c.isGuarded(access.Object{}, record.UUID)
 		found = append(found, l)
 	}
 	return found, nil

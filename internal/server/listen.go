@@ -52,7 +52,7 @@ func (s *Server) Listen(ctx context.Context, address string) (net.Listener, erro
 		return nil, failure.IO.Errorf("cannot listen on %s: %w", address, errors.Unwrap(err))
 	}
 	if !guarded {
-		s.log.Warn("no user is defined: serving loopback only, where every caller may do everything; CREATE USER ends that")
+		s.log.Warn("no user is defined: serving loopback only, where every caller may do everything; CREATE USER ends that", "address", listener.Addr().String())
 	}
 	return listener, nil
 }
@@ -81,6 +81,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, certificate *
 	background.Go(func() {
 		s.sweep(ctx, 6*time.Hour, "the dropped tables whose files are gone", s.catalog.ForgetGoneLeftovers)
 	})
+	background.Go(func() { s.sweep(ctx, 6*time.Hour, "the old query history", s.catalog.ForgetOldQueries) })
 	if s.options.MaintainEvery > 0 {
 		background.Go(func() { s.maintainRegularly(ctx) })
 	}

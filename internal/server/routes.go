@@ -60,6 +60,7 @@ var otherRoutes = []route{
 	{"GET /metrics", "load_metrics", (*call).loadMetrics},
 	{"POST " + access.CommandRoute, "administer", withBody((*call).administer)},
 	{"GET " + access.AuditRoute, "load_audit_log", (*call).auditLog},
+	{"GET " + access.QueriesRoute, "load_query_history", (*call).queryHistory},
 	{"GET " + access.VolumesRoute, "list_volumes", (*call).listVolumes},
 	{"POST " + access.VolumesRoute, "set_volume", withBody((*call).setVolume)},
 	{"GET " + wire.StateRoute, "load_state", (*call).loadState},

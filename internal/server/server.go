@@ -38,6 +38,7 @@ type Options struct {
 	KeyLifetime time.Duration
 	// MaintainEvery, if not zero, is the pause between two rounds of maintenance.
 	MaintainEvery time.Duration
+	SQL           Limits
 }
 
 // Server answers requests. It is an http.Handler.
@@ -51,6 +52,8 @@ type Server struct {
 	vendor  *vendor // nil without a role
 	logins  limiter
 	signing sync.Mutex // held for each login, so that attempts made at once cannot pass the limits together
+	journal *journal
+	room    *room
 	metrics *metrics
 	mux     *http.ServeMux
 
@@ -82,7 +85,12 @@ func (s *Server) start(ctx context.Context) (err error) {
 	case s.catalog.Warehouse() == "":
 		return failure.Invalid.Errorf("the server needs a place for tables; give it a warehouse")
 	}
-	s.grounds.catalog = s.catalog
+	s.grounds.catalog, s.journal = s.catalog, &journal{catalog: s.catalog, log: s.log}
+	memory, err := s.engine.Memory(ctx)
+	if err != nil {
+		return err
+	}
+	s.room = newRoom(s.options.SQL, memory)
 	if s.options.Role != "" {
 		if s.vendor, err = newVendor(ctx, s.options.Role, s.options.KeyLifetime); err != nil {
 			return err
@@ -101,4 +109,9 @@ func (s *Server) start(ctx context.Context) (err error) {
 }
 
 // Close ends the server's use of the catalog.
-func (s *Server) Close() error { return s.engine.Close() }
+func (s *Server) Close() (err error) {
+	if s.journal != nil {
+		err = s.journal.flush()
+	}
+	return errors.Join(err, s.engine.Close())
+}

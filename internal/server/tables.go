@@ -48,6 +48,9 @@ func (c *call) exists(k kind, id catalog.Ident) error {
 // Whoever could make the object may learn that it does not exist, since engines look before they create.
 func (c *call) permit(k kind, id catalog.Ident, privileges ...access.Privilege) error {
 	denial := cmp.Or(c.need(id, privileges...), c.needSight(id))
+	if denial == nil && k == tableKind && len(privileges) > 0 {
+		return c.refuseBound(id)
+	}
 	if denial != nil && c.who.Can(access.Create, id) {
 		return cmp.Or(c.exists(k, id), denial)
 	}

@@ -2,19 +2,23 @@ package syntax
 
 import "strings"
 
-// Access is a statement about users, roles or grants.
+// Access is a statement about users, roles, grants or policies.
 type Access struct {
 	Verb       string   // its leading keywords, as in create_user, grant_role or revoke
 	Names      []string // the user or role to make or drop, or the grantees
 	Lenient    bool     // IF EXISTS, or IF NOT EXISTS
 	Role       string
 	Privileges []string
-	On         string // CATALOG, SCHEMA or TABLE
+	On         string // CATALOG, SCHEMA, TABLE or VOLUME
 	Object     Name   // nil for the current catalog
+	Policy     *Policy
 }
 
 // access returns nil, having consumed nothing, if the statement is another kind.
 func (p *parser) access() *Access {
+	if s := p.policyStatement(); s != nil {
+		return s
+	}
 	first, second := p.rest.At(0), p.rest.At(1)
 	s := &Access{Verb: strings.ToLower(first.Text + "_" + second.Text)}
 	switch {
@@ -29,7 +33,7 @@ func (p *parser) access() *Access {
 		p.expect("RESET", "SECRET")
 	case first.Is("GRANT", "REVOKE"):
 		p.grant(s)
-	case first.Is("SHOW") && second.Is("GRANTS", "USERS", "ROLES") && !p.rest.At(2).Is("."):
+	case first.Is("SHOW") && second.Is("GRANTS", "USERS", "ROLES", "POLICIES") && !p.rest.At(2).Is("."):
 		if p.take(2); second.Is("GRANTS") && p.acceptAny("TO", "FOR") != "" {
 			s.Names = []string{p.grantee()}
 		}
@@ -64,7 +68,10 @@ func (p *parser) privileges(s *Access, preposition string) {
 		s.Privileges = append(s.Privileges, privilege)
 		p.accept("PRIVILEGES")
 	}
-	p.expect("ON")
+	if p.expect("ON"); p.accept("EXTERNAL", "VOLUME") {
+		s.On, s.Object = "VOLUME", Name{p.value()}
+		return
+	}
 	switch s.On = p.acceptAny("CATALOG", "SCHEMA", "NAMESPACE", "TABLE", "VIEW"); s.On {
 	case "NAMESPACE":
 		s.On = "SCHEMA"

@@ -21,9 +21,9 @@ type DropSchema struct {
 // CreateView is CREATE VIEW, when not temporary.
 type CreateView struct {
 	Target
-	Replace, IfNotExists bool
-	Columns              []string
-	Query                Tokens
+	Replace, IfNotExists, Secure bool
+	Columns                      []string
+	Query                        Tokens
 }
 
 // DropTable is DROP TABLE or DROP VIEW.
@@ -94,6 +94,10 @@ func (p *parser) create() Statement {
 		return p.createTable(replace, true)
 	case p.accept("VIEW"):
 		return p.createView(replace)
+	case p.accept("SECURE", "VIEW"):
+		s := p.createView(replace)
+		s.Secure = true
+		return s
 	case p.accept("RECURSIVE", "VIEW"):
 		return p.createView(replace).recursive()
 	case p.acceptAny("MACRO", "FUNCTION") != "":

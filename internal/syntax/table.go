@@ -104,7 +104,8 @@ func (p *parser) protection() bool {
 	for _, clause := range []string{"MASKING POLICY", "PROJECTION POLICY", "ROW ACCESS POLICY", "AGGREGATION POLICY", "JOIN POLICY", "TAG"} {
 		words := strings.Fields(clause)
 		if p.peek(words...) || p.peek("WITH") && p.rest[1:].HasPrefix(words...) {
-			p.unsupported("%s is not supported: eider could not enforce it", clause)
+			advice := map[bool]string{true: " here; make the table, and then add it with ALTER TABLE", false: ": eider could not enforce it"}
+			p.unsupported("%s is not supported%s", clause, advice[words[0] == "MASKING" || words[0] == "ROW"])
 			return true
 		}
 	}

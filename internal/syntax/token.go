@@ -92,6 +92,19 @@ func (ts Tokens) HasPrefix(texts ...string) bool {
 	return true
 }
 
+// Verb names a statement's kind in upper case, as in UPDATE or CREATE TABLE.
+func (ts Tokens) Verb() string {
+	verb := strings.ToUpper(ts.At(0).Text)
+	if !ts.At(0).Is("CREATE", "DROP", "ALTER") {
+		return verb
+	}
+	what := 1
+	for ts.At(what).Is("OR", "REPLACE", "LOCAL", "GLOBAL", "TEMP", "TEMPORARY", "PERSISTENT", "ICEBERG", "RECURSIVE", "SECURE", "UNIQUE") {
+		what++
+	}
+	return strings.TrimSpace(verb + " " + strings.ToUpper(ts.At(what).Text))
+}
+
 // Mentions reports whether any token spells one of the names.
 func (ts Tokens) Mentions(names ...string) bool {
 	return slices.ContainsFunc(ts, func(t Token) bool { return slices.ContainsFunc(names, t.Names) })
@@ -110,6 +123,18 @@ func (ts Tokens) Closing(open int) int {
 		}
 	}
 	return len(ts)
+}
+
+// Nests reports whether the token at an index is inside brackets.
+func (ts Tokens) Nests(at int) bool {
+	for i := 0; i < at; i++ {
+		if ts[i].opens() {
+			if i = ts.Closing(i); i > at {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Index finds the first of the keywords or symbols outside brackets and CASE, or returns len(ts).

@@ -31,3 +31,21 @@ func Readers(t testing.TB) string {
 	t.Helper()
 	return Need(t, "PEERS_READERS")
 }
+
+// Clients returns the interpreter that has psycopg 2 and 3, SQLAlchemy, pandas and ADBC.
+func Clients(t testing.TB) string {
+	t.Helper()
+	return Need(t, "PEERS_CLIENTS")
+}
+
+// DBT returns the interpreter that has dbt, with its PostgreSQL adapter.
+func DBT(t testing.TB) string {
+	t.Helper()
+	return Need(t, "PEERS_DBT")
+}
+
+// Psql returns PostgreSQL's own client.
+func Psql(t testing.TB) string {
+	t.Helper()
+	return Need(t, "PEERS_PSQL")
+}

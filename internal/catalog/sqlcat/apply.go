@@ -20,6 +20,7 @@ func (w *Writer) apply(by Actor, namespaces []catalog.NamespaceChange, swaps []*
 		w.Lock()
 		w.moveGrants(namespaces, swaps, views)
 		w.moveOrigins(swaps)
+		w.keepMakers(by, views)
 	}
 	// In one order, so that two commits cannot each wait for a row of the other's.
 	ordered := slices.SortedStableFunc(slices.Values(swaps), func(a, b *swap) int { return strings.Compare(a.Table.String(), b.Table.String()) })

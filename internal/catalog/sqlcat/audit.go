@@ -52,8 +52,9 @@ func (w *Writer) Audit(e AuditEntry) {
 }
 
 // storable makes any text fit the log, so that no odd name can keep a denial out of it.
-func storable(text string) string {
-	const maxBytes = 1000
+func storable(text string) string { return storableUpTo(text, 1000) }
+
+func storableUpTo(text string, maxBytes int) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), maxBytes)], "\x00", "\ufffd"), "\ufffd")
 }
 

@@ -89,6 +89,11 @@ func (c *Catalog) Query(ctx context.Context, text string, args ...any) ([][]stri
 	return c.query(ctx, serverTables, text, args...)
 }
 
+// QuerySessions is Query for the tables that SQL sessions need, which an earlier release did not make.
+func (c *Catalog) QuerySessions(ctx context.Context, text string, args ...any) ([][]string, error) {
+	return c.query(ctx, sessionTables, text, args...)
+}
+
 func (c *Catalog) query(ctx context.Context, needs layout, text string, args ...any) ([][]string, error) {
 	db, err := c.connect(ctx, needs, false)
 	if db == nil {

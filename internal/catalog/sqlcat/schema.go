@@ -17,6 +17,7 @@ const (
 	ownTables
 	serverTables
 	ownerTables
+	sessionTables
 )
 
 // schema is the same in both databases, but for {serial}, the type of a key that counts up.
@@ -82,6 +83,21 @@ CREATE TABLE IF NOT EXISTS eider_leftovers ( -- dropped tables; the folders are 
 CREATE TABLE IF NOT EXISTS eider_leftover_readers (
 	catalog_name VARCHAR(255) NOT NULL, metadata_location VARCHAR(1000) NOT NULL, grantee VARCHAR(255) NOT NULL,
 	PRIMARY KEY (catalog_name, metadata_location, grantee));
+CREATE TABLE IF NOT EXISTS eider_verifiers ( -- SCRAM's keys for the secret or token that has the hash
+	catalog_name VARCHAR(255) NOT NULL, hash VARCHAR(255) NOT NULL, stored_key VARCHAR(255) NOT NULL, server_key VARCHAR(255) NOT NULL,
+	PRIMARY KEY (catalog_name, hash));
+CREATE TABLE IF NOT EXISTS eider_policies (
+	catalog_name VARCHAR(255) NOT NULL, name VARCHAR(255) NOT NULL, masks INTEGER NOT NULL, parameters TEXT NOT NULL, body TEXT NOT NULL, namespace VARCHAR(255) NOT NULL,
+	PRIMARY KEY (catalog_name, name));
+CREATE TABLE IF NOT EXISTS eider_rules ( -- a policy on a table; the fields are a JSON list of ids, and the label names them as they were then
+	catalog_name VARCHAR(255) NOT NULL, table_uuid VARCHAR(255) NOT NULL, policy VARCHAR(255) NOT NULL, fields VARCHAR(255) NOT NULL, label TEXT NOT NULL,
+	PRIMARY KEY (catalog_name, table_uuid, policy, fields));
+CREATE TABLE IF NOT EXISTS eider_secure_views ( -- one that was made on the lake itself has no maker
+	catalog_name VARCHAR(255) NOT NULL, namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL, maker VARCHAR(255) NOT NULL, fingerprint VARCHAR(255) NOT NULL,
+	PRIMARY KEY (catalog_name, namespace, table_name));
+CREATE TABLE IF NOT EXISTS eider_queries (
+	id {serial} PRIMARY KEY, catalog_name VARCHAR(255) NOT NULL, start_us BIGINT NOT NULL, principal TEXT NOT NULL, client TEXT NOT NULL,
+	statement TEXT NOT NULL, time_us BIGINT NOT NULL, row_count BIGINT NOT NULL, byte_count BIGINT NOT NULL, outcome TEXT NOT NULL, error TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS eider_audit (
 	id {serial} PRIMARY KEY, catalog_name VARCHAR(255) NOT NULL, time_us BIGINT NOT NULL,
 	principal TEXT NOT NULL, client TEXT NOT NULL, action TEXT NOT NULL, object TEXT NOT NULL, allowed INTEGER NOT NULL, snapshot_id BIGINT);`

@@ -25,7 +25,7 @@ const (
 )
 
 // GrantInDoubt is a condition on a row g of eider_grants. It is true if another engine may have given the name to another table.
-const GrantInDoubt = `(g.table_name <> '' AND NOT EXISTS (SELECT 1` + targetOfName + ` AND metadata_location = coalesce(` + fileOfName + `, '')))`
+const GrantInDoubt = `(g.table_name <> '' AND g.namespace <> '' AND NOT EXISTS (SELECT 1` + targetOfName + ` AND metadata_location = coalesce(` + fileOfName + `, '')))`
 
 // doubt is a name whose grants may have been made for another table than the one that has it now.
 type doubt struct {

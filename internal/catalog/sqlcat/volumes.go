@@ -39,6 +39,7 @@ func (c *Catalog) SetVolume(ctx context.Context, by Actor, name string, v *catal
 	return c.Write(ctx, func(w *Writer) {
 		w.Lock()
 		w.Exec(`DELETE FROM eider_volumes WHERE catalog_name = ?1 AND lower(volume_name) = lower(?2)`, name)
+		w.Exec(`DELETE FROM eider_grants WHERE catalog_name = ?1 AND namespace = '' AND table_name <> '' AND lower(table_name) = lower(?2)`, name)
 		if v == nil {
 			w.Audit(by.Did("drop_volume", syntax.QuoteName(name)))
 			return

@@ -17,7 +17,7 @@ func queriesOf(ts syntax.Tokens) syntax.Tokens {
 		verb = ts.At(ts.Index("INSERT", "UPDATE", "DELETE", "MERGE", "SELECT", "FROM"))
 	}
 	as := min(ts.Index("AS"), len(ts)-1)
-	switch head := ts[:min(ts.Index("AS", "("), 5)]; {
+	switch head := ts[:min(ts.Index("AS", "("), 6)]; {
 	case verb.Is("MERGE"):
 		return mergeQuery(ts)
 	case verb.Is("INSERT", "UPDATE", "DELETE") || verb.Kind == syntax.Generated || verb.Kind == syntax.End && first.Is("WITH"):
@@ -72,6 +72,10 @@ func mergeQuery(ts syntax.Tokens) syntax.Tokens {
 	if !isChange || s.Table == nil || s.Source == nil {
 		return nil
 	}
+	return changeQuery(s)
+}
+
+func changeQuery(s *syntax.RowChange) syntax.Tokens {
 	expressions := append([]syntax.Tokens{s.Condition}, s.Returning.Split(",")...)
 	for _, w := range s.Clauses {
 		expressions = append(expressions, w.Condition, w.Message)
@@ -89,7 +93,10 @@ func mergeQuery(ts syntax.Tokens) syntax.Tokens {
 	if s.Alias != "" {
 		target += " AS " + syntax.ForceQuote(s.Alias)
 	}
-	return slices.Concat(s.With, syntax.SQL("SELECT (SELECT 1 FROM "+target+","), s.Source, syntax.SQL("WHERE EXISTS ("), list, syntax.SQL(")) AS merged"))
+	if s.Source != nil {
+		target += ","
+	}
+	return slices.Concat(s.With, syntax.SQL("SELECT (SELECT 1 FROM "+target), s.Source, syntax.SQL("WHERE EXISTS ("), list, syntax.SQL(")) AS merged"))
 }
 
 // thinned leaves all but the first of the constants out of long lists, whose trees would take far more memory than their text.

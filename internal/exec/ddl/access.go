@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/access"
@@ -11,13 +12,13 @@ import (
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
-// Access runs the statements on users, roles and grants.
+// Access runs the statements on users, roles, grants and policies.
 func Access(st *query.Statement, s *syntax.Access) (*query.Result, error) {
 	command := access.Command{Verb: access.Verb(s.Verb), Names: s.Names, Lenient: s.Lenient, Role: s.Role}
 	for _, privilege := range s.Privileges {
 		command.Privileges = append(command.Privileges, access.Privilege(privilege))
 	}
-	if command.Shows() && len(s.Names) == 0 { // SHOW users also describes a table of that name.
+	if command.Shows() && len(s.Names) == 0 && s.Policy == nil { // SHOW users also describes a table of that name.
 		if taken, err := isTableName(st, st.Tokens[1].Value); err != nil {
 			return nil, err
 		} else if taken {
@@ -35,11 +36,19 @@ func Access(st *query.Statement, s *syntax.Access) (*query.Result, error) {
 		return nil, err
 	case command.Shows():
 	case st.Tx.Explicit:
-		return nil, failure.Unsupported.Errorf("users, roles and grants cannot be changed inside a transaction")
+		return nil, failure.Unsupported.Errorf("users, roles, grants and policies cannot be changed inside a transaction")
 	case l.ReadOnly:
 		return nil, failure.Denied.Errorf("catalog %s is attached read-only", l.Name)
 	}
+	if s.Policy != nil && !command.Shows() {
+		if command.Policy, err = policyChange(st, rules, s, l.Object(on.Namespace, on.Name)); err != nil {
+			return nil, err
+		}
+	}
 	reply, err := rules.Run(st.Ctx, command)
+	if s.Policy != nil && command.Shows() && err == nil {
+		reply.Rows = slices.DeleteFunc(reply.Rows, func(row []string) bool { return (row[1] == "MASKING") != s.Policy.Masks })
+	}
 	if err != nil || len(reply.Columns) == 0 {
 		return query.NoResult, err
 	}
@@ -66,6 +75,12 @@ func grantedOn(st *query.Statement, s *syntax.Access) (*lake.Lake, access.Object
 			return l, access.Object{}, nil
 		}
 		return nil, access.Object{}, failure.NotFound.Errorf("there is no Iceberg catalog %s", s.Object)
+	case s.On == "VOLUME":
+		v, err := findVolume(st, st.CurrentLake(), s.Object[0])
+		if err != nil {
+			return nil, access.Object{}, err
+		}
+		return st.CurrentLake(), access.OnVolume(*v), nil
 	case s.On == "SCHEMA":
 		p, err := st.NeedSchema(s.Object.SQL())
 		return p.Lake, access.Object{Namespace: p.Namespace}, err

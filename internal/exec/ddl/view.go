@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format"
@@ -31,6 +32,9 @@ func createView(st *query.Statement, o *lake.Object, exists bool, s *syntax.Crea
 	case syntax.HoldsSecret(s.Query.String()):
 		return failure.Invalid.Errorf("view %s would put a secret in the catalog's files", o)
 	}
+	if _, err := o.Lake.Administration(); s.Secure && err != nil {
+		return err
+	}
 	base := st.Place
 	if base.Lake == nil || !o.Lake.Traits.ViewOrigins {
 		base = o.Lake.Place(o.Namespace)
@@ -50,7 +54,18 @@ func createView(st *query.Statement, o *lake.Object, exists bool, s *syntax.Crea
 	if base.Lake != o.Lake {
 		version.DefaultCatalog = base.Catalog
 	}
-	return storeView(st, st.Tx.In(o.Lake), o, exists, func(view *iceberg.View) *iceberg.View { return view.Redefined(version, columns, time.Now()) })
+	return storeView(st, st.Tx.In(o.Lake), o, exists, func(view *iceberg.View) *iceberg.View {
+		view = view.Redefined(version, columns, time.Now())
+		properties := iceberg.Properties{}
+		maps.Copy(properties, view.Properties)
+		if delete(properties, catalog.SecureProperty); s.Secure {
+			properties[catalog.SecureProperty] = "true"
+		}
+		if s.Secure || view.Properties != nil {
+			view.Properties = properties
+		}
+		return view
+	})
 }
 
 // storeView stages what change makes of a view, or of a blank one if there is none yet.

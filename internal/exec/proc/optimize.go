@@ -51,6 +51,9 @@ func rewriteDataFiles(st *query.Statement, arguments query.Options) ([]any, erro
 		return nil, err
 	}
 	if batches := c.Batches(c.Choose(files)); partial && !st.Tx.Explicit {
+		if st.Lakes.Host != nil {
+			return nil, query.NotForGuests("a compaction in several commits")
+		}
 		err = c.commitInParts(st.Lakes.Keeper(t.Object.Lake, st.Signature()), batches, commits, tolerated)
 	} else {
 		err = c.stage(t.Upkeep, batches)
@@ -143,6 +146,9 @@ func filesWhere(st *query.Statement, t *write.Target, arguments query.Options) (
 		return plan.Files, nil
 	}
 	condition, err := syntax.ParseCondition(arguments.Text("where"))
+	if err == nil {
+		condition, err = st.AdmitAfter("SELECT 1 WHERE", condition)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -17,15 +18,27 @@ import (
 )
 
 func auditLog(st *query.Statement, opts query.Options) (*query.Source, error) {
-	return query.Fixed(auditLogSQL(st, opts.Text("catalog")))
+	rows, err := logRows(st, opts, access.Administration.AuditLog, func(e access.Entry) int64 { return e.ID },
+		`"time": 'TIMESTAMPTZ', principal: 'VARCHAR', client: 'VARCHAR', action: 'VARCHAR', object: 'VARCHAR', allowed: 'BOOLEAN', snapshot_id: 'BIGINT'`)
+	return query.Fixed("SELECT * EXCLUDE (id) FROM "+rows+" ORDER BY id", err)
 }
 
-// auditLogSQL is eider_audit_log(). The log can be long, so it reaches DuckDB through a file.
-func auditLogSQL(st *query.Statement, catalogName string) (string, error) {
+func queryHistory(st *query.Statement, opts query.Options) (*query.Source, error) {
+	rows, err := logRows(st, opts, access.Administration.QueryHistory, func(q access.Query) int64 { return q.ID },
+		`principal: 'VARCHAR', client: 'VARCHAR', "text": 'VARCHAR', "start": 'TIMESTAMPTZ', nanoseconds: 'BIGINT', "rows": 'BIGINT', bytes: 'BIGINT', outcome: 'VARCHAR', "error": 'VARCHAR'`)
+	return query.Fixed(`SELECT principal, client, "text", "start", to_microseconds(nanoseconds // 1000) AS "time", "rows", bytes, outcome, nullif("error", '') AS "error"
+		FROM `+rows+` ORDER BY "start", id`, err)
+}
+
+// pager reads a page of one of a catalog's logs.
+type pager[T any] func(log access.Administration, ctx context.Context, before int64, limit int) ([]T, error)
+
+// logRows is a table expression for a log. That can be long, so it reaches DuckDB through a file.
+func logRows[T any](st *query.Statement, opts query.Options, page pager[T], idOf func(T) int64, columns string) (string, error) {
 	l := st.CurrentLake()
-	if catalogName != "" {
-		if l = st.Lakes.Named(catalogName); l == nil {
-			return "", failure.NotFound.Errorf("there is no Iceberg catalog %s", catalogName)
+	if name := opts.Text("catalog"); name != "" {
+		if l = st.Lakes.Named(name); l == nil {
+			return "", failure.NotFound.Errorf("there is no Iceberg catalog %s", name)
 		}
 	}
 	log, err := l.Administration()
@@ -36,27 +49,23 @@ func auditLogSQL(st *query.Statement, catalogName string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	file, err := os.Create(filepath.Join(folder, "audit.jsonl"))
+	file, err := os.Create(filepath.Join(folder, "log.jsonl"))
 	if err != nil {
-		return "", failure.IO.Errorf("cannot hold the audit log: %w", err)
+		return "", failure.IO.Errorf("cannot hold the log: %w", err)
 	}
 	buffer := bufio.NewWriter(file)
-	if err := errors.Join(copyAuditLog(st, buffer, log), buffer.Flush(), file.Close()); err != nil {
-		return "", err
-	}
-	return `SELECT * EXCLUDE (id) FROM read_json(` + syntax.Quote(duck.LiteralPath(file.Name())) + `, format = 'newline_delimited', hive_partitioning = false, columns = {
-		id: 'BIGINT', "time": 'TIMESTAMPTZ', principal: 'VARCHAR', client: 'VARCHAR', action: 'VARCHAR', object: 'VARCHAR', allowed: 'BOOLEAN', snapshot_id: 'BIGINT'
-	}) ORDER BY id`, nil
+	err = errors.Join(copyLog(st.Ctx, buffer, log, page, idOf), buffer.Flush(), file.Close())
+	return "read_json(" + syntax.Quote(duck.LiteralPath(file.Name())) + ", format = 'newline_delimited', hive_partitioning = false, columns = {id: 'BIGINT', " + columns + "})", err
 }
 
-func copyAuditLog(st *query.Statement, to io.Writer, log access.Administration) error {
+func copyLog[T any](ctx context.Context, to io.Writer, log access.Administration, page pager[T], idOf func(T) int64) error {
 	lines := json.NewEncoder(to)
 	for before := int64(math.MaxInt64); ; {
-		page, err := log.AuditLog(st.Ctx, before, access.MaxAuditPage)
-		for i := 0; i < len(page) && err == nil; i++ {
-			before, err = page[i].ID, lines.Encode(page[i])
+		rows, err := page(log, ctx, before, access.MaxAuditPage)
+		for i := 0; i < len(rows) && err == nil; i++ {
+			before, err = idOf(rows[i]), lines.Encode(rows[i])
 		}
-		if err != nil || len(page) < access.MaxAuditPage {
+		if err != nil || len(rows) < access.MaxAuditPage {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
@@ -79,7 +80,15 @@ func createSQL(st *query.Statement, o *lake.Object) (string, error) {
 	name := o.String()
 	if o.View {
 		selection, _, err := st.ViewQuery(o)
-		return "CREATE VIEW " + name + " AS " + selection.String() + ";", err
+		if err != nil {
+			return "", err
+		}
+		view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+		kind := "VIEW "
+		if err == nil && view.Properties[catalog.SecureProperty] == "true" {
+			kind = "SECURE VIEW "
+		}
+		return "CREATE " + kind + name + " AS " + selection.String() + ";", err
 	}
 	rows, err := st.Readable(o)
 	if err != nil {

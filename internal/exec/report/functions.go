@@ -35,6 +35,7 @@ var tableFunctions = map[string]tableFunction{
 	"iceberg_changes":             {[]string{"table", "from_snapshot", "to_snapshot"}, locateOptions, changesFunction},
 	"iceberg_schema_properties":   {[]string{"schema"}, nil, schemaProperties},
 	"eider_audit_log":             {ofCatalog, nil, auditLog},
+	"eider_query_history":         {ofCatalog, nil, queryHistory},
 	"iceberg_snapshots":           {ofTable, locateOptions, onTable(snapshotsReport)},
 	"iceberg_metadata":            {ofTable, snapshotOptions, onTable(entriesReport)},
 	"iceberg_column_stats":        {ofTable, snapshotOptions, onTable(columnStatsReport)},
@@ -77,14 +78,17 @@ func (f Functions) Replace(s query.Site) (*query.Replacement, error) {
 // Answer runs a table function, a listing, a metadata table or DESCRIBE.
 func (f Functions) Answer(kind string, arguments query.Options) (*query.Source, error) {
 	if function, ours := tableFunctions[kind]; ours {
-		if arguments[function.positional[0]] == nil && kind != "eider_audit_log" {
+		if arguments[function.positional[0]] == nil && !strings.HasPrefix(kind, "eider_") {
 			return nil, failure.Invalid.Errorf("%s needs a %s", kind, function.positional[0])
 		}
 		return function.source(f.Statement, arguments)
 	}
 	switch kind {
 	case "listing":
-		return query.Fixed(listing(f.Statement, arguments.Text("name"), arguments.Text("of")))
+		var sql string
+		var err error
+		f.Listing(func() { sql, err = listing(f.Statement, arguments.Text("name"), arguments.Text("of")) })
+		return query.Fixed(sql, err)
 	case "information":
 		return query.Fixed(information(f.Statement, arguments.Text("table")))
 	case "describe", "part":
@@ -145,7 +149,7 @@ func openTable(st *query.Statement, opts query.Options) (*table.Table, error) {
 	if codec := strings.ToLower(opts.Text("metadata_compression_codec")); codec != "" && codec != "none" && codec != "gzip" {
 		return nil, failure.Unsupported.Errorf("metadata_compression_codec must be none or gzip, not '%s'", codec)
 	}
-	if !lake.IsPath(text) {
+	if !lake.IsPath(text) || st.Lakes.Host != nil && !strings.Contains(text, "/") {
 		o, err := st.Need(syntax.ParseName(text))
 		if err != nil {
 			return nil, err

@@ -124,7 +124,7 @@ func objectRows(st *query.Statement, details bool) (string, error) {
 }
 
 func estimatedRows(t *table.Table) int64 {
-	if s := t.Current().Snapshot; s != nil {
+	if s := t.Current().Snapshot; s != nil && t.Rules() == nil {
 		return s.Summary.Int("total-records", 0)
 	}
 	return 0

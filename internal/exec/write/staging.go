@@ -17,6 +17,11 @@ import (
 
 // stagingFolder makes a folder for new files: beside their final place if that is local, so that they need not be copied.
 func stagingFolder(st *query.Statement, t *table.Table) (string, error) {
+	if t.Terms != nil { // DuckDB writes there without asking the table's store.
+		if err := t.Terms.MayWrite(t.DataFolder()); err != nil {
+			return "", err
+		}
+	}
 	parent, isLocal := storage.LocalPath(t.DataFolder())
 	if !isLocal {
 		return st.ScratchFolder()

@@ -58,7 +58,7 @@ func Maintained(st *query.Statement, o *lake.Object) (*Target, error) {
 	}
 	t, err := Writable(st, o)
 	if err == nil {
-		t.Upkeep = tx
+		t.Upkeep, err = tx, lake.RefuseBound(t.Table)
 	}
 	return t, err
 }
@@ -73,6 +73,11 @@ func Writable(st *query.Statement, o *lake.Object) (*Target, error) {
 		return nil, err
 	}
 	t, branch := rows.Described(), iceberg.MainBranch
+	if t.Terms != nil {
+		if err := t.Terms.MayWrite(t.DataFolder()); err != nil {
+			return nil, err
+		}
+	}
 	if o.Ref != "" {
 		branch = lake.RefName(t, o.Ref)
 		if _, err := rows.AtRef(branch); err != nil {

@@ -83,6 +83,18 @@ func (tx *Transaction) Changed() bool {
 	return len(tx.changes) > 0 || len(tx.viewChanges()) > 0 || slices.ContainsFunc(tx.tables, (*pending).changed)
 }
 
+// HasChanged reports whether it would change the table that had a name when the transaction began.
+func (tx *Transaction) HasChanged(id catalog.Ident) bool {
+	return slices.ContainsFunc(tx.tables, func(p *pending) bool { return p.storedAs == id && p.changed() })
+}
+
+// Aside runs a function whose reads of names and views the commit does not rest on.
+func (tx *Transaction) Aside(read func()) {
+	glances, views := len(tx.glances), maps.Clone(tx.views)
+	read()
+	tx.glances, tx.views = tx.glances[:glances], views
+}
+
 func (tx *Transaction) display(id catalog.Ident) string {
 	if id == (catalog.Ident{}) { // The catalog stands in for one table, and has its name.
 		return tx.name

@@ -53,11 +53,12 @@ SELECT filename LIKE '%.parquet' FROM t;
 --> true
 
 -- What is created lasts, or is refused.
+CREATE TRIGGER copied AFTER INSERT ON t FOR EACH STATEMENT INSERT INTO u VALUES (1);
+--> error unsupported: an Iceberg or DuckLake catalog cannot store what CREATE TRIGGER makes; to have it until exit, run it after USE memory
 CREATE VIEW v AS SELECT 'old';
 CREATE OR REPLACE SECURE VIEW v AS SELECT 'new';
---> error unsupported: an Iceberg or DuckLake catalog cannot store what CREATE OR REPLACE SECURE VIEW makes; to have it until exit, run it after USE memory
 FROM v;
---> old
+--> new
 CREATE RECURSIVE VIEW counting (n) AS SELECT 1 UNION ALL SELECT n + 1 FROM counting WHERE n < 3;
 CREATE MACRO f(a) AS a + 1;
 CREATE MACRO g(a, b := 10) AS f(a) * b;

@@ -58,6 +58,9 @@ func New(dir string, limit int64) *Cache {
 	return &Cache{dir: dir, limit: limit}
 }
 
+// Folder returns the cache's own.
+func (c *Cache) Folder() string { return c.dir }
+
 // Limit returns the number of bytes that the cache may use.
 func (c *Cache) Limit() int64 { return c.limit }
 

@@ -63,7 +63,7 @@ ALTER USER nobody RESET SECRET;
 --> error not_found: user nobody does not exist
 BEGIN;
 DROP ROLE analysts;
---> error unsupported: users, roles and grants cannot be changed inside a transaction
+--> error unsupported: users, roles, grants and policies cannot be changed inside a transaction
 ROLLBACK;
 
 -- Taking part of ALL leaves the rest; a revoke that could not take effect says so.

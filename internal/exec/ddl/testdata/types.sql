@@ -109,9 +109,9 @@ SELECT parse_dirpath(SYSTEM$GET_ICEBERG_TABLE_INFORMATION('snow') ->> 'metadataL
 SHOW EXTERNAL VOLUMES;
 --> vol | ./volume | true
 CREATE ICEBERG TABLE bad (s string WITH MASKING POLICY p);
---> error unsupported: MASKING POLICY is not supported: eider could not enforce it
+--> error unsupported: MASKING POLICY is not supported here; make the table, and then add it with ALTER TABLE
 CREATE ICEBERG TABLE bad (s string) WITH ROW ACCESS POLICY p ON (s);
---> error unsupported: ROW ACCESS POLICY is not supported: eider could not enforce it
+--> error unsupported: ROW ACCESS POLICY is not supported here; make the table, and then add it with ALTER TABLE
 CREATE ICEBERG TABLE bad (s string) EXTERNAL_VOLUME = 'vole';
 --> error not_found: external volume vole does not exist; did you mean vol?
 CREATE ICEBERG TABLE bad (s string) EXTERNAL_VOLUME = 'vol' BASE_LOCATION = '../out';

@@ -1,0 +1,245 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/lake"
+	"github.com/eider-lake/eider/internal/query"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// Guest sets up the session of a server's user.
+type Guest struct {
+	Host    lake.Host
+	Folders []string // the local ones in which tables may lie
+	Memory  int64
+	Threads int
+	Habits  Habits
+}
+
+// guestProcedures neither take in files nor delete any, for which they would have to see every table.
+var guestProcedures = []string{
+	"rollback_to_snapshot", "iceberg_rollback_to_snapshot", "rollback_to_timestamp", "set_current_snapshot", "fast_forward",
+	"rewrite_data_files", "iceberg_rewrite_data_files", "rewrite_manifests",
+	"set_iceberg_table_properties", "remove_iceberg_table_properties", "set_iceberg_schema_properties", "remove_iceberg_schema_properties",
+}
+
+// Guest starts a session with a DuckDB of its own, which shares only the cache with this engine.
+func (e *Engine) Guest(ctx context.Context, g Guest) (*Session, error) {
+	scratch, dropScratch, err := e.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	db, err := duck.Open(duck.Config{
+		MemoryLimit: fmt.Sprint(g.Memory, "B"), Threads: g.Threads, SpillDir: filepath.Join(scratch, "spill"),
+		Cache: e.lakes.Cache, Within: append(slices.Clip(g.Folders), e.lakes.Cache.Folder()),
+	})
+	if err != nil {
+		dropScratch()
+		return nil, err
+	}
+	lakes, own := e.lakes.ForGuest(g.Host)
+	guest := &Engine{instance: query.NewInstance(db, lakes), lakes: lakes, procedures: maps.Clone(e.procedures), dropSpill: dropScratch}
+	for name, p := range guest.procedures {
+		if !slices.Contains(guestProcedures, name) {
+			p.Run = func(*query.Statement, query.Options) ([]any, error) {
+				return nil, query.NotForGuests("the procedure " + name)
+			}
+			guest.procedures[name] = p
+		}
+	}
+	var s *Session
+	if err = guest.instance.AddLake(ctx, own); err == nil {
+		s, err = guest.Session(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, guest.Close())
+	}
+	if err := s.state.Adopt(ctx, g.Habits); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Scratch makes a working folder in the cache.
+func (e *Engine) Scratch() (folder string, remove func(), err error) { return e.lakes.Cache.Scratch() }
+
+// CacheFolder is where the cache is.
+func (e *Engine) CacheFolder() string { return e.lakes.Cache.Folder() }
+
+// Memory is how many bytes the engine may use.
+func (e *Engine) Memory(ctx context.Context) (int64, error) {
+	rows, err := e.instance.DB.Table(ctx, "SELECT current_setting('memory_limit')")
+	if err != nil {
+		return 0, err
+	}
+	return syntax.ParseSize(rows[0][0].(string))
+}
+
+// LimitMemory changes that for a guest, whose temporary tables go to disk as far as they must.
+func (s *Session) LimitMemory(ctx context.Context, bytes int64) error {
+	return s.engine.instance.DB.Exec(ctx, fmt.Sprintf("SET memory_limit = '%dB'", bytes))
+}
+
+// Habits returns what a guest has set.
+func (s *Session) Habits() Habits { return s.state.Habits() }
+
+// Keeps reports whether a guest may have temporary objects, which a new session with its habits would lack.
+func (s *Session) Keeps() bool { return s.keeps }
+
+// IsTemporary reports whether a temporary table or view has the name.
+func (s *Session) IsTemporary(name string) bool { return s.state.IsTemporary(name) }
+
+// FailTransaction leaves the transaction, if there is one, good only for ROLLBACK.
+func (s *Session) FailTransaction() { s.state.Fail() }
+
+// admit refuses a guest each kind of statement that is not listed here, and what reaches beyond its tables.
+func (a *attempt) admit() (err error) {
+	if a.Lakes.Host == nil {
+		return nil
+	}
+	parsed, parseErr := syntax.Parse(a.Tokens)
+	if err := a.admitKind(parsed, parseErr); err != nil {
+		return err
+	}
+	if s, administers := parsed.(*syntax.Access); administers && s.Policy != nil { // A policy's text is checked wherever it is bound.
+		return nil
+	}
+	a.Tokens, err = a.Admit(a.Tokens)
+	return err
+}
+
+func (a *attempt) admitKind(parsed syntax.Statement, parseErr error) error {
+	switch s := parsed.(type) {
+	case nil:
+		if a.Tokens.At(1).Is("VARIABLE") && a.Tokens[0].Is("SET", "RESET") {
+			a.owner.keeps = true
+			return nil
+		} else if a.Tokens[0].StartsQuery() {
+			return nil
+		}
+	case *syntax.Begin, *syntax.Commit, *syntax.Rollback, *syntax.Execute, *syntax.Deallocate, *syntax.Explain, *syntax.Access, *syntax.DropMacro, *syntax.Use,
+		*syntax.Call: // That of a table function is checked as a query is.
+		return parseErr
+	case *syntax.Prepare:
+		a.owner.keeps = true
+		return parseErr
+	case *syntax.Insert, *syntax.RowChange, *syntax.AlterTable:
+		return admitTarget(s.(interface{ TargetTable() syntax.Name }).TargetTable(), parseErr)
+	case *syntax.DropTable:
+		if s.Purge {
+			return query.NotForGuests("PURGE")
+		}
+		return admitTarget(s.Table, parseErr)
+	case *syntax.CreateTable:
+		return a.admitPlace(s.Table, parseErr)
+	case *syntax.CreateView:
+		return a.admitPlace(s.Table, parseErr)
+	case *syntax.CreateMacro:
+		return a.admitPlace(s.Name, parseErr)
+	case *syntax.CreateSchema:
+		return a.admitSchema(s.Name, parseErr)
+	case *syntax.DropSchema:
+		return a.admitSchema(s.Name, parseErr)
+	case *syntax.Set:
+		return admitSetting(a.Tokens, s, parseErr)
+	case *syntax.CreateOther:
+		if s.Temporary && slices.Contains([]string{"TABLE", "VIEW", "MACRO", "FUNCTION"}, s.What) {
+			return a.admitTemporary(s.What)
+		}
+	case *syntax.Copy:
+		if path, plain := (syntax.Option{Value: s.Path}).Text(); parseErr != nil {
+			return parseErr
+		} else if s.From && s.Table != nil && plain {
+			return cmp.Or(admitTarget(s.Table, nil), a.Lakes.Host.MayRead(a.Ctx, path))
+		}
+		return lake.ErrNoFiles
+	}
+	// DuckDB is not asked to parse it: some statements do their work then.
+	if rows, err := a.DB.Table(a.Ctx, "FROM duckdb_keywords() WHERE keyword_name = lower("+syntax.Quote(a.Tokens[0].Text)+")"); len(rows) == 0 && err == nil && parsed == nil {
+		return failure.Syntax.Errorf("syntax error at or near %.60q", a.Tokens[0].Text)
+	}
+	return query.NotForGuests(a.Tokens.Verb())
+}
+
+// admitTarget allows a lake's table or a temporary one. DuckDB's grammar is wider than ours, but the guard knows only ours.
+func admitTarget(name syntax.Name, parseErr error) error {
+	if parseErr == nil && (strings.ContainsAny(name.String(), `/\`) || lake.FormatOf(name.Last()) != "") {
+		return query.NotForGuests("a name that could be a file's, as " + name.Quoted() + " could,")
+	}
+	return parseErr
+}
+
+// admitChange allows those whom a policy binds only an INSERT whose outcome cannot tell of what is hidden.
+func (a *attempt) admitChange(parsed syntax.Statement, o *lake.Object) error {
+	if a.Lakes.Host == nil || o.View {
+		return nil
+	}
+	t, err := a.Described(o)
+	if err != nil { // A damaged table can be dropped, and the host has the last word on that.
+		return nil
+	}
+	if s, inserts := parsed.(*syntax.Insert); !inserts || s.Overwrite || s.OnConflict != nil {
+		return lake.RefuseBound(t)
+	}
+	for _, rule := range t.Rules() {
+		if t.EnforcedKey() != nil && (!rule.Masks || slices.Contains(t.Metadata.CurrentSchema().IdentifierIDs, rule.Fields[0])) {
+			return failure.Denied.Errorf("table %s enforces a primary key, so an insert would tell of what the policy %s hides", t.Name, syntax.QuoteName(rule.Name))
+		}
+	}
+	return nil
+}
+
+// admitPlace keeps what is not temporary out of DuckDB's own databases.
+func (a *attempt) admitPlace(name syntax.Name, parseErr error) error {
+	if err := admitTarget(name, parseErr); err != nil {
+		return err
+	}
+	p, _, err := a.Locate(name.Qualifier(), a.Place)
+	if p.Lake == nil && err == nil {
+		if err = a.Forbidden(name, a.Place); err == nil {
+			err = a.NoSuchSchema(a.Lakes.Own().Place(name.Qualifier().String()))
+		}
+	}
+	return err
+}
+
+func (a *attempt) admitSchema(name syntax.Name, parseErr error) error {
+	if parseErr != nil {
+		return parseErr
+	}
+	p, _, err := a.SchemaNamed(name)
+	if p.Lake == nil && err == nil {
+		err = query.NotForGuests("a schema outside the lake")
+	}
+	return err
+}
+
+// admitTemporary keeps a macro from taking the place of a function that eider's own SQL calls.
+func (a *attempt) admitTemporary(what string) error {
+	name := a.Tokens.At(a.Tokens.Index("(") - 1).Value
+	if (what == "MACRO" || what == "FUNCTION") && (a.DB.IsBuiltIn(a.Ctx, name) || strings.HasPrefix(strings.ToLower(name), "eider_") || strings.EqualFold(name, "is_role_in_session")) {
+		return query.NotForGuests("a macro with the name of the built-in " + name)
+	}
+	a.owner.keeps = true
+	return nil
+}
+
+func admitSetting(tokens syntax.Tokens, s *syntax.Set, parseErr error) error {
+	switch {
+	case parseErr != nil:
+		return parseErr
+	case !query.IsGuestSetting(s.Name) || tokens[0].Is("PRAGMA") || tokens[1].Is("GLOBAL"):
+		return query.NotForGuests("the setting " + s.Name)
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package query
+
+import (
+	"context"
+	"maps"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// Habits are what a session has set. They can be given to another.
+type Habits struct {
+	namespace string
+	zone      []any // the time zone and the calendar, once they are set
+	settings  map[string]string
+}
+
+// Schema is the current one, or "" for the default.
+func (h Habits) Schema() string { return h.namespace }
+
+// Zone is the time zone, or "" for the default.
+func (h Habits) Zone() string {
+	if h.zone == nil {
+		return ""
+	}
+	return h.zone[0].(string)
+}
+
+// Habits returns those of a session that has never left the engine's own lake.
+func (s *Session) Habits() Habits { return Habits{s.current.Namespace, s.zone, maps.Clone(s.settings)} }
+
+// Adopt gives them to a new session.
+func (s *Session) Adopt(ctx context.Context, h Habits) (err error) {
+	maps.Copy(s.settings, h.settings)
+	if h.namespace != "" && h.namespace != s.current.Namespace {
+		err = s.moveTo(ctx, s.lakes.Own().Place(h.namespace))
+	}
+	if h.zone == nil || err != nil {
+		return err
+	}
+	if err := s.Conn.Exec(ctx, "SET TimeZone = "+syntax.Quote(h.Zone())+"; SET Calendar = "+syntax.Quote(h.zone[1].(string))); err != nil {
+		return err
+	}
+	s.zone, err = s.Conn.ZoneChanged(ctx)
+	return err
+}
+
+// userCalls answers current_user, its synonyms and is_role_in_session. They are put in as constants, which no macro can take the place of.
+func (w *rewriter) userCalls() error {
+	tokens, host := w.tree.Tokens, w.lakes.Host
+	for i, t := range tokens {
+		switch {
+		case t.Kind != syntax.Word && t.Kind != syntax.QuotedName || tokens.At(i-1).Is(".", "AS", "MACRO", "FUNCTION"):
+		case t.Names("is_role_in_session") && tokens.At(i+1).Is("(") && tokens.Closing(i+1) < len(tokens):
+			opening := "coalesce(true, '' = lower(" // The lake's own user has every role.
+			if host != nil {
+				opening = "list_contains(CAST([" + strings.Join(quoteEach(host.User().Roles), ", ") + "] AS VARCHAR[]), lower("
+			}
+			w.edit(i, i+2, opening)
+			w.edit(tokens.Closing(i+1), tokens.Closing(i+1)+1, "))")
+		case host != nil && t.Is("current_user", "session_user", "current_role"):
+			end := i + 1
+			if tokens[end:].HasPrefix("(", ")") {
+				end += 2
+			}
+			w.edit(i, end, "CAST("+syntax.Quote(host.User().Name)+" AS VARCHAR)")
+		}
+	}
+	return nil
+}
+
+func quoteEach(texts []string) (quoted []string) {
+	for _, text := range texts {
+		quoted = append(quoted, syntax.Quote(text))
+	}
+	return quoted
+}

@@ -1,0 +1,1 @@
+SELECT id, name FROM {{ ref('people') }} WHERE name IS NOT NULL

@@ -1,0 +1,2 @@
+{{ config(materialized='table') }}
+SELECT count(*) AS people FROM {{ ref('named') }}
