@@ -33,9 +33,7 @@ func (b *bench) pyiceberg(lake string) *peer.Process {
 // trino returns a session in a new schema, in which the tables are registered by their metadata files.
 func (b *bench) trino(metadata map[string]string) *peer.Process {
 	schema := "bench_" + strings.ToLower(rand.Text())
-	address := fmt.Sprintf("trino://%s@%s/%s/%s",
-		b.setting(trino, "TRINO_USER"), strings.TrimPrefix(b.setting(trino, "TRINO_URL"), "http://"), b.setting(trino, "TRINO_CATALOG"), schema)
-	p := b.hold(b.host.Eider(b.ctx, "--engine", address))
+	p := b.hold(b.host.Eider(b.ctx, "--engine", b.trinoAddress(schema)))
 	sql(p, "CREATE SCHEMA %s", schema)
 	b.atEnd(func() { _, _ = p.SQL("DROP SCHEMA " + schema) }) // Trino may have died, which the report says.
 	for table, file := range metadata {
@@ -44,6 +42,11 @@ func (b *bench) trino(metadata map[string]string) *peer.Process {
 		b.atEnd(func() { _, _ = p.SQL(fmt.Sprintf("CALL system.unregister_table('%s', '%s')", schema, table)) })
 	}
 	return p
+}
+
+func (b *bench) trinoAddress(schema string) string {
+	return fmt.Sprintf("trino://%s@%s/%s/%s",
+		b.setting(trino, "TRINO_USER"), strings.TrimPrefix(b.setting(trino, "TRINO_URL"), "http://"), b.setting(trino, "TRINO_CATALOG"), schema)
 }
 
 func sql(p *peer.Process, format string, args ...any) peer.Rows {

@@ -42,6 +42,9 @@ var works = []work{
 	{"start", (*bench).start},
 	{"growth", (*bench).growth},
 	{"interrupt", (*bench).interrupts},
+	{"sql", (*bench).sqlOverTheNetwork},
+	{"sql-arrow", (*bench).rowsIntoArrow},
+	{"sql-clients", (*bench).manyClients},
 	{"load", (*bench).load},
 }
 

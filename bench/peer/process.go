@@ -121,14 +121,16 @@ func ParseAnswer(line []byte) (Rows, error) {
 }
 
 // PeakMemory is the most that the process has held so far, in bytes. It needs Linux.
-func (p *Process) PeakMemory() (int64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+func (p *Process) PeakMemory() (int64, error) { return memoryOf(p.cmd, "VmHWM:") }
+
+func memoryOf(cmd *exec.Cmd, label string) (int64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
 	if err != nil {
 		return 0, err
 	}
 	var kibibytes int64
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(peak, &kibibytes)
+	_, figure, _ := strings.Cut(string(status), label)
+	_, err = fmt.Sscan(figure, &kibibytes)
 	return kibibytes << 10, err
 }
 

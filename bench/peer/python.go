@@ -38,6 +38,11 @@ func (h Host) DuckDB(ctx context.Context, python string) (*Process, error) {
 	return h.python(ctx, "DuckDB", python)
 }
 
+// ADBC starts a process that has the call fetch.
+func (h Host) ADBC(ctx context.Context, python string) (*Process, error) {
+	return h.python(ctx, "ADBC", python)
+}
+
 // Readers starts a process that has the calls clickhouse, daft and polars.
 func (h Host) Readers(ctx context.Context, python string) (*Process, error) {
 	return h.With("DAFT_ANALYTICS_ENABLED=0", "SCARF_NO_ANALYTICS=true", "DAFT_PROGRESS_BAR=0").python(ctx, "readers", python)

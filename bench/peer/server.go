@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
 // Server is a running eider serve.
 type Server struct {
 	URL string
+	SQL string // the URL of its port for SQL, if it has one
 	Log string // the file that holds it
 	cmd *exec.Cmd
 }
@@ -30,7 +32,12 @@ func (h Host) Serve(ctx context.Context, flags ...string) (*Server, error) {
 	if err := errors.Join(err, s.cmd.Start()); err != nil {
 		return nil, err
 	}
-	line, err := bufio.NewReader(out).ReadString('\n')
+	lines := bufio.NewReader(out)
+	line, err := lines.ReadString('\n')
+	if err == nil && slices.Contains(flags, "--postgres") {
+		s.SQL, err = lines.ReadString('\n')
+		s.SQL = strings.TrimSpace(s.SQL[strings.LastIndexByte(s.SQL, ' ')+1:])
+	}
 	if err != nil {
 		s.Kill()
 		why, _ := os.ReadFile(s.Log)
@@ -39,6 +46,9 @@ func (h Host) Serve(ctx context.Context, flags ...string) (*Server, error) {
 	s.URL = strings.TrimSpace(line[strings.LastIndexByte(line, ' '):])
 	return s, nil
 }
+
+// Memory is what the server holds now, in bytes. It needs Linux.
+func (s *Server) Memory() (int64, error) { return memoryOf(s.cmd, "VmRSS:") }
 
 // Kill ends the server with no warning, as kill -9 does. It may have ended already.
 func (s *Server) Kill() {
