@@ -158,6 +158,12 @@ func (st *Statement) BeginExplicit(s *syntax.Begin) error {
 	// DuckDB's transaction will not see views or macros that are made after it begins.
 	for _, definition := range st.indirections.all() {
 		_, _ = st.rewritten(definition) // It mirrors what that reads. What is wrong with it, DuckDB will say if it is used.
+
+		if st.began { // Trying a stored view has begun a transaction.
+			_ = st.Conn.Exec(st.Ctx, "ROLLBACK") // If that fails, so does BEGIN.
+			st.began, st.aborted = false, nil
+			clear(st.macros)
+		}
 	}
 	if err := cmp.Or(st.refreshMirror(false, func(...string) bool { return true }), st.needMacros(st.Ctx)); err != nil {
 		return err

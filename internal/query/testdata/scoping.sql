@@ -221,3 +221,15 @@ CREATE TABLE memory.u AS SELECT 'memory' AS name;
 DROP TABLE u;
 FROM u;
 --> memory
+
+-- A transaction begins, though temporary macros and views read stored views.
+CREATE VIEW a.stored AS SELECT 5 AS n;
+CREATE MACRO a.twice(n) AS n * 2;
+CREATE TEMP MACRO plus(x) AS TABLE SELECT a.twice(n) + x AS total FROM a.stored;
+CREATE TEMP VIEW paired AS SELECT l.n + r.n FROM a.stored l, a.stored r;
+BEGIN;
+FROM plus(1);
+--> 11
+FROM paired;
+--> 10
+COMMIT;
