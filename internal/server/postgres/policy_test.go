@@ -72,6 +72,16 @@ func TestAPolicyReadsItsOwnTables(t *testing.T) {
 	ana.refuse(denied, "FROM customers")
 }
 
+func TestAMacrosParameterStandsForNothingInAPolicyOrASecureView(t *testing.T) {
+	f := withPolicies(t)
+	f.sql("CREATE OR REPLACE ROW ACCESS POLICY own_region AS (r VARCHAR) RETURNS BOOLEAN -> r = 'eu' OR current_date > DATE '2900-01-01'",
+		"CREATE TABLE regions AS FROM (VALUES ('eu'), ('us')) v(name)", "CREATE SECURE VIEW some_regions AS SELECT upper(name) AS up FROM regions WHERE up = 'EU'")
+	ana := f.as("ana", "SELECT ON TABLE customers", "SELECT ON VIEW some_regions")
+	ana.expect("CREATE TEMP MACRO by_alias(up) AS TABLE FROM some_regions; FROM by_alias('EU')", "EU")
+	ana.expect(`CREATE TEMP MACRO by_date("current_date") AS TABLE FROM customers; FROM by_date(DATE '2999-01-01')`, "1|eu|***")
+	ana.refuse("42000", "CREATE TEMP MACRO by_parameter(r) AS TABLE FROM customers; FROM by_parameter('eu')")
+}
+
 func TestThoseWhomAPolicyBindsGetNoFiles(t *testing.T) {
 	f := withPolicies(t)
 	file := f.sql(`SELECT file FROM "customers$metadata_log_entries" ORDER BY timestamp DESC LIMIT 1`)[0]
