@@ -22,8 +22,8 @@ func (st *Statement) translate(err error) error {
 	if !fromDuckDB {
 		return err
 	}
-	if missing := st.missingTable(e); missing != nil {
-		return missing
+	if instead := cmp.Or(st.missingTable(e), st.withheld(e)); instead != nil {
+		return instead
 	}
 	message := strings.Replace(err.Error(), e.Message, st.Plain(e.Message), 1)
 	if advice := lackingExtension(e); advice != nil {

@@ -171,6 +171,8 @@ func (st *Statement) policySQL(l *lake.Lake, p catalog.Policy, fields []iceberg.
 	}
 	if !tokens[1:].Mentions("SELECT", "FROM") { // An error would quote the value. TRY cannot hold a subquery.
 		body = "TRY(" + body + ")"
+	} else if st.acting != "" {
+		st.fallible = p.Name
 	}
 	if err := st.Trial("SELECT " + body + " FROM (SELECT " + strings.Join(nulls, ", ") + ")"); err != nil { // Or a missing column could mean one of the reader's.
 		return around, err
@@ -180,6 +182,14 @@ func (st *Statement) policySQL(l *lake.Lake, p catalog.Policy, fields []iceberg.
 		return [2]string{kept + " REPLACE (" + body + " AS " + syntax.ForceQuote(hidden(fields[0].ID)) + ")" + given, "))"}, nil
 	}
 	return [2]string{kept + given, ")) WHERE " + body}, nil
+}
+
+// withheld takes the place of an error that a policy may have raised on a hidden value. It is nil for those that quote no row.
+func (st *Statement) withheld(e *duck.Error) error {
+	if kind := failure.KindOf(e); st.fallible == "" || kind == failure.Canceled || slices.Contains([]string{"Parser", "Binder", "Catalog", "Out of Memory"}, e.Type) {
+		return nil
+	}
+	return failure.KindOf(e).Errorf("%s Error: the statement, or the policy %s, failed on a value; it is not shown, since the policy may hide it", e.Type, syntax.QuoteName(st.fallible))
 }
 
 // TryPolicy refuses a policy that could not be applied: at all, or to some fields.

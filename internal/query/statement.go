@@ -48,6 +48,7 @@ type Statement struct {
 	veiled   bool            // it reads through a policy or a secure view
 	acting   string          // the key of the deputy through which names are being found, or ""
 	veiling  []syntax.Tokens // the texts of those
+	fallible string          // a policy whose errors TRY cannot catch, or ""
 	deputies map[string]*lake.Resolver
 
 	readsTables bool

@@ -82,6 +82,21 @@ func TestAMacrosParameterStandsForNothingInAPolicyOrASecureView(t *testing.T) {
 	ana.refuse("42000", "CREATE TEMP MACRO by_parameter(r) AS TABLE FROM customers; FROM by_parameter('eu')")
 }
 
+func TestAPolicyThatFailsQuotesNoValue(t *testing.T) {
+	f := withPolicies(t)
+	f.sql("INSERT INTO customers VALUES (3, 'atlantis', 'c@x')", "DELETE FROM customers WHERE id < 3", "CREATE TABLE codes AS SELECT 1 AS code",
+		"CREATE OR REPLACE ROW ACCESS POLICY own_region AS (r VARCHAR) RETURNS BOOLEAN -> CAST(r AS INTEGER) IN (SELECT code FROM codes)")
+	ana := f.as("ana", `SELECT, MODIFY, CREATE ON SCHEMA "default"`)
+	for _, text := range []string{
+		"FROM customers", "CREATE TABLE copied AS FROM customers", "CREATE TEMP TABLE copied AS FROM customers", "INSERT INTO codes SELECT id FROM customers",
+		"UPDATE codes SET code = (SELECT max(id) FROM customers)", "SELECT range FROM range(1000000) UNION ALL SELECT id FROM customers",
+	} {
+		if _, err := ana.try(text); stateIn(err) != "22P02" || strings.Contains(err.Error(), "atlantis") {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
 func TestThoseWhomAPolicyBindsGetNoFiles(t *testing.T) {
 	f := withPolicies(t)
 	file := f.sql(`SELECT file FROM "customers$metadata_log_entries" ORDER BY timestamp DESC LIMIT 1`)[0]
