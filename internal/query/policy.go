@@ -17,6 +17,15 @@ import (
 
 // This is the one place where policies are applied. Every other way to a table's rows refuses one that has any.
 
+// cover is what a statement knows of the policies and secure views through which it reads.
+type cover struct {
+	veiled   bool            // it has any
+	veiling  []syntax.Tokens // their texts
+	fallible string          // one whose errors could quote what it hides, or ""
+	acting   string          // the key of the deputy through which names are being found, or ""
+	deputies map[string]*lake.Resolver
+}
+
 // barrier keeps the reader's expressions above a query: DuckDB moves no filter through an OFFSET. Below it they would run
 // on hidden rows, and an error would show those. For the same reason they skip no files.
 const barrier = " OFFSET 0"
@@ -71,6 +80,7 @@ func (st *Statement) makerOf(o *lake.Object) (string, error) {
 	if maker == nil || err != nil {
 		return "", err
 	}
+	st.fallible = "the secure view " + o.String()
 	return st.deputy("the maker of "+o.String()+": ", maker), st.veil()
 }
 
@@ -172,7 +182,7 @@ func (st *Statement) policySQL(l *lake.Lake, p catalog.Policy, fields []iceberg.
 	if !tokens[1:].Mentions("SELECT", "FROM") { // An error would quote the value. TRY cannot hold a subquery.
 		body = "TRY(" + body + ")"
 	} else if st.acting != "" {
-		st.fallible = p.Name
+		st.fallible = "the policy " + syntax.QuoteName(p.Name)
 	}
 	if err := st.Trial("SELECT " + body + " FROM (SELECT " + strings.Join(nulls, ", ") + ")"); err != nil { // Or a missing column could mean one of the reader's.
 		return around, err
@@ -184,12 +194,12 @@ func (st *Statement) policySQL(l *lake.Lake, p catalog.Policy, fields []iceberg.
 	return [2]string{kept + given, ")) WHERE " + body}, nil
 }
 
-// withheld takes the place of an error that a policy may have raised on a hidden value. It is nil for those that quote no row.
+// withheld takes the place of an error that a policy or a secure view may have raised on a hidden value. It is nil for those that quote no row.
 func (st *Statement) withheld(e *duck.Error) error {
-	if kind := failure.KindOf(e); st.fallible == "" || kind == failure.Canceled || slices.Contains([]string{"Parser", "Binder", "Catalog", "Out of Memory"}, e.Type) {
+	if kind := failure.KindOf(e); st.fallible == "" || kind == failure.Canceled || slices.Contains([]string{"Parser", "Binder", "Catalog", "Constraint", "Out of Memory"}, e.Type) {
 		return nil
 	}
-	return failure.KindOf(e).Errorf("%s Error: the statement, or the policy %s, failed on a value; it is not shown, since the policy may hide it", e.Type, syntax.QuoteName(st.fallible))
+	return failure.KindOf(e).Errorf("%s Error: the statement, or %s, failed on a value, which is not shown since it may be a hidden one", e.Type, st.fallible)
 }
 
 // TryPolicy refuses a policy that could not be applied: at all, or to some fields.

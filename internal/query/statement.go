@@ -45,11 +45,7 @@ type Statement struct {
 	soundViews map[string]bool   // those that bind by themselves, by query
 	macros     map[string]bool   // those that the connection has for this statement
 
-	veiled   bool            // it reads through a policy or a secure view
-	acting   string          // the key of the deputy through which names are being found, or ""
-	veiling  []syntax.Tokens // the texts of those
-	fallible string          // a policy whose errors TRY cannot catch, or ""
-	deputies map[string]*lake.Resolver
+	cover
 
 	readsTables bool
 	began       bool  // DuckDB is in a transaction for this statement alone

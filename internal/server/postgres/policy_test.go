@@ -97,6 +97,21 @@ func TestAPolicyThatFailsQuotesNoValue(t *testing.T) {
 	}
 }
 
+func TestASecureViewThatFailsQuotesNoValue(t *testing.T) {
+	f := newFixture(t, server.Options{})
+	f.sql("CREATE TABLE codes AS FROM (VALUES ('1'), ('atlantis')) v(code)", "CREATE SECURE VIEW small AS FROM codes WHERE code::INTEGER < 5",
+		"CREATE SECURE VIEW total AS SELECT sum(code::INTEGER) AS n FROM codes", "CREATE VIEW above AS FROM total", "CREATE SCHEMA own", "CREATE TABLE own.t (n INTEGER NOT NULL)",
+		"CREATE SECURE VIEW sound AS SELECT NULL::INTEGER AS n FROM codes")
+	ana := f.as("ana", "SELECT ON VIEW small", "SELECT ON VIEW total", "SELECT ON VIEW above", "SELECT ON VIEW sound", "ALL ON SCHEMA own")
+	for _, text := range []string{"FROM small", "FROM above", "CREATE TABLE own.copied AS FROM small", "INSERT INTO own.t FROM total", "SUMMARIZE small", "PIVOT small ON code", "SET VARIABLE n = (FROM total)"} {
+		if _, err := ana.try(text); err == nil || strings.Contains(err.Error(), "atlantis") {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+	ana.expect("SELECT count(*) FROM eider_query_history() WHERE error LIKE '%atlan' || 'tis%'", "0")
+	ana.refuse("23502", "INSERT INTO own.t FROM sound")
+}
+
 func TestThoseWhomAPolicyBindsGetNoFiles(t *testing.T) {
 	f := withPolicies(t)
 	file := f.sql(`SELECT file FROM "customers$metadata_log_entries" ORDER BY timestamp DESC LIMIT 1`)[0]
