@@ -76,7 +76,7 @@ func (c change) revoke() string {
 	if changed {
 		return c.describe(o, "FROM", grantee)
 	}
-	holder := principalOf(c.Query(principalQuery(namedPrincipal), grantee))
+	holder := principalOf(c.Query(principalQuery(namedPrincipal, latestToken), grantee))
 	for _, privilege := range revoked {
 		if holder != nil && holder.Can(privilege, o) {
 			c.Fail(failure.NotFound.Errorf("%s has %s on %s only through a role or a wider grant, so this would change nothing; see SHOW GRANTS TO %[1]s",
@@ -118,17 +118,23 @@ func (r Rules) show(ctx context.Context, c Command) (*Reply, error) {
 
 // grants lists all grants and memberships; given a name, those that reach it.
 func (r Rules) grants(ctx context.Context, principals [][]string, names []string) ([][]string, error) {
-	first, args := `SELECT name FROM eider_principals WHERE catalog_name = ?1`, []any{}
+	first, args, byGroup := `SELECT name FROM eider_principals WHERE catalog_name = ?1`, []any{}, ""
 	if len(names) > 0 {
 		stored, _ := findIn(principals, names[0])
 		if stored == "" {
 			return nil, errNoSuch(either, names[0])
 		}
 		first, args = namedPrincipal, []any{stored}
+		if roles, err := r.QueryPeople(ctx, groupRoles(latestToken), stored); err != nil {
+			return nil, err
+		} else if len(roles) > 0 { // Otherwise the database may lack their tables.
+			first += " UNION " + groupRoles(latestToken)
+			byGroup = ` UNION SELECT ?2, 'MEMBER', 'ROLE', name FROM (` + groupRoles(latestToken) + `) AS roles`
+		}
 	}
 	rows, err := r.Query(ctx, heldBy(first)+`
 		SELECT grantee, privilege, namespace, table_name FROM eider_grants WHERE catalog_name = ?1 AND grantee IN (SELECT name FROM held)
-		UNION ALL SELECT member, 'MEMBER', 'ROLE', role FROM eider_members WHERE catalog_name = ?1 AND member IN (SELECT name FROM held)`, args...)
+		UNION ALL SELECT member, 'MEMBER', 'ROLE', role FROM eider_members WHERE catalog_name = ?1 AND member IN (SELECT name FROM held)`+byGroup, args...)
 	if err != nil {
 		return nil, err
 	}

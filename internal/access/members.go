@@ -74,6 +74,9 @@ func (c change) createUser() string {
 
 func (c change) resetSecret() string {
 	name, secret := c.need(user, c.name), newSecret()
+	if c.isPerson(name) { // A secret would let them in after the provider has shut them out.
+		c.Fail(failure.Invalid.Errorf("user %s signs in by OIDC, and has no secret", quoted(name)))
+	}
 	c.Exec(`DELETE FROM eider_tokens WHERE catalog_name = ?1 AND principal = ?2`, name)
 	c.reply.Columns = []string{"client_id", "client_secret"}
 	for _, row := range c.Query(`UPDATE eider_principals SET secret_hash = ?3 WHERE catalog_name = ?1 AND name = ?2 RETURNING client_id`, name, hash(secret)) {
@@ -99,7 +102,7 @@ func (c change) drop(name string) string {
 	for _, rows := range []string{
 		"eider_principals WHERE name = ?2", "eider_members WHERE ?2 IN (member, role)", "eider_grants WHERE grantee = ?2",
 		"eider_leftover_readers WHERE grantee = ?2", "eider_tokens WHERE principal = ?2", "eider_requests WHERE principal = ?2",
-		"eider_queries WHERE principal = ?2", "eider_secure_views WHERE maker = ?2",
+		"eider_queries WHERE principal = ?2", "eider_secure_views WHERE maker = ?2", "eider_people WHERE name = ?2",
 	} {
 		c.Exec("DELETE FROM "+rows+" AND catalog_name = ?1", name)
 	}
@@ -122,8 +125,8 @@ func (c change) revokeRole() string {
 	if c.Exec(`DELETE FROM eider_members WHERE catalog_name = ?1 AND member = ?2 AND role = ?3`, member, granted) > 0 {
 		return quoted(granted) + " FROM " + quoted(member)
 	}
-	if c.Exists(heldBy(namedPrincipal)+`SELECT 1 FROM held WHERE name = ?3`, member, granted) {
-		c.Fail(failure.NotFound.Errorf("%s holds role %s only through another role, so this would change nothing; see SHOW GRANTS TO %[1]s", quoted(member), quoted(granted)))
+	if c.Exists(heldBy(namedPrincipal+" UNION "+groupRoles(latestToken))+`SELECT 1 FROM held WHERE name = ?3`, member, granted) {
+		c.Fail(failure.NotFound.Errorf("%s holds role %s only through another role or a group, so this would change nothing; see SHOW GRANTS TO %[1]s", quoted(member), quoted(granted)))
 	}
 	return ""
 }

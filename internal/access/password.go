@@ -47,9 +47,12 @@ func keepVerifier(w *sqlcat.Writer, user, password string) {
 // Credential stands for a password that has been checked. It is good for as long as that is.
 type Credential string
 
+// CredentialOf is that of a token whose bearer is known.
+func CredentialOf(token string) Credential { return Credential(hash(token)) }
+
 // Holder returns the user whose credential this is, or ErrUnknown.
 func (r Rules) Holder(ctx context.Context, c Credential) (*Principal, error) {
-	p, err := r.principal(ctx, `SELECT name FROM `+livePasswords+` WHERE hash = ?3`, time.Now().UnixMilli(), string(c))
+	p, err := r.principal(ctx, principalQuery(`SELECT name FROM `+livePasswords+` WHERE hash = ?3`, "?3"), time.Now().UnixMilli(), string(c))
 	if err == nil && p == nil {
 		err = ErrUnknown
 	}
@@ -74,7 +77,7 @@ func (r Rules) PasswordsOf(ctx context.Context, name string) (Passwords, error) 
 	return Passwords{stored, rows}, err
 }
 
-// Provable reports whether SCRAM can check them all. An earlier release kept only the hash of those that it made.
+// Provable reports whether SCRAM can check them all. An earlier release kept only the hash of those that it made, and a person has no secret.
 func (p Passwords) Provable() bool {
 	for _, row := range p.rows {
 		if row[1] == "" {

@@ -99,19 +99,17 @@ func heldBy(first string) string {
 }
 
 // principalQuery gives the grants of the principal that first selects, a row with its name, and one for each principal that it holds.
-func principalQuery(first string) string {
-	return heldBy(first) + `SELECT privilege, namespace, table_name, CASE WHEN ` + sqlcat.GrantInDoubt + ` THEN 'in doubt' END
+// Those include the roles of a token's groups.
+func principalQuery(first, tokenHash string) string {
+	return heldBy(first+" UNION "+groupRoles(tokenHash)) + `SELECT privilege, namespace, table_name, CASE WHEN ` + sqlcat.GrantInDoubt + ` THEN 'in doubt' END
 		FROM eider_grants AS g WHERE catalog_name = ?1 AND grantee IN (SELECT name FROM held)
 		UNION ALL SELECT '', name, '', '' FROM (` + first + `) AS own UNION ALL SELECT 'ROLE', name, '', '' FROM held`
 }
 
 const namedPrincipal = `SELECT name FROM eider_principals WHERE catalog_name = ?1 AND name = ?2`
 
-// principalOf reads the rows of principalQuery. It returns nil if there are none.
+// principalOf reads the rows of principalQuery. It returns nil if they are nobody's.
 func principalOf(rows [][]string) *Principal {
-	if len(rows) == 0 {
-		return nil
-	}
 	p := &Principal{}
 	for _, row := range rows {
 		switch row[0] {
@@ -123,21 +121,24 @@ func principalOf(rows [][]string) *Principal {
 			p.grants = append(p.grants, grant{Privilege(row[0]), Object{Namespace: row[1], Name: row[2]}, row[3] != ""})
 		}
 	}
+	if p.Name == "" {
+		return nil
+	}
 	p.Roles = slices.DeleteFunc(p.Roles, func(name string) bool { return name == strings.ToLower(p.Name) })
 	return p
 }
 
 // Named returns a user or a role by its name as it is stored, or nil.
 func (r Rules) Named(ctx context.Context, name string) (*Principal, error) {
-	return r.principal(ctx, namedPrincipal, name)
+	return r.principal(ctx, principalQuery(namedPrincipal, latestToken), name)
 }
 
-// principal returns the one that first selects, or nil. It has no grant that was made for an earlier table of the same name.
-func (r Rules) principal(ctx context.Context, first string, args ...any) (*Principal, error) {
+// principal returns the one that a principalQuery gives, or nil. It has no grant that was made for an earlier table of the same name.
+func (r Rules) principal(ctx context.Context, query string, args ...any) (*Principal, error) {
 	const maxReviews = 3 // Another engine may commit to a further table during each.
 	var holding map[Object]bool
 	for reviews := 0; ; reviews++ {
-		rows, err := r.Query(ctx, principalQuery(first), args...)
+		rows, err := r.QueryPeople(ctx, query, args...)
 		p := principalOf(rows)
 		if p == nil {
 			return nil, err
@@ -161,7 +162,7 @@ func (r Rules) ReadsLeftover(ctx context.Context, p *Principal, l sqlcat.Leftove
 	if p.Can(Select, Object{Namespace: l.Namespace}) {
 		return true, nil
 	}
-	rows, err := r.Query(ctx, heldBy(namedPrincipal)+`SELECT 1 FROM eider_leftover_readers
+	rows, err := r.Query(ctx, heldBy(namedPrincipal+" UNION "+groupRoles(latestToken))+`SELECT 1 FROM eider_leftover_readers
 		WHERE catalog_name = ?1 AND metadata_location = ?3 AND grantee IN (SELECT name FROM held)`, p.Name, l.Key)
 	return len(rows) > 0, err
 }

@@ -40,7 +40,7 @@ const liveToken = ` FROM eider_tokens WHERE catalog_name = ?1 AND token_hash = ?
 
 // Bearer returns the principal whose token this is, or ErrUnknown.
 func (r Rules) Bearer(ctx context.Context, token string) (*Principal, error) {
-	p, err := r.principal(ctx, `SELECT principal AS name`+liveToken, hash(token), time.Now().UnixMilli())
+	p, err := r.principal(ctx, principalQuery(`SELECT principal AS name`+liveToken, "?2"), hash(token), time.Now().UnixMilli())
 	if err == nil && p == nil {
 		err = ErrUnknown
 	}
@@ -81,14 +81,13 @@ func (r Rules) issue(ctx context.Context, action string, lifetime time.Duration,
 	token := newSecret()
 	err := r.Write(ctx, func(w *sqlcat.Writer) {
 		w.Lock() // Or a user dropped just now would leave this token to a later namesake.
-		rows, now := w.Query(query, args...), time.Now()
+		rows := w.Query(query, args...)
 		if len(rows) == 0 {
 			w.Fail(ErrUnknown)
 			return
 		}
 		r.By.Principal = rows[0][0]
-		w.Exec(`DELETE FROM eider_tokens WHERE catalog_name = ?1 AND expires_ms <= ?2`, now.UnixMilli())
-		w.Exec(`INSERT INTO eider_tokens VALUES (?1, ?2, ?3, ?4, ?5)`, hash(token), r.By.Principal, now.Add(lifetime).UnixMilli(), sqlcat.Number(rows[0][1]))
+		keepToken(w, token, r.By.Principal, time.Now().Add(lifetime), sqlcat.Number(rows[0][1]))
 		keepVerifier(w, r.By.Principal, token)
 		w.Audit(r.By.Did(action, ""))
 	})
@@ -96,6 +95,12 @@ func (r Rules) issue(ctx context.Context, action string, lifetime time.Duration,
 		return "", err
 	}
 	return token, nil
+}
+
+// keepToken stores one, and forgets those that have ended. Requests that bring the same token of a provider's can come at once.
+func keepToken(w *sqlcat.Writer, token, user string, expires time.Time, signedIn int64) {
+	w.Exec(`DELETE FROM eider_tokens WHERE catalog_name = ?1 AND expires_ms <= ?2`, time.Now().UnixMilli())
+	w.Exec(`INSERT INTO eider_tokens VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO NOTHING`, hash(token), user, expires.UnixMilli(), signedIn)
 }
 
 // SignOut ends a token before its time.

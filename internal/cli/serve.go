@@ -16,8 +16,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/eider-lake/eider/internal/server"
+	"github.com/eider-lake/eider/internal/server/oidc"
 	"github.com/eider-lake/eider/internal/server/postgres"
 )
+
+const oidcSecretVariable = "EIDER_OIDC_CLIENT_SECRET"
 
 type serveFlags struct {
 	server.Options
@@ -34,7 +37,7 @@ func newServeCommand(std streams, flags *settings) *cobra.Command {
 		Long: `Serve the lake, or a SQLite or PostgreSQL catalog, as an Iceberg REST catalog, with web pages at the same address.
 With --postgres, also run SQL for psql, notebooks and BI tools.
 
-While no user is defined it serves loopback only. After CREATE USER, every request needs a token,
+While no user is defined it serves loopback only. After CREATE USER, or with --oidc-issuer, every request needs a token,
 and any other address needs TLS.`,
 		Example: `  eider serve
   eider serve --postgres 127.0.0.1:5433
@@ -44,7 +47,12 @@ and any other address needs TLS.`,
 			if err := readEnvironment(command); err != nil {
 				return err
 			}
-			own.Engine = flags.engine
+			for _, name := range []string{"oidc-issuer", "oidc-client-id", "oidc-audience"} {
+				if flag := command.Flag(name); flag.Changed && flag.Value.String() == "" { // Most likely an unset shell variable.
+					return fmt.Errorf("--%s is empty", name)
+				}
+			}
+			own.Engine, own.OIDC.ClientSecret = flags.engine, os.Getenv(oidcSecretVariable)
 			return own.serve(command.Context(), std)
 		},
 	}
@@ -57,6 +65,11 @@ and any other address needs TLS.`,
 	f.BoolVar(&own.Encrypted, "behind-tls-proxy", false, "serve plain HTTP beyond loopback, for a proxy that serves HTTPS")
 	f.StringArrayVar(&own.Hosts, "allow-host", nil, "also answer to the host `NAME`, such as a proxy's; may repeat")
 	f.DurationVar(&own.TokenLifetime, "token-lifetime", time.Hour, "let tokens expire after `TIME`")
+	f.StringVar(&own.OIDC.Issuer, "oidc-issuer", "", "let in the people of the OpenID Connect provider at `URL`")
+	f.StringVar(&own.OIDC.ClientID, "oidc-client-id", "", "this server's client `ID` there; its secret is in "+oidcSecretVariable)
+	f.StringVar(&own.OIDC.Audience, "oidc-audience", "", "take the tokens for `AUDIENCE` in REST and SQL (default the client id)")
+	f.StringVar(&own.OIDC.GroupsClaim, "oidc-groups-claim", oidc.DefaultGroupsClaim, "give a person the roles that `CLAIM` names")
+	f.StringVar(&own.OIDC.NameClaim, "oidc-name-claim", oidc.DefaultNameClaim, "name a new person by `CLAIM`, or failing that by the subject")
 	f.StringVar(&own.Role, "role-arn", "", "vend keys to each table's folder, by assuming the role `ARN`")
 	f.DurationVar(&own.KeyLifetime, "key-lifetime", time.Hour, "let vended keys expire after `TIME`, from 15m to 12h")
 	f.DurationVar(&own.MaintainEvery, "maintain-every", 0, "do what eider maintain does, with pauses of `TIME`, such as 1h")
@@ -88,6 +101,8 @@ func (f *serveFlags) check(ctx context.Context) error {
 		return errors.New("--sql-connections, --sql-statements, --sql-timeout and --sql-idle-timeout must be above zero")
 	case (f.certificateFile == "") != (f.keyFile == ""):
 		return errors.New("--tls-cert and --tls-key go together")
+	case (f.OIDC.Issuer == "") != (f.OIDC.ClientID == "") || f.OIDC.Issuer == "" && f.OIDC.Audience != "":
+		return errors.New("single sign-on needs both --oidc-issuer and --oidc-client-id")
 	case f.TokenLifetime < time.Second:
 		return errors.New("--token-lifetime must be a second or more")
 	case f.MaintainEvery < 0:

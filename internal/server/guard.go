@@ -55,18 +55,19 @@ func bearerToken(r *http.Request) string {
 }
 
 // identify finds who holds a token. It returns access.ErrUnknown if nobody does, and one is needed.
-func (c *call) identify(token string) (err error) {
+func (c *call) identify(token string) error {
+	unknown := access.ErrUnknown
 	if token != "" {
-		if c.who, err = c.rules().Bearer(c.ctx, token); !errors.Is(err, access.ErrUnknown) {
-			return err
+		if c.who, unknown = c.bearer(token); !errors.Is(unknown, access.ErrUnknown) {
+			return unknown
 		}
 	}
 	// The last user may have been dropped since the server began to listen.
-	switch guarded, err := c.rules().HasUsers(c.ctx); {
+	switch guarded, err := c.isLocked(c.ctx); {
 	case err != nil:
 		return err
 	case guarded:
-		return access.ErrUnknown
+		return unknown
 	case !isLoopback(c.address()) || c.request.Header.Get("Forwarded")+c.request.Header.Get("X-Forwarded-For") != "":
 		return c.denyStranger(http.StatusForbidden, "no user is defined, so this server answers only callers on its own machine, and no proxy")
 	}
@@ -81,7 +82,7 @@ func (c *call) authenticated(run func(*call) (any, error)) (any, error) {
 	case errors.Is(err, access.ErrUnknown) && token == "":
 		return nil, c.denyStranger(http.StatusUnauthorized, "this catalog needs a token; give a client id and secret, or get a token from /v1/oauth/tokens")
 	case errors.Is(err, access.ErrUnknown):
-		return nil, c.denyStranger(http.StatusUnauthorized, "the token is not valid, or has expired")
+		return nil, c.denyStranger(http.StatusUnauthorized, "%s", whyUnknown(err))
 	case err != nil:
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/failure"
 )
 
@@ -40,7 +39,7 @@ func (s *Server) Listen(ctx context.Context, address string) (net.Listener, erro
 	if err != nil {
 		return nil, failure.Invalid.Errorf("cannot listen on %s: %w", address, err)
 	}
-	guarded, err := access.Rules{Catalog: s.catalog}.HasUsers(ctx)
+	guarded, err := s.isLocked(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/server/oidc"
 	"github.com/eider-lake/eider/internal/server/web"
 )
 
@@ -32,7 +33,7 @@ func (gate) Viewer(r *http.Request, token string) (web.Viewer, error) {
 	if errors.Is(err, access.ErrUnknown) && token == "" { // Every visit begins so, and has been denied nothing yet.
 		return nil, failure.Denied.Errorf("sign in first")
 	} else if errors.Is(err, access.ErrUnknown) {
-		err = c.denyStranger(http.StatusUnauthorized, "the token is not valid, or has expired")
+		err = c.denyStranger(http.StatusUnauthorized, "%s", whyUnknown(err))
 	}
 	return viewer{c}, c.noted(err)
 }
@@ -42,6 +43,21 @@ func (gate) SignIn(r *http.Request, clientID, secret string) (string, time.Time,
 	c.action = "sign_in"
 	token, err := c.signIn(clientID, secret)
 	return token, time.Now().Add(c.options.TokenLifetime), c.noted(err)
+}
+
+func (gate) Arrive(r *http.Request, trip oidc.Trip) (token string, expires time.Time, err error) {
+	c := callOf(r.Context())
+	c.action, expires = "sign_in", time.Now().Add(c.options.TokenLifetime)
+	if c.logins.add("stranger "+c.address(), 0) < maxFailuresByAddress { // Each attempt costs the provider a request.
+		var person access.Person
+		if person, err = c.provider.Arrive(c.ctx, trip, r.URL.Query()); err == nil {
+			token, err = c.rules().Welcome(c.ctx, person, expires)
+		}
+		if !errors.Is(err, access.ErrUnknown) {
+			return token, expires, c.noted(err)
+		}
+	}
+	return "", expires, c.noted(c.denyStranger(http.StatusUnauthorized, "%v", cmp.Or(err, access.ErrUnknown)))
 }
 
 func (gate) SignOut(ctx context.Context, token string) error {

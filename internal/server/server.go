@@ -21,6 +21,7 @@ import (
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/server/oidc"
 )
 
 // Options set up a Server. Their zero values are the defaults.
@@ -39,23 +40,26 @@ type Options struct {
 	// MaintainEvery, if not zero, is the pause between two rounds of maintenance.
 	MaintainEvery time.Duration
 	SQL           Limits
+	// OIDC, if it has an issuer, lets in the people of a provider.
+	OIDC oidc.Config
 }
 
 // Server answers requests. It is an http.Handler.
 type Server struct {
-	options Options
-	log     *slog.Logger
-	engine  *engine.Engine
-	catalog *sqlcat.Catalog
-	grounds *grounds
-	turns   turns
-	vendor  *vendor // nil without a role
-	logins  limiter
-	signing sync.Mutex // held for each login, so that attempts made at once cannot pass the limits together
-	journal *journal
-	room    *room
-	metrics *metrics
-	mux     *http.ServeMux
+	options  Options
+	log      *slog.Logger
+	engine   *engine.Engine
+	catalog  *sqlcat.Catalog
+	grounds  *grounds
+	turns    turns
+	vendor   *vendor        // nil without a role
+	provider *oidc.Provider // nil without an issuer
+	logins   limiter
+	signing  sync.Mutex // held for each login, so that attempts made at once cannot pass the limits together
+	journal  *journal
+	room     *room
+	metrics  *metrics
+	mux      *http.ServeMux
 
 	// plotsByFile caches the folders that metadata files name, which never change. The map is replaced whole.
 	plotsByFile atomic.Pointer[map[string][]plot]
@@ -93,6 +97,11 @@ func (s *Server) start(ctx context.Context) (err error) {
 	s.room = newRoom(s.options.SQL, memory)
 	if s.options.Role != "" {
 		if s.vendor, err = newVendor(ctx, s.options.Role, s.options.KeyLifetime); err != nil {
+			return err
+		}
+	}
+	if s.options.OIDC.Issuer != "" {
+		if s.provider, err = oidc.Discover(ctx, s.options.OIDC); err != nil {
 			return err
 		}
 	}

@@ -3,10 +3,12 @@ package server
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/server/oidc"
 )
 
 // Login is a SQL client's attempt to begin a session.
@@ -24,10 +26,10 @@ type Login struct {
 // Login begins one under a user's name.
 func (s *Server) Login(ctx context.Context, from Caller, user string) (*Login, error) {
 	l := &Login{call: &call{Server: s, ctx: ctx, caller: from, action: "sign_in"}, name: user}
-	guarded, err := l.call.rules().HasUsers(ctx)
+	guarded, err := s.isLocked(ctx)
 	if l.Open = !guarded; guarded && err == nil {
 		l.passwords, err = l.call.rules().PasswordsOf(ctx, user)
-		l.Provable = l.passwords.Provable()
+		l.Provable = l.passwords.Provable() && (s.provider == nil || l.passwords.User != "") // The name may be that of a person who is new.
 	}
 	if err != nil {
 		s.log.Error("cannot sign a user in", "error", err.Error())
@@ -50,7 +52,14 @@ func (l *Login) Prove(exchange string, proof []byte) (s *Session, own []byte, er
 
 // Check begins a session by a password itself.
 func (l *Login) Check(password string) (*Session, error) {
-	return l.try(func() (access.Credential, error) { return l.call.rules().Check(l.call.ctx, l.passwords, password) })
+	if l.call.provider == nil || !oidc.IsToken(password) {
+		return l.try(func() (access.Credential, error) { return l.call.rules().Check(l.call.ctx, l.passwords, password) })
+	}
+	who, err := l.call.bearer(password) // No other login should wait while the provider is asked for its keys.
+	if err == nil && !strings.EqualFold(who.Name, l.name) {
+		err = failure.Denied.Errorf("%w: the token is that of the user %s", access.ErrUnknown, who.Name)
+	}
+	return l.try(func() (access.Credential, error) { return access.CredentialOf(password), err })
 }
 
 func (l *Login) try(attempt func() (access.Credential, error)) (*Session, error) {

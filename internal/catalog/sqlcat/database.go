@@ -94,6 +94,11 @@ func (c *Catalog) QuerySessions(ctx context.Context, text string, args ...any) (
 	return c.query(ctx, sessionTables, text, args...)
 }
 
+// QueryPeople is the same for the tables of single sign-on.
+func (c *Catalog) QueryPeople(ctx context.Context, text string, args ...any) ([][]string, error) {
+	return c.query(ctx, peopleTables, text, args...)
+}
+
 func (c *Catalog) query(ctx context.Context, needs layout, text string, args ...any) ([][]string, error) {
 	db, err := c.connect(ctx, needs, false)
 	if db == nil {

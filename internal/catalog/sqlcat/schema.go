@@ -18,6 +18,7 @@ const (
 	serverTables
 	ownerTables
 	sessionTables
+	peopleTables
 )
 
 // schema is the same in both databases, but for {serial}, the type of a key that counts up.
@@ -86,6 +87,12 @@ CREATE TABLE IF NOT EXISTS eider_leftover_readers (
 CREATE TABLE IF NOT EXISTS eider_verifiers ( -- SCRAM's keys for the secret or token that has the hash
 	catalog_name VARCHAR(255) NOT NULL, hash VARCHAR(255) NOT NULL, stored_key VARCHAR(255) NOT NULL, server_key VARCHAR(255) NOT NULL,
 	PRIMARY KEY (catalog_name, hash));
+CREATE TABLE IF NOT EXISTS eider_people ( -- the users who sign in at a provider; the identity is its issuer and their subject
+	catalog_name VARCHAR(255) NOT NULL, identity_hash VARCHAR(255) NOT NULL, name VARCHAR(255) NOT NULL, latest_token_hash VARCHAR(255) NOT NULL,
+	PRIMARY KEY (catalog_name, identity_hash), UNIQUE (catalog_name, name));
+CREATE TABLE IF NOT EXISTS eider_groups ( -- those that the provider named for a token
+	catalog_name VARCHAR(255) NOT NULL, token_hash VARCHAR(255) NOT NULL, name VARCHAR(255) NOT NULL,
+	PRIMARY KEY (catalog_name, token_hash, name));
 CREATE TABLE IF NOT EXISTS eider_policies (
 	catalog_name VARCHAR(255) NOT NULL, name VARCHAR(255) NOT NULL, masks INTEGER NOT NULL, parameters TEXT NOT NULL, body TEXT NOT NULL, namespace VARCHAR(255) NOT NULL,
 	PRIMARY KEY (catalog_name, name));

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -120,11 +119,7 @@ func TestThoseWhomAPolicyBindsGetNoFiles(t *testing.T) {
 	token, err := access.Rules{Catalog: f.catalog}.SignIn(t.Context(), id, secret, time.Hour)
 	check(t, err)
 	refused := func(method, path, body string) {
-		request, reply := httptest.NewRequest(method, "/v1/namespaces/default/"+path, strings.NewReader(body)), httptest.NewRecorder()
-		request.Header.Set("Authorization", "Bearer "+token)
-		if f.server.ServeHTTP(reply, request); reply.Code != http.StatusForbidden {
-			t.Errorf("%s %s: got %d %.200s", method, path, reply.Code, reply.Body)
-		}
+		f.expectStatus(http.StatusForbidden, token, method, "/v1/namespaces/default/"+path, body)
 	}
 	refused("GET", "tables/customers", "")
 	refused("GET", "tables/customers/credentials", "")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -26,10 +27,12 @@ type browser struct {
 	site *site
 }
 
-func newBrowser(t *testing.T, s *site) *browser {
+// newBrowser may visit a site, and some other URLs.
+func newBrowser(t *testing.T, s *site, others ...string) *browser {
+	allowed := append(others, s.URL+"/", "data:") // The browser's own controls, such as a search field, draw with the last.
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Chromium(t)), chromedp.DisableGPU, chromedp.StartTimeout(2*time.Minute),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"))
 	patience, giveUp := context.WithTimeout(context.Background(), 4*time.Minute)
 	allocator, stop := chromedp.NewExecAllocator(patience, options...)
 	ctx, closeTab := chromedp.NewContext(allocator)
@@ -52,8 +55,7 @@ func newBrowser(t *testing.T, s *site) *browser {
 		defer mutex.Unlock()
 		switch event := event.(type) {
 		case *network.EventRequestWillBeSent:
-			// The browser's own controls, such as a search field, draw with data: addresses.
-			if requests = append(requests, event.Request.URL); !strings.HasPrefix(event.Request.URL, s.URL+"/") && !strings.HasPrefix(event.Request.URL, "data:") {
+			if requests = append(requests, event.Request.URL); !slices.ContainsFunc(allowed, func(start string) bool { return strings.HasPrefix(event.Request.URL, start) }) {
 				faults = append(faults, "a request for "+event.Request.URL)
 			}
 		case *log.EventEntryAdded:

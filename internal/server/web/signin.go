@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/eider-lake/eider/internal/failure"
 )
@@ -14,14 +15,17 @@ const (
 	maxFormSize = 16 << 10
 )
 
-type signInForm struct{ Next, ClientID, Problem string }
+type signInForm struct{ Next, ClientID, Problem, Provider string }
 
-func (f signInForm) page(status int) *page {
+func (s *site) signInPage(f signInForm, status int) *page {
+	if s.Provider != nil {
+		f.Provider = s.Provider.Name()
+	}
 	return &page{template: "sign-in", status: status, Title: "Sign in", Content: f}
 }
 
-func showSignIn(w http.ResponseWriter, r *http.Request) {
-	signInForm{Next: r.URL.Query().Get("next")}.page(http.StatusOK).write(w)
+func (s *site) showSignIn(w http.ResponseWriter, r *http.Request) {
+	s.signInPage(signInForm{Next: r.URL.Query().Get("next")}, http.StatusOK).write(w)
 }
 
 func (s *site) signIn(w http.ResponseWriter, r *http.Request) {
@@ -31,16 +35,21 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	form := signInForm{Next: r.PostForm.Get("next"), ClientID: strings.TrimSpace(r.PostForm.Get("client_id"))}
-	token, expires, err := s.gate.SignIn(r, form.ClientID, strings.TrimSpace(r.PostForm.Get("client_secret")))
+	token, expires, err := s.Gate.SignIn(r, form.ClientID, strings.TrimSpace(r.PostForm.Get("client_secret")))
+	s.admit(w, r, form, token, expires, err)
+}
+
+// admit ends an attempt to sign in.
+func (s *site) admit(w http.ResponseWriter, r *http.Request, form signInForm, token string, expires time.Time, err error) {
 	if err != nil {
 		if !failure.Is(err, failure.Denied) {
 			err = errGate
 		}
 		form.Problem = err.Error()
-		form.page(statusOf(err)).write(w)
+		s.signInPage(form, statusOf(err)).write(w)
 		return
 	}
-	cookie := sessionCookie(r, token)
+	cookie := s.cookie(r, cookieName, token)
 	cookie.Expires = expires
 	http.SetCookie(w, cookie)
 	http.Redirect(w, r, ownPage(form.Next), http.StatusSeeOther)
@@ -56,29 +65,36 @@ func ownPage(next string) string {
 }
 
 func (s *site) signOut(w http.ResponseWriter, r *http.Request) {
-	cookie := sessionCookie(r, "")
-	cookie.MaxAge = -1
-	http.SetCookie(w, cookie)
-	if token := tokenOf(r); token != "" && s.gate.SignOut(r.Context(), token) != nil {
+	s.forget(w, r, cookieName)
+	if token := tokenOf(r); token != "" && s.Gate.SignOut(r.Context(), token) != nil {
 		problemPage(failure.IO.Errorf("this browser is signed out, but the server could not end the session")).write(w)
 		return
 	}
 	http.Redirect(w, r, root, http.StatusSeeOther)
 }
 
-// sessionCookie is sent to the pages alone, and from another site only with a link, which changes nothing.
-// The form's origin tells of TLS that a proxy has ended.
-func sessionCookie(r *http.Request, token string) *http.Cookie {
-	return &http.Cookie{
-		Name: cookieName, Value: token, Path: root, HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://"),
-	}
+// isSecure takes a form's origin, too, as a sign of TLS that a proxy has ended.
+func (s *site) isSecure(r *http.Request) bool {
+	return s.Encrypted || r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://")
 }
 
-func tokenOf(r *http.Request) string {
-	cookie, err := r.Cookie(cookieName)
+// cookie is sent to the pages alone, and from another site only with a link, which changes nothing.
+func (s *site) cookie(r *http.Request, name, value string) *http.Cookie {
+	return &http.Cookie{Name: name, Value: value, Path: root, HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: s.isSecure(r)}
+}
+
+func (s *site) forget(w http.ResponseWriter, r *http.Request, name string) {
+	cookie := s.cookie(r, name, "")
+	cookie.MaxAge = -1
+	http.SetCookie(w, cookie)
+}
+
+func cookieValue(r *http.Request, name string) string {
+	cookie, err := r.Cookie(name)
 	if err != nil {
 		return ""
 	}
 	return cookie.Value
 }
+
+func tokenOf(r *http.Request) string { return cookieValue(r, cookieName) }

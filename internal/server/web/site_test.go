@@ -36,16 +36,25 @@ func newSite(t *testing.T, statements ...string) *site {
 }
 
 func newSiteOn(t *testing.T, warehouse string) *site {
+	return newSiteWith(t, func(o *server.Options, _ string) { o.Engine.Warehouse = warehouse })
+}
+
+// newSiteWith lets a test set the server up, once its URL is known.
+func newSiteWith(t *testing.T, adjust func(o *server.Options, url string)) *site {
 	folder, err := filepath.EvalSymlinks(t.TempDir())
 	check(t, err)
-	options := engine.Options{Lake: filepath.Join(folder, "lake"), Warehouse: warehouse, CacheDir: filepath.Join(folder, "cache")}
-	direct, err := engine.Open(options)
+	listening := httptest.NewUnstartedServer(nil)
+	options := server.Options{Engine: engine.Options{Lake: filepath.Join(folder, "lake"), CacheDir: filepath.Join(folder, "cache")}}
+	adjust(&options, "http://"+listening.Listener.Addr().String())
+	direct, err := engine.Open(options.Engine)
 	check(t, err)
 	session, err := direct.Session(t.Context())
 	check(t, err)
-	handler, err := server.Open(t.Context(), server.Options{Engine: options})
+	handler, err := server.Open(t.Context(), options)
 	check(t, err)
-	s := &site{httptest.NewServer(handler), t, options.Lake, session}
+	listening.Config.Handler = handler
+	listening.Start()
+	s := &site{listening, t, options.Engine.Lake, session}
 	t.Cleanup(func() {
 		s.Close()
 		check(t, errors.Join(handler.Close(), session.Close(), direct.Close()))

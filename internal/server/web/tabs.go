@@ -115,7 +115,7 @@ func (r rowsContent) IsNumber(column int) bool {
 func (r rowsContent) IsAll() bool { return len(r.Rows) < sampleRows }
 
 func (s *site) rowsTab(v *visit, c *tableContent) (any, error) {
-	rows, err := s.engine.Sample(v.ctx, c.table, c.version, sampleRows)
+	rows, err := s.Engine.Sample(v.ctx, c.table, c.version, sampleRows)
 	if err != nil {
 		return nil, err
 	}

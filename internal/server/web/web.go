@@ -19,6 +19,7 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/server/oidc"
 )
 
 // Gate knows who is asking.
@@ -27,6 +28,8 @@ type Gate interface {
 	Viewer(r *http.Request, token string) (Viewer, error)
 	// SignIn returns a token for Viewer. The text of a failure.Denied is shown to whoever asked.
 	SignIn(r *http.Request, clientID, secret string) (token string, expires time.Time, err error)
+	// Arrive is SignIn for a browser that comes back from the provider.
+	Arrive(r *http.Request, trip oidc.Trip) (token string, expires time.Time, err error)
 	// SignOut ends a token's life, if that can be done.
 	SignOut(ctx context.Context, token string) error
 }
@@ -64,15 +67,23 @@ var securityHeaders = map[string]string{
 	"Cache-Control":                "no-store",
 }
 
+// Options are what the pages need of a server.
+type Options struct {
+	Gate     Gate
+	Engine   *engine.Engine // reads sample rows
+	Provider *oidc.Provider // nil for none
+	// Encrypted says that browsers come by TLS, which a proxy may end.
+	Encrypted bool
+}
+
 type site struct {
-	gate    Gate
-	engine  *engine.Engine
+	Options
 	readers *semaphore.Weighted
 }
 
-// Handler serves / and what is under /ui/. The engine reads sample rows.
-func Handler(gate Gate, rows *engine.Engine) http.Handler {
-	s := &site{gate: gate, engine: rows, readers: semaphore.NewWeighted(readersAtOnce)}
+// Handler serves / and what is under /ui/.
+func Handler(o Options) http.Handler {
+	s := &site{Options: o, readers: semaphore.NewWeighted(readersAtOnce)}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", http.RedirectHandler(root, http.StatusFound))
 	mux.Handle("GET /favicon.ico", http.RedirectHandler(root+"icon.svg", http.StatusFound))
@@ -82,9 +93,13 @@ func Handler(gate Gate, rows *engine.Engine) http.Handler {
 	for _, tab := range s.tabs() {
 		mux.Handle("GET /ui/table/"+tab.name, s.page(s.tablePage(tab)))
 	}
-	mux.HandleFunc("GET "+signInPath, showSignIn)
+	mux.HandleFunc("GET "+signInPath, s.showSignIn)
 	mux.HandleFunc("POST "+signInPath, s.signIn)
 	mux.HandleFunc("POST /ui/sign-out", s.signOut)
+	if s.Provider != nil {
+		mux.HandleFunc("GET "+departurePath, s.depart)
+		mux.HandleFunc("GET "+arrivalPath, s.arrive)
+	}
 	for name, asset := range assets {
 		mux.Handle("GET "+root+name, asset)
 	}
@@ -123,7 +138,7 @@ func (s *site) page(build func(*visit) (*page, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), pageTimeout)
 		defer cancel()
-		viewer, err := s.gate.Viewer(r, tokenOf(r))
+		viewer, err := s.Gate.Viewer(r, tokenOf(r))
 		if failure.Is(err, failure.Denied) {
 			http.Redirect(w, r, signInPath+"?next="+url.QueryEscape(r.URL.RequestURI()), http.StatusSeeOther)
 			return
