@@ -36,7 +36,7 @@ type Query = sqlcat.Query
 
 // QueryHistory implements Administration.
 func (r Rules) QueryHistory(ctx context.Context, before int64, limit int) ([]Query, error) {
-	return r.Queries(ctx, "", before, limit)
+	return r.Queries(ctx, sqlcat.Actor{}, before, limit)
 }
 
 // MaxAuditPage is the most entries that one call of AuditLog may ask for.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/eider-lake/eider/internal/cli/output"
 	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/output"
 )
 
 // narrator shows statements as it runs them. After an error it does nothing more.

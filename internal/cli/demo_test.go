@@ -26,6 +26,9 @@ func TestDemo(t *testing.T) {
 	if o.status != 0 || o.stderr != "" || len(lakes) != 1 || !strings.Contains(o.stdout, "--lake "+lakes[0]) {
 		t.Fatalf("got %+v and the lakes %v", o, lakes)
 	}
+	if !regexp.MustCompile(`open http://127.0.0.1:8181/ui/sql\n\n.* --lake \S+ serve\n$`).MatchString(o.stdout) {
+		t.Errorf("the demo must end with the way to the SQL page:\n%s", o.stdout[len(o.stdout)-300:])
+	}
 	if touched, _ := os.ReadDir("."); len(touched) > 0 {
 		t.Errorf("the demo made %v", touched)
 	}

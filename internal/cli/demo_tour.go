@@ -108,9 +108,11 @@ func (d *demo) travel(n *narrator) {
 
 	n.heading("Explore")
 	eider := programName() + " --lake " + spell.ShellWord(d.options.Lake)
-	n.say("The lake is kept until you delete it. Open the shell on it, travel by the table's name, list its history or browse it:\n")
+	n.say("The lake is kept until you delete it. Open the shell on it, travel by the table's name, or list its history:\n")
 	n.say("  %s\n  %s -c 'SELECT count(*) FROM order_summary AT (VERSION => %s)'", eider, eider, created.snapshotID)
-	n.say("  %s log order_summary\n  %[1]s serve", eider)
+	n.say("  %s log order_summary", eider)
+	n.say("\nTo query it and draw charts in your browser, start the server, and open http://%s/ui/sql\n", defaultListen)
+	n.say("  %s serve", eider)
 }
 
 // programName is how the user can run this program again.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/eider-lake/eider/internal/cli/output"
 	"github.com/eider-lake/eider/internal/inspect"
 	"github.com/eider-lake/eider/internal/jsonout"
+	"github.com/eider-lake/eider/internal/output"
 	"github.com/eider-lake/eider/internal/spell"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/eider-lake/eider/internal/cli/output"
+	"github.com/eider-lake/eider/internal/output"
 	"github.com/eider-lake/eider/internal/spell"
 )
 

@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/eider-lake/eider/internal/cli/output"
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/output"
 )
 
 // runner runs statements in one session, and prints what comes of them.

@@ -20,7 +20,10 @@ import (
 	"github.com/eider-lake/eider/internal/server/postgres"
 )
 
-const oidcSecretVariable = "EIDER_OIDC_CLIENT_SECRET"
+const (
+	defaultListen      = "127.0.0.1:8181"
+	oidcSecretVariable = "EIDER_OIDC_CLIENT_SECRET"
+)
 
 type serveFlags struct {
 	server.Options
@@ -34,7 +37,7 @@ func newServeCommand(std streams, flags *settings) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the lake as an Iceberg REST catalog, with web pages",
-		Long: `Serve the lake, or a SQLite or PostgreSQL catalog, as an Iceberg REST catalog, with web pages at the same address.
+		Long: `Serve the lake, or a SQLite or PostgreSQL catalog, as an Iceberg REST catalog, with web pages at the same address; one of them runs SQL.
 With --postgres, also run SQL for psql, notebooks and BI tools.
 
 While no user is defined it serves loopback only. After CREATE USER, or with --oidc-issuer, every request needs a token,
@@ -58,7 +61,7 @@ and any other address needs TLS.`,
 	}
 	f := command.Flags()
 	f.SortFlags = false
-	f.StringVar(&own.listen, "listen", "127.0.0.1:8181", "listen on `HOST:PORT`; port 0 takes a free one")
+	f.StringVar(&own.listen, "listen", defaultListen, "listen on `HOST:PORT`; port 0 takes a free one")
 	f.StringVar(&own.postgres, "postgres", "", "also serve SQL by PostgreSQL's protocol on `HOST:PORT`, such as 127.0.0.1:5433")
 	f.StringVar(&own.certificateFile, "tls-cert", "", "serve HTTPS with the certificate chain in `FILE` (PEM)")
 	f.StringVar(&own.keyFile, "tls-key", "", "the certificate's private key, in `FILE` (PEM)")

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/eider-lake/eider/internal/cli/output"
 	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/output"
 	"github.com/eider-lake/eider/internal/syntax"
 	"github.com/eider-lake/eider/internal/trino"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/eider-lake/eider/internal/cli/output"
+	"github.com/eider-lake/eider/internal/output"
 	"github.com/eider-lake/eider/internal/testenv"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/eider-lake/eider/internal/cli/output"
 	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/output"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 

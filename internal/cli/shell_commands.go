@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/eider-lake/eider/internal/cli/output"
+	"github.com/eider-lake/eider/internal/output"
 )
 
 var shellHelp = `Statements end with ; and may span lines.

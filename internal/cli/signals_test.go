@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/eider-lake/eider/internal/cli/output"
+	"github.com/eider-lake/eider/internal/output"
 )
 
 const (

@@ -38,6 +38,11 @@ func (s *Session) Completions(ctx context.Context, text string) (keywords, table
 	return report.Completions(a.Statement, text, s.open == nil)
 }
 
+// Vocabulary returns the words that every session knows.
+func (e *Engine) Vocabulary(ctx context.Context) (keywords, functions, types []string) {
+	return report.Vocabulary(ctx, e.instance.DB)
+}
+
 // Maintain does what a table of the engine's own catalog needs, in a round over all of them, which spares replicas.
 // With an error, the report is nil or holds what was done before.
 func (s *Session) Maintain(ctx context.Context, id catalog.Ident, o maintain.Options) (*maintain.Report, error) {

@@ -22,7 +22,16 @@ func (st *Statement) translate(err error) error {
 	if !fromDuckDB {
 		return err
 	}
-	if instead := cmp.Or(st.missingTable(e), st.withheld(e)); instead != nil {
+	place, placed := locate(st.text, e.Before, e.After)
+	at := func(err error) error {
+		if placed {
+			return failure.At(err, place)
+		}
+		return err
+	}
+	if instead := st.missingTable(e); instead != nil {
+		return at(instead)
+	} else if instead := st.withheld(e); instead != nil {
 		return instead
 	}
 	message := strings.Replace(err.Error(), e.Message, st.Plain(e.Message), 1)
@@ -35,10 +44,10 @@ func (st *Statement) translate(err error) error {
 	if st.readsTables && strings.Contains(e.Message, `"rowid"`) {
 		message += "\nIn an Iceberg or DuckLake table, (filename, file_row_number) identifies a row."
 	}
-	if message += st.missingMacro(e); !syntax.HoldsSecret(st.text) {
-		message += excerpt(st.text, e.Before, e.After)
+	if message += st.missingMacro(e); placed && !syntax.HoldsSecret(st.text) {
+		message += caret(st.text, place.From, st.text[place.From:place.To])
 	}
-	return failure.KindOf(err).Errorf("%s", message)
+	return at(failure.KindOf(err).Errorf("%s", message))
 }
 
 // missingTable says what became of a table that DuckDB lacks, or whose schema it lacks: it has only some of a lake's.
@@ -107,12 +116,12 @@ func (st *Statement) ShowAs(ours, theirs string) {
 	st.aliases[ours] = theirs
 }
 
-// excerpt shows where in the user's text a fault lies, given the text around it in what DuckDB ran.
+// locate finds where in the user's text a fault lies, given the text around it in what DuckDB ran.
 // That holds the user's text piece by piece, so the place that shares most of its surroundings is the one.
-func excerpt(text, before, after string) string {
+func locate(text, before, after string) (place failure.Place, found bool) {
 	tokens, _ := syntax.Tokenize(after[:min(len(after), 200)])
 	if len(tokens) == 0 || len(text) > 1<<20 {
-		return ""
+		return place, false
 	}
 	word, best, bestScore, tie := tokens[0].Text, -1, 0, false
 	for from := 0; ; from++ {
@@ -127,9 +136,9 @@ func excerpt(text, before, after string) string {
 		}
 	}
 	if best < 0 || tie || bestScore < len(word)+2 && (strings.EqualFold(word, "CAST") || tokens[0].Kind == syntax.Symbol) || strings.EqualFold(word, "CAST") && bestScore < 12 {
-		return ""
+		return place, false
 	}
-	return caret(text, best, word)
+	return failure.Place{From: best, To: best + len(word)}, true
 }
 
 func sharedPrefix(a, b string) (n int) {

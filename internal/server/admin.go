@@ -9,6 +9,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -62,7 +63,7 @@ func (c *call) readQueryHistory(before int64, limit int) ([]access.Query, error)
 	if err := c.journal.flush(); err != nil {
 		return nil, err
 	}
-	return c.catalog.Queries(c.ctx, principal, cmp.Or(before, math.MaxInt64), limit)
+	return c.catalog.Queries(c.ctx, sqlcat.Actor{Principal: principal}, cmp.Or(before, math.MaxInt64), limit)
 }
 
 func (c *call) auditLog() (any, error) {

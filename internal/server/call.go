@@ -54,6 +54,9 @@ func (c *call) WriteHeader(status int) {
 	c.ResponseWriter.WriteHeader(status)
 }
 
+// Unwrap is for http.ResponseController.
+func (c *call) Unwrap() http.ResponseWriter { return c.ResponseWriter }
+
 func (c *call) Write(data []byte) (int, error) {
 	c.status = cmp.Or(c.status, http.StatusOK)
 	return c.ResponseWriter.Write(data)

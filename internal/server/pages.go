@@ -35,7 +35,7 @@ func (gate) Viewer(r *http.Request, token string) (web.Viewer, error) {
 	} else if errors.Is(err, access.ErrUnknown) {
 		err = c.denyStranger(http.StatusUnauthorized, "%s", whyUnknown(err))
 	}
-	return viewer{c}, c.noted(err)
+	return viewer{c, token}, c.noted(err)
 }
 
 func (gate) SignIn(r *http.Request, clientID, secret string) (string, time.Time, error) {
@@ -76,7 +76,10 @@ func (c *call) noted(err error) error {
 	return err
 }
 
-type viewer struct{ c *call }
+type viewer struct {
+	c     *call
+	token string
+}
 
 func (v viewer) Name() string {
 	if v.c.who == access.Anonymous {

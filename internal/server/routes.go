@@ -97,7 +97,7 @@ func (s *Server) newMux() *http.ServeMux {
 	}
 	mux.Handle("POST /v1/oauth/tokens", s.handle("sign_in", (*call).issueToken))
 	mux.Handle("GET /healthz", s.handle("health", (*call).health))
-	pages := web.Handler(web.Options{Gate: gate{}, Engine: s.engine, Provider: s.provider, Encrypted: s.options.Encrypted})
+	pages := web.Handler(web.Options{Gate: gate{}, Engine: s.engine, Desk: s.desk, Provider: s.provider, Encrypted: s.options.Encrypted})
 	for _, pattern := range []string{"/{$}", "/ui/", "/favicon.ico"} {
 		mux.Handle(pattern, s.handle("page", func(c *call) (any, error) {
 			pages.ServeHTTP(c, c.request)

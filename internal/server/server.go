@@ -22,6 +22,7 @@ import (
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/server/oidc"
+	"github.com/eider-lake/eider/internal/server/worksheet"
 )
 
 // Options set up a Server. Their zero values are the defaults.
@@ -57,6 +58,7 @@ type Server struct {
 	logins   limiter
 	signing  sync.Mutex // held for each login, so that attempts made at once cannot pass the limits together
 	journal  *journal
+	desk     *worksheet.Desk
 	room     *room
 	metrics  *metrics
 	mux      *http.ServeMux
@@ -95,6 +97,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 		return err
 	}
 	s.room = newRoom(s.options.SQL, memory)
+	s.desk = s.newDesk()
 	if s.options.Role != "" {
 		if s.vendor, err = newVendor(ctx, s.options.Role, s.options.KeyLifetime); err != nil {
 			return err
@@ -119,6 +122,9 @@ func (s *Server) start(ctx context.Context) (err error) {
 
 // Close ends the server's use of the catalog.
 func (s *Server) Close() (err error) {
+	if s.desk != nil {
+		s.desk.Close()
+	}
 	if s.journal != nil {
 		err = s.journal.flush()
 	}

@@ -31,6 +31,13 @@ type Session struct {
 	habits engine.Habits
 	nap    *time.Timer
 	shrunk bool
+
+	watching sync.Mutex
+	watched  *engine.Session // the engine, while a statement has its seat
+}
+
+func (s *Server) newSession(from Caller, credential access.Credential) *Session {
+	return &Session{server: s, host: newHost(s, from), credential: credential}
 }
 
 // Statement is one that a client has sent.
@@ -161,10 +168,28 @@ func (s *Session) begin(ctx context.Context, st Statement) error {
 	if err == nil {
 		err = s.wake(ctx)
 	}
-	if err != nil {
+	if s.watch(s.engine); err != nil {
 		s.end()
 	}
 	return err
+}
+
+func (s *Session) watch(e *engine.Session) {
+	s.watching.Lock()
+	defer s.watching.Unlock()
+	s.watched = e
+}
+
+// Progress says what the statement that has been sent is doing, and how far it is: negative if that is not known. Any goroutine may call it.
+func (s *Session) Progress() (phase string, fraction float64) {
+	s.watching.Lock()
+	defer s.watching.Unlock()
+	if s.watched != nil {
+		return s.watched.Progress()
+	} else if s.server.Crowded() {
+		phase = "waiting for other statements to end"
+	}
+	return phase, -1
 }
 
 func (s *Session) wake(ctx context.Context) error {
@@ -198,7 +223,7 @@ func (s *Session) wake(ctx context.Context) error {
 func (s *Session) end() {
 	defer s.server.room.leave()
 	defer s.mutex.Unlock()
-	if s.engine == nil {
+	if s.watch(nil); s.engine == nil {
 		return
 	}
 	switch s.habits = s.engine.Habits(); {
@@ -249,6 +274,13 @@ func (s *Session) InTransaction() bool {
 	return s.engine != nil && s.engine.InTransaction()
 }
 
+// Keeps reports whether the session may have temporary objects.
+func (s *Session) Keeps() bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.engine != nil && s.engine.Keeps()
+}
+
 // IsTemporary reports whether a name meant a temporary table to the last statement.
 func (s *Session) IsTemporary(name syntax.Name) bool {
 	s.mutex.Lock()
@@ -295,8 +327,7 @@ func (s *Session) remember(q access.Query, err error) {
 
 // scrubbed is a statement as it may be kept. One that may hold a secret loses all its strings.
 func scrubbed(text string) string {
-	const longest = 100_000
-	if text = text[:min(len(text), longest)]; !syntax.HoldsSecret(text) {
+	if text = text[:min(len(text), sqlcat.MaxQueryBytes)]; !syntax.HoldsSecret(text) {
 		return text
 	}
 	tokens, _ := syntax.Tokenize(text)

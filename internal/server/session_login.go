@@ -77,7 +77,7 @@ func (l *Login) try(attempt func() (access.Credential, error)) (*Session, error)
 }
 
 func (l *Login) begin(credential access.Credential) (*Session, error) {
-	s := &Session{server: l.call.Server, host: newHost(l.call.Server, l.call.caller), credential: credential}
+	s := l.call.newSession(l.call.caller, credential)
 	if err := s.identify(l.call.ctx); err != nil {
 		return nil, err
 	}

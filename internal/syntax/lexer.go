@@ -36,7 +36,7 @@ func Tokenize(text string) (Tokens, error) {
 	l.next() // An unclosed comment may follow the last token.
 	switch {
 	case l.unclosed != "":
-		return tokens, failure.Syntax.Errorf("unterminated %s at or near %s", l.unclosed, excerpt(text[l.start:]))
+		return tokens, failure.At(failure.Syntax.Errorf("unterminated %s at or near %s", l.unclosed, excerpt(text[l.start:])), failure.Place{From: l.start, To: len(text)})
 	case strings.IndexByte(text, 0) >= 0:
 		return tokens, failure.Syntax.Errorf("the statement holds a NUL byte; write chr(0) instead")
 	case !utf8.ValidString(text):

@@ -78,14 +78,15 @@ func (p *parser) fail(err error) {
 }
 
 func (p *parser) expected(what string) {
-	switch next := p.rest.At(0); next.Kind {
+	next := p.rest.At(0)
+	where := "or near " + strconv.Quote(next.Value)
+	switch next.Kind {
 	case End:
-		p.fail(failure.Syntax.Errorf("syntax error at end of input: expected %s", what))
+		where = "end of input"
 	case String: // It may be a secret.
-		p.fail(failure.Syntax.Errorf("syntax error at a string: expected %s", what))
-	default:
-		p.fail(failure.Syntax.Errorf("syntax error at or near %q: expected %s", next.Value, what))
+		where = "a string"
 	}
+	p.fail(unexpected{failure.Syntax.Errorf("syntax error at %s: expected %s", where, what), next.Place})
 }
 
 func (p *parser) unsupported(format string, args ...any) {

@@ -11,6 +11,7 @@ import (
 type Script struct {
 	reader     *bufio.Reader
 	line, read int // where the last statement starts; the line ends read so far
+	start, end int // the byte at which the last statement starts; the bytes read so far
 }
 
 // NewScript starts reading statements from r.
@@ -28,8 +29,11 @@ func (s *Script) Next() (string, error) {
 		first := l.next()
 		s.line = s.read + 1 + strings.Count(text[:l.start], "\n")
 		s.read += strings.Count(text, "\n")
+		s.start, s.end = s.end+l.start, s.end+len(text)+len(";")
 		if first.Kind != End || l.unclosed != "" {
-			return strings.TrimSpace(text[l.start:]), nil
+			statement := strings.TrimSpace(text[l.start:])
+			s.start += strings.Index(text[l.start:], statement)
+			return statement, nil
 		}
 		if err != nil {
 			return "", err
@@ -39,6 +43,9 @@ func (s *Script) Next() (string, error) {
 
 // Line is the line on which the statement just returned starts.
 func (s *Script) Line() int { return s.line }
+
+// Offset is the byte at which it does.
+func (s *Script) Offset() int { return s.start }
 
 func (s *Script) throughSemicolon() (string, error) {
 	var text strings.Builder

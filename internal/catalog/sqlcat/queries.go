@@ -3,6 +3,7 @@ package sqlcat
 import (
 	"context"
 	"time"
+	"unicode/utf8"
 )
 
 // Query is one row of the query history: a statement that a server ran for a user.
@@ -18,18 +19,24 @@ type Query struct {
 	Error   string        `json:"error"`
 }
 
+// MaxQueryBytes is how much of a statement's text is kept.
+const MaxQueryBytes = 100_000
+
+// MayBeCut reports whether the text is long enough to be only the start of the statement.
+func (q Query) MayBeCut() bool { return len(q.Text) > MaxQueryBytes-utf8.UTFMax }
+
 // RecordQuery adds to the query history.
 func (w *Writer) RecordQuery(q Query) {
-	const maxTextBytes = 100_000
 	w.Exec(`INSERT INTO eider_queries (catalog_name, start_us, principal, client, statement, time_us, row_count, byte_count, outcome, error)
 		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)`,
-		q.Start.UnixMicro(), storable(q.Principal), storable(q.Client), storableUpTo(q.Text, maxTextBytes), q.Time.Microseconds(), q.Rows, q.Bytes, q.Outcome, storable(q.Error))
+		q.Start.UnixMicro(), storable(q.Principal), storable(q.Client), storableUpTo(q.Text, MaxQueryBytes), q.Time.Microseconds(), q.Rows, q.Bytes, q.Outcome, storable(q.Error))
 }
 
-// Queries returns up to limit rows of the history with ids below before, newest first. Given a principal, they are only that one's.
-func (c *Catalog) Queries(ctx context.Context, principal string, before int64, limit int) ([]Query, error) {
+// Queries returns up to limit rows of the history with ids below before, newest first.
+// Given a principal, or the start of a client's name, they are only that one's.
+func (c *Catalog) Queries(ctx context.Context, by Actor, before int64, limit int) ([]Query, error) {
 	rows, err := c.query(ctx, sessionTables, `SELECT id, start_us, principal, client, statement, time_us, row_count, byte_count, outcome, error FROM eider_queries
-		WHERE catalog_name = ?1 AND id < ?2 AND ?4 IN ('', principal) ORDER BY id DESC LIMIT ?3`, before, limit, principal)
+		WHERE catalog_name = ?1 AND id < ?2 AND ?4 IN ('', principal) AND client LIKE ?5 ORDER BY id DESC LIMIT ?3`, before, limit, by.Principal, by.Client+"%")
 	queries := make([]Query, len(rows))
 	for i, row := range rows {
 		queries[i] = Query{

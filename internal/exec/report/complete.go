@@ -1,6 +1,7 @@
 package report
 
 import (
+	"context"
 	"slices"
 
 	"github.com/eider-lake/eider/internal/duck"
@@ -10,10 +11,20 @@ import (
 
 var ownKeywords = []string{"BRANCH", "EXTERNAL", "ICEBERG", "OPTIMIZE", "OVERWRITE", "PURGE", "TAG", "VOLUME"}
 
+const keywordsQuery = "SELECT upper(keyword_name) FROM duckdb_keywords()"
+
+// Vocabulary returns the words that every session knows.
+func Vocabulary(ctx context.Context, db *duck.DB) (keywords, functions, types []string) {
+	return append(texts(db.Table(ctx, keywordsQuery)), ownKeywords...),
+		texts(db.Table(ctx, `SELECT DISTINCT function_name FROM duckdb_functions() WHERE function_type IN ('scalar', 'aggregate', 'window', 'macro')
+			AND regexp_full_match(function_name, '[a-z][a-z0-9_]*') AND NOT regexp_full_match(function_name, '(eider|icu|pg|has)_.*')`)),
+		texts(db.Table(ctx, "SELECT DISTINCT upper(type_name) FROM duckdb_types() WHERE regexp_full_match(type_name, '[a-z][a-z0-9_]*')"))
+}
+
 // Completions returns what a shell may offer: keywords, all tables as SQL spells them, and the columns of the tables that text names.
 func Completions(st *query.Statement, text string, connectionFree bool) (keywords, tables, columns []string) {
 	tokens, _ := syntax.Tokenize(text)
-	keywords = append(firstColumn(st, "SELECT upper(keyword_name) FROM duckdb_keywords()", false), ownKeywords...)
+	keywords = append(texts(st.DB.Table(st.Ctx, keywordsQuery)), ownKeywords...)
 	objects, _ := st.AllObjects() // A catalog that cannot be read is left out.
 	for _, o := range objects {
 		name := o.FullName()
@@ -43,16 +54,17 @@ func Completions(st *query.Statement, text string, connectionFree bool) (keyword
 	return distinct(keywords), distinct(tables), distinct(columns)
 }
 
-// firstColumn returns nothing if the query fails: completion is only a help.
-func firstColumn(st *query.Statement, query string, inSession bool) (texts []string) {
-	var rows [][]any
+func firstColumn(st *query.Statement, query string, inSession bool) []string {
 	if inSession {
-		rows, _ = st.Listed(query)
-	} else {
-		rows, _ = st.DB.Table(st.Ctx, query)
+		return texts(st.Listed(query))
 	}
+	return texts(st.DB.Table(st.Ctx, query))
+}
+
+// texts returns nothing if the query has failed: completion is only a help.
+func texts(rows [][]any, _ error) (first []string) {
 	for _, row := range rows {
-		texts = append(texts, row[0].(string))
+		first = append(first, row[0].(string))
 	}
-	return texts
+	return first
 }

@@ -85,15 +85,6 @@ type viewContent struct {
 	Columns []inspect.Column
 }
 
-// Lines keeps the layout of a query, and spells out its other control characters.
-func (viewContent) Lines(sql string) string {
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(sql), "\n")
-	for i := range lines {
-		lines[i] = spell.Visible(lines[i])
-	}
-	return strings.Join(lines, "\n")
-}
-
 func viewPage(v *visit) (*page, error) {
 	view, err := v.View(v.ctx, v.ident())
 	if err != nil {

@@ -15,12 +15,13 @@ import (
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
 	"github.com/eider-lake/eider/internal/testenv"
 )
 
-// browser is a real Chromium. It fails the test if a page asks for anything from elsewhere, or breaks its own policy.
+// browser is a real Chromium. It fails the test if a page asks for anything from elsewhere, breaks its own policy, or has a script that fails.
 type browser struct {
 	t    *testing.T
 	ctx  context.Context
@@ -62,6 +63,12 @@ func newBrowser(t *testing.T, s *site, others ...string) *browser {
 			if strings.Contains(event.Entry.Text, "Content Security Policy") {
 				faults = append(faults, event.Entry.Text)
 			}
+		case *runtime.EventExceptionThrown:
+			faults = append(faults, event.ExceptionDetails.Text+" "+event.ExceptionDetails.Exception.Description)
+		case *runtime.EventConsoleAPICalled: // The editor logs the faults of its plug-ins.
+			for _, argument := range event.Args {
+				faults = append(faults, "logged: "+argument.Description)
+			}
 		case *page.EventJavascriptDialogOpening:
 			faults = append(faults, "a dialog")
 		}
@@ -96,12 +103,23 @@ func (b *browser) open(path string) int {
 // click uses the mouse on the first link or button that has the text.
 func (b *browser) click(text string) int {
 	b.t.Helper()
+	return b.load(b.mouseOn(text))
+}
+
+// press is click for a control that leads to no other page.
+func (b *browser) press(text string) {
+	b.t.Helper()
+	b.do(b.mouseOn(text))
+}
+
+func (b *browser) mouseOn(text string) chromedp.Action[chromedp.Void] {
+	b.t.Helper()
 	at := evaluate[[2]float64](b, fmt.Sprintf(`{
-		const target = [...document.querySelectorAll('a, button')].find(e => e.innerText.includes(%q));
+		const target = [...document.querySelectorAll('a, button, summary, label')].find(e => e.checkVisibility() && e.innerText.includes(%q));
 		target.scrollIntoView({block: 'nearest'});
 		const box = target.getBoundingClientRect();
 		[box.x + box.width / 2, box.y + box.height / 2] }`, text))
-	return b.load(chromedp.MouseClickXY(at[0], at[1]))
+	return chromedp.MouseClickXY(at[0], at[1])
 }
 
 // tabTo presses Tab until a control with the text or name has the focus, which must show.
@@ -109,7 +127,7 @@ func (b *browser) tabTo(text string) {
 	b.t.Helper()
 	for range 40 {
 		b.do(chromedp.KeyEvent("\t"))
-		if evaluate[bool](b, fmt.Sprintf(`{ const e = document.activeElement; e.matches('a, button, input, select') && (e.name || e.innerText).includes(%q) }`, text)) {
+		if evaluate[bool](b, fmt.Sprintf(`{ const e = document.activeElement; e.matches('a, button, input, select, summary') && (e.name || e.innerText).includes(%q) }`, text)) {
 			if !evaluate[bool](b, `getComputedStyle(document.activeElement).outlineStyle != 'none'`) {
 				b.t.Errorf("the focus on %q does not show", text)
 			}
@@ -134,8 +152,32 @@ func evaluate[T any](b *browser, script string) T {
 // expect looks at the text that the elements show.
 func (b *browser) expect(selector string, parts ...string) {
 	b.t.Helper()
-	text := evaluate[string](b, fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.innerText ?? e.textContent).join(' ')`, selector))
-	expectParts(b.t, strings.Join(strings.Fields(text), " "), parts...)
+	expectParts(b.t, b.text(selector), parts...)
+}
+
+func (b *browser) text(selector string) string {
+	b.t.Helper()
+	text := evaluate[string](b, fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => !e.closest('[hidden]')).map(e => e.innerText ?? e.textContent).join(' ')`, selector))
+	return strings.Join(strings.Fields(text), " ")
+}
+
+// await is expect for what a script is yet to show.
+func (b *browser) await(selector string, parts ...string) {
+	b.t.Helper()
+	eventually(func() bool { return len(missing(b.text(selector), parts)) == 0 })
+	if b.expect(selector, parts...); b.t.Failed() {
+		b.photograph("failed")
+		b.t.Fatalf("the page has: %.2000s", b.text("main"))
+	}
+}
+
+func eventually(holds func() bool) bool {
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if holds() {
+			return true
+		}
+	}
+	return false
 }
 
 func (b *browser) prefer(scheme string) {

@@ -29,13 +29,14 @@ type page struct {
 	Content  any
 }
 
-// IsAudit tells the layout which of its links is the current one.
-func (p *page) IsAudit() bool { return p.template == "audit" }
+// Is tells the layout which of its links is the current one.
+func (p *page) Is(template string) bool { return p.template == template }
 
 // templates are parsed at the first page, and not at every start of the program.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"text":   spell.Visible,
+		"lines":  visibleLines,
 		"name":   func(name string) string { return spell.Visible(syntax.Name{name}.Quoted()) },
 		"schema": func(name string) string { return spell.Visible(catalog.Ident{Namespace: name}.In(catalogName)) },
 		"number": spell.Number,
@@ -47,6 +48,15 @@ var templates = sync.OnceValue(func() *template.Template {
 		"asset":  func(name string) string { return root + name + "?" + assets[name].version },
 	}).ParseFS(files, "templates/*.html"))
 })
+
+// visibleLines keeps the layout of a text, and spells out its other control characters.
+func visibleLines(text string) string {
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(text), "\n")
+	for i := range lines {
+		lines[i] = spell.Visible(lines[i])
+	}
+	return strings.Join(lines, "\n")
+}
 
 // write renders the whole page first, so that a failure cannot leave half of one.
 func (p *page) write(w http.ResponseWriter) {
@@ -62,7 +72,7 @@ func (p *page) write(w http.ResponseWriter) {
 
 var statuses = map[failure.Kind]int{
 	failure.NotFound: http.StatusNotFound, failure.Denied: http.StatusForbidden, failure.Invalid: http.StatusBadRequest,
-	failure.Unsupported: http.StatusNotImplemented, failure.Canceled: http.StatusServiceUnavailable,
+	failure.Conflict: http.StatusConflict, failure.Unsupported: http.StatusNotImplemented, failure.Canceled: http.StatusServiceUnavailable,
 }
 
 func statusOf(err error) int {
@@ -85,6 +95,7 @@ type asset struct{ mediaType, content, version string }
 
 var assets = map[string]asset{
 	"style.css": newAsset("text/css; charset=utf-8", "static/style.css", inspect.TreeStyle),
+	"sql.css":   newAsset("text/css; charset=utf-8", "static/sql.css", ""),
 	"icon.svg":  newAsset("image/svg+xml", "static/icon.svg", ""),
 }
 
@@ -99,7 +110,7 @@ func newAsset(mediaType, file, more string) asset {
 
 func (a asset) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", a.mediaType)
-	w.Header().Set("Cache-Control", "max-age=31536000, immutable")
+	w.Header().Set("Cache-Control", keptForGood)
 	fmt.Fprint(w, a.content)
 }
 
@@ -116,9 +127,9 @@ func (v *visit) pageNumber(fallback int) int {
 
 // with is the visit's own address, with one parameter changed.
 func (v *visit) with(name string, value any) string {
-	query := v.url.Query()
+	query := v.request.URL.Query()
 	query.Set(name, fmt.Sprint(value))
-	return v.url.Path + "?" + query.Encode()
+	return v.request.URL.Path + "?" + query.Encode()
 }
 
 // paginate returns one page of the items, or the last if there are too few.

@@ -66,6 +66,7 @@ func ownPage(next string) string {
 
 func (s *site) signOut(w http.ResponseWriter, r *http.Request) {
 	s.forget(w, r, cookieName)
+	s.Desk.Leave(tokenOf(r))
 	if token := tokenOf(r); token != "" && s.Gate.SignOut(r.Context(), token) != nil {
 		problemPage(failure.IO.Errorf("this browser is signed out, but the server could not end the session")).write(w)
 		return

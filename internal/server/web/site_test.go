@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -160,9 +161,14 @@ func (r reply) next() string {
 // expectParts wants each part in the text, but for those that start with an exclamation mark.
 func expectParts(t *testing.T, text string, parts ...string) {
 	t.Helper()
-	for _, part := range parts {
-		if part, unwanted := strings.CutPrefix(part, "!"); strings.Contains(text, part) == unwanted {
-			t.Errorf("want %q to be there: %t, in: %s", part, !unwanted, text)
-		}
+	if wrong := missing(text, parts); len(wrong) > 0 {
+		t.Errorf("want %q in: %s", wrong, text)
 	}
+}
+
+func missing(text string, parts []string) []string {
+	return slices.DeleteFunc(slices.Clone(parts), func(part string) bool {
+		part, unwanted := strings.CutPrefix(part, "!")
+		return strings.Contains(text, part) != unwanted
+	})
 }

@@ -1,7 +1,8 @@
-// Package web serves the pages on which people browse a catalog.
+// Package web serves the pages on which people browse a catalog and run SQL.
 //
-// The pages are rendered here, hold no script and load nothing from elsewhere.
+// No page loads anything from elsewhere. Those for browsing are rendered here and hold no script.
 // They only read, and only what a Viewer gives them: every file through its table's own Store.
+// The SQL page's modules are in script/, where .ci/js/run builds libraries.js.
 package web
 
 import (
@@ -20,6 +21,7 @@ import (
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/server/oidc"
+	"github.com/eider-lake/eider/internal/server/worksheet"
 )
 
 // Gate knows who is asking.
@@ -47,9 +49,17 @@ type Viewer interface {
 	View(ctx context.Context, id catalog.Ident) (*iceberg.View, error)
 	// Audit lists entries with ids below beforeID, newest first.
 	Audit(ctx context.Context, filter access.Filter, beforeID int64, limit int) ([]access.Entry, error)
+
+	// Owner is this sign-in, and Session a new SQL session that lasts no longer.
+	Owner() worksheet.Owner
+	Session() worksheet.Session
+	// Columns are those that a query of a table or view gives.
+	Columns(ctx context.Context, id catalog.Ident) ([]engine.Column, error)
+	// History lists the caller's statements from the SQL page, newest first.
+	History(ctx context.Context, limit int) ([]access.Query, error)
 }
 
-//go:embed templates static
+//go:embed templates static script
 var files embed.FS
 
 const (
@@ -57,10 +67,13 @@ const (
 	// readersAtOnce pages may read a table's files at one time; the others wait.
 	readersAtOnce = 4
 	pageTimeout   = time.Minute
+
+	basePolicy  = "default-src 'none'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; style-src 'self'"
+	keptForGood = "max-age=31536000, immutable"
 )
 
 var securityHeaders = map[string]string{
-	"Content-Security-Policy":      "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+	"Content-Security-Policy":      basePolicy,
 	"X-Content-Type-Options":       "nosniff",
 	"Referrer-Policy":              "same-origin", // With no-referrer, forms would be sent with the origin null.
 	"Cross-Origin-Resource-Policy": "same-origin",
@@ -71,6 +84,7 @@ var securityHeaders = map[string]string{
 type Options struct {
 	Gate     Gate
 	Engine   *engine.Engine // reads sample rows
+	Desk     *worksheet.Desk
 	Provider *oidc.Provider // nil for none
 	// Encrypted says that browsers come by TLS, which a proxy may end.
 	Encrypted bool
@@ -93,6 +107,7 @@ func Handler(o Options) http.Handler {
 	for _, tab := range s.tabs() {
 		mux.Handle("GET /ui/table/"+tab.name, s.page(s.tablePage(tab)))
 	}
+	s.routeSQL(mux)
 	mux.HandleFunc("GET "+signInPath, s.showSignIn)
 	mux.HandleFunc("POST "+signInPath, s.signIn)
 	mux.HandleFunc("POST /ui/sign-out", s.signOut)
@@ -115,11 +130,12 @@ func Handler(o Options) http.Handler {
 // visit is one request for a page, by somebody who is known.
 type visit struct {
 	Viewer
-	ctx context.Context
-	url *url.URL
+	ctx     context.Context
+	request *http.Request
+	reply   http.ResponseWriter
 }
 
-func (v *visit) parameter(name string) string { return v.url.Query().Get(name) }
+func (v *visit) parameter(name string) string { return v.request.URL.Query().Get(name) }
 
 func (v *visit) ident() catalog.Ident {
 	return catalog.Ident{Namespace: v.parameter("namespace"), Name: v.parameter("name")}
@@ -147,7 +163,7 @@ func (s *site) page(build func(*visit) (*page, error)) http.Handler {
 			problemPage(errGate).write(w)
 			return
 		}
-		p, err := build(&visit{viewer, ctx, r.URL})
+		p, err := build(&visit{viewer, ctx, r, w})
 		if err != nil {
 			p = problemPage(err)
 		}
