@@ -44,6 +44,12 @@ func DBT(t testing.TB) string {
 	return Need(t, "PEERS_DBT")
 }
 
+// Superset returns the interpreter that has Apache Superset.
+func Superset(t testing.TB) string {
+	t.Helper()
+	return Need(t, "PEERS_SUPERSET")
+}
+
 // Psql returns PostgreSQL's own client.
 func Psql(t testing.TB) string {
 	t.Helper()

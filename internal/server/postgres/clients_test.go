@@ -96,3 +96,13 @@ func TestDBT(t *testing.T) {
 	p.connect("ana", p.secret).expect(`SELECT (FROM analytics.total), (SELECT list(name ORDER BY id) FROM analytics.latest), (SELECT count(*) FROM analytics.named),
 		(SELECT list(name ORDER BY name) FROM analytics.history WHERE dbt_valid_to IS NOT NULL)`, "3|{ana,bob,cy}|3|{bo}")
 }
+
+func TestSuperset(t *testing.T) {
+	testenv.FullOnly(t)
+	python, chromium, p := testenv.Superset(t), testenv.Chromium(t), newProgram(t)
+	p.sql("INSERT INTO t VALUES (2, 'bo', 2.25, '2024-01-20 10:00:00+00', [], NULL), (3, 'ana', 4, '2024-03-01 10:00:00+00', NULL, NULL)")
+	p.run(python, testdata(t, "with_superset.py"), strings.Replace(p.settings("superset"), "SECRET", p.secret, 1), chromium)
+	if got := p.sql("SELECT count(*) > 20, list(DISTINCT error) FILTER (outcome <> 'ok') FROM eider_query_history()"); got[0] != "true|NULL" {
+		t.Errorf("Superset passes over some errors, and the history has: %s", got[0])
+	}
+}

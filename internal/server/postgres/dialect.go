@@ -86,8 +86,6 @@ func (t *translation) at(tokens syntax.Tokens, i int) (with syntax.Tokens, end i
 		return t.translate(slices.Concat(syntax.Words("to_regclass("), tokens[i:i+1], syntax.Words(") AS BIGINT"))), i + 3
 	case token.Kind == syntax.String && tokens.At(i+1).Is("::"):
 		return t.constant(tokens, i)
-	case token.Kind == syntax.String && t.ofCatalog && before.Is("~"): // In DuckDB the whole text must match.
-		return syntax.Words(syntax.Quote("(?s).*(?:" + token.Value + ").*")), i + 1
 	case token.Kind == syntax.String && t.ofCatalog && strings.HasPrefix(token.Value, "{") && strings.HasSuffix(token.Value, "}"):
 		return arrayConstant(token.Value), i + 1
 	case t.ofCatalog && token.Text == "0" && tokens.At(i-2).Is("typreceive", "typsend"): // In PostgreSQL they are numbers too.
