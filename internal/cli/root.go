@@ -17,6 +17,7 @@ func newRootCommand(std streams) *cobra.Command {
 		flags   settings
 		sources []source
 	)
+	flags.engine.Watched = isScreen(std.err)
 	root := &cobra.Command{
 		Use:   "eider",
 		Short: "SQL on Apache Iceberg tables, in a folder or a bucket",

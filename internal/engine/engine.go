@@ -57,6 +57,7 @@ func Open(o Options) (*Engine, error) {
 	}
 	lakes := lake.NewSet(lake.Config{Version: Version, Cache: cached, Intercept: o.Intercept, OpenDuckDBFile: lakefile.Open})
 	e := &Engine{instance: query.NewInstance(db, lakes), lakes: lakes, procedures: proc.BuiltIn(), dropSpill: dropSpill}
+	e.instance.Watched = o.Watched
 	maps.Copy(e.procedures, convert.Procedures(func(ctx context.Context) (convert.Connection, error) { return e.Session(ctx) }))
 	own, err := lakes.Open(context.Background(), lake.DefaultName, address)
 	if err == nil {

@@ -24,6 +24,7 @@ type Guest struct {
 	Memory  int64
 	Threads int
 	Habits  Habits
+	Watched bool // as in Options
 }
 
 // guestProcedures neither take in files nor delete any, for which they would have to see every table.
@@ -49,6 +50,7 @@ func (e *Engine) Guest(ctx context.Context, g Guest) (*Session, error) {
 	}
 	lakes, own := e.lakes.ForGuest(g.Host)
 	guest := &Engine{instance: query.NewInstance(db, lakes), lakes: lakes, procedures: maps.Clone(e.procedures), dropSpill: dropScratch}
+	guest.instance.Watched = g.Watched
 	for name, p := range guest.procedures {
 		if !slices.Contains(guestProcedures, name) {
 			p.Run = func(*query.Statement, query.Options) ([]any, error) {

@@ -19,6 +19,8 @@ type Options struct {
 	CacheSize   int64
 	MemoryLimit string
 	Threads     int
+	// Watched has Session.Progress tell how far a query is.
+	Watched bool
 	// Intercept, if not nil, wraps the store and each catalog. Tests inject faults with it.
 	Intercept lake.Interceptor
 }

@@ -19,6 +19,9 @@ import (
 
 // Instance is a DuckDB with the lakes attached. It is safe for concurrent use.
 type Instance struct {
+	// Watched has new sessions know how far their queries are, which costs a short one a twentieth of its time.
+	Watched bool
+
 	DB    *duck.DB
 	lakes *lake.Set
 
@@ -62,7 +65,10 @@ func (i *Instance) Connect(ctx context.Context) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{Instance: i, Conn: conn, settings: map[string]string{}}
-	if err := cmp.Or(conn.TrackProgress(ctx), s.moveTo(ctx, i.lakes.Own().Place(table.DefaultNamespace))); err != nil {
+	if i.Watched {
+		err = conn.TrackProgress(ctx)
+	}
+	if err := cmp.Or(err, s.moveTo(ctx, i.lakes.Own().Place(table.DefaultNamespace))); err != nil {
 		conn.Close()
 		return nil, err
 	}

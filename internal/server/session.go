@@ -21,6 +21,8 @@ import (
 type Session struct {
 	// TimeLimit, if not zero, shortens that of its statements.
 	TimeLimit time.Duration
+	// Watched must be set before the first statement, if Progress is to tell how far one is.
+	Watched bool
 
 	server     *Server
 	host       *host
@@ -203,7 +205,7 @@ func (s *Session) wake(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	guest := engine.Guest{Host: s.host, Memory: s.server.room.share, Threads: s.server.options.Engine.Threads, Habits: s.habits}
+	guest := engine.Guest{Host: s.host, Memory: s.server.room.share, Threads: s.server.options.Engine.Threads, Habits: s.habits, Watched: s.Watched}
 	places := []string{s.server.catalog.Warehouse()}
 	for _, v := range volumes {
 		places = append(places, v.Location)

@@ -48,7 +48,11 @@ func (v viewer) session(program string) *Session {
 
 func (v viewer) Owner() worksheet.Owner { return worksheet.Owner{User: v.c.who.Name, Token: v.token} }
 
-func (v viewer) Session() worksheet.Session { return sheetSession{v.session(sheetProgram)} }
+func (v viewer) Session() worksheet.Session {
+	s := v.session(sheetProgram)
+	s.Watched = true
+	return sheetSession{s}
+}
 
 // Columns asks a session, since those whom a policy binds may not load the table.
 func (v viewer) Columns(ctx context.Context, id catalog.Ident) ([]engine.Column, error) {

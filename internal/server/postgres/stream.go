@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	chunkBytes = 64 << 10
+	chunkBytes  = 64 << 10
+	chunksAhead = 4
 	// patience is how long a statement waits for its client before it looks whether another needs its seat.
 	patience      = 50 * time.Millisecond
 	maxSpoolBytes = 1 << 30
@@ -32,13 +33,15 @@ type stream struct {
 	cancel  context.CancelCauseFunc
 
 	chunks      chan []byte
+	spare       chan []byte // those that have been sent: new ones would keep the collector at work, on a core that the client may need
 	hurry, stop atomic.Bool
 	done        chan struct{} // is closed when the statement has ended; err and spool are then settled
 	err         error
 	spool       *os.File
 	remove      func()
 
-	read   int64 // of the spool
+	read   int64  // of the spool
+	latest []byte // the chunk of which unsent is the rest
 	unsent []byte
 }
 
@@ -51,7 +54,7 @@ func (c *conn) startRows(p *portal, answer *server.Answer, cancel context.Cancel
 	}
 	s := &stream{
 		answer: answer, cancel: cancel, encoder: &encoder{columns: p.columns, copying: p.copying, zone: c.zone},
-		chunks: make(chan []byte, 4), done: make(chan struct{}),
+		chunks: make(chan []byte, chunksAhead), spare: make(chan []byte, chunksAhead+2), done: make(chan struct{}),
 	}
 	p.rows = s
 	first, err := s.encoder.chunk(answer, nil)
@@ -80,7 +83,12 @@ func (s *stream) produce(host *server.Server) {
 	}()
 	for spooled := 0; err == nil && !s.stop.Load(); {
 		var chunk []byte
-		chunk, err = s.encoder.chunk(s.answer, make([]byte, 0, chunkBytes+chunkBytes/4))
+		select {
+		case chunk = <-s.spare:
+		default:
+			chunk = make([]byte, 0, chunkBytes+chunkBytes/4)
+		}
+		chunk, err = s.encoder.chunk(s.answer, chunk[:0])
 		if s.spool == nil && s.offer(chunk, host) || s.answer.Err() != nil || s.stop.Load() {
 			continue
 		}
@@ -127,8 +135,12 @@ func (s *stream) keep(chunk []byte, host *server.Server) error {
 
 // next returns io.EOF after the last chunk.
 func (s *stream) next() ([]byte, error) {
-	if chunk, more := <-s.chunks; more {
-		return chunk, nil
+	if s.latest != nil && len(s.spare) < cap(s.spare) {
+		s.spare <- s.latest
+	}
+	var more bool
+	if s.latest, more = <-s.chunks; more {
+		return s.latest, nil
 	}
 	switch <-s.done; {
 	case s.err != nil:

@@ -17,7 +17,7 @@ import (
 	"github.com/eider-lake/eider/internal/server"
 )
 
-const endless = "SELECT count(*) FROM range(100000000000) WHERE hash(range) % 7 = 0"
+const endless = "SELECT count(*) FROM range(10000000000) WHERE hash(range::VARCHAR) % 7 = 0"
 
 func newSQLPage(t *testing.T, s *site) *browser {
 	b := newBrowser(t, s)
@@ -238,7 +238,7 @@ func TestProgressAndCancel(t *testing.T) {
 	b := newSQLPage(t, s)
 	b.write(endless + "; CREATE TABLE never (n INTEGER)")
 	b.press("Run all")
-	b.await("#phase", "running", " s")
+	b.await("#phase", "running", "%", " s")
 	b.photograph("running")
 	b.press("Cancel")
 	b.await("#problem, #phase", "was canceled", "!running")
