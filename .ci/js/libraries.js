@@ -2,7 +2,7 @@
 export { autocompletion, closeBrackets, completionKeymap, ifNotIn } from '@codemirror/autocomplete';
 export { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
 export { SQLDialect, keywordCompletionSource, schemaCompletionSource } from '@codemirror/lang-sql';
-export { bracketMatching, ensureSyntaxTree, syntaxHighlighting, syntaxTree } from '@codemirror/language';
+export { bracketMatching, syntaxHighlighting } from '@codemirror/language';
 export { Compartment, StateEffect, StateField } from '@codemirror/state';
 export { Decoration, EditorView, highlightSpecialChars, keymap, lineNumbers, placeholder } from '@codemirror/view';
 export { classHighlighter } from '@lezer/highlight';

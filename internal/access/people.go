@@ -13,7 +13,7 @@ import (
 // Person is somebody for whom an identity provider vouches. The issuer and the subject tell who; the name is only what they are called.
 type Person struct {
 	Issuer, Subject, Name string
-	Groups                []string
+	Groups                []string // nil if the provider has said nothing of them
 }
 
 // groupRoles selects the roles that are named like the groups of a token. Groups belong to a token and not to its person, since
@@ -29,6 +29,7 @@ const latestToken = `(SELECT latest_token_hash FROM eider_people WHERE catalog_n
 // Welcome gives a person a token of eider's own.
 func (r Rules) Welcome(ctx context.Context, p Person, expires time.Time) (string, error) {
 	token := newSecret()
+	p.Groups = append([]string{}, p.Groups...) // The provider has been asked, so silence means none.
 	return token, r.Honor(ctx, p, token, expires)
 }
 
@@ -37,7 +38,9 @@ func (r Rules) Honor(ctx context.Context, p Person, token string, expires time.T
 	return r.Write(ctx, func(w *sqlcat.Writer) {
 		w.Lock()
 		r.By.Principal = userFor(w, p, r.By)
-		w.Exec(`UPDATE eider_people SET latest_token_hash = ?3 WHERE catalog_name = ?1 AND name = ?2`, r.By.Principal, hash(token))
+		if p.Groups != nil {
+			w.Exec(`UPDATE eider_people SET latest_token_hash = ?3 WHERE catalog_name = ?1 AND name = ?2`, r.By.Principal, hash(token))
+		}
 		keepToken(w, token, r.By.Principal, expires, 0)
 		w.Exec(`DELETE FROM eider_groups WHERE catalog_name = ?1 AND token_hash NOT IN
 			(SELECT token_hash FROM eider_tokens WHERE catalog_name = ?1 UNION SELECT latest_token_hash FROM eider_people WHERE catalog_name = ?1)`)

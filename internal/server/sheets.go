@@ -8,6 +8,7 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/server/worksheet"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -28,6 +29,9 @@ func (s *Server) newDesk() *worksheet.Desk {
 type sheetSession struct{ *Session }
 
 func (s sheetSession) Run(ctx context.Context, text string) (worksheet.Answer, error) {
+	if tokens, _ := syntax.Tokenize(text[:min(len(text), 100)]); tokens.HasPrefix("CREATE", "USER") && s.credential == "" {
+		return nil, failure.Denied.Errorf(`the first user would lock you out of this page, with nobody to grant anything; make it on the lake itself: eider -c "CREATE USER admin; GRANT ALL ON CATALOG TO admin"`)
+	}
 	answer, err := s.Session.Run(ctx, Statement{Text: text})
 	if err != nil {
 		return nil, err

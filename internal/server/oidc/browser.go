@@ -52,7 +52,8 @@ func (p *Provider) Arrive(ctx context.Context, t Trip, answer url.Values) (nobod
 	ctx = oidc.ClientContext(ctx, p.client)
 	tokens, err := p.oauthFor(t).Exchange(ctx, answer.Get("code"), oauth2.VerifierOption(t.Secret))
 	if reply, answered := errors.AsType[*oauth2.RetrieveError](err); answered { // The rest of a reply could repeat the client's secret.
-		return nobody, refused("%s did not take the code: %.100s", p.Name(), cmp.Or(reply.ErrorCode, reply.Response.Status))
+		hint := map[string]string{"invalid_client": "; the server's client id or EIDER_OIDC_CLIENT_SECRET is wrong"}[reply.ErrorCode]
+		return nobody, refused("%s did not take the code: %.100s%s", p.Name(), cmp.Or(reply.ErrorCode, reply.Response.Status), hint)
 	} else if err != nil {
 		return nobody, refused("%.300s", plain(err))
 	}

@@ -36,6 +36,9 @@ func (p *Provider) person(subject string, said claims) (access.Person, error) {
 	if !isList && groups != nil {
 		list = []any{groups}
 	}
+	if groups != nil {
+		person.Groups = []string{}
+	}
 	for _, group := range list {
 		name, isText := group.(string)
 		if !isText {

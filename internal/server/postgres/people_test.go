@@ -65,8 +65,11 @@ func testPeople(f fixture, p provider.Provider) {
 	root.refuse("42P01", "REVOKE SELECT ON TABLE orders FROM ana")
 	f.expectStatus(http.StatusUnauthorized, "", "POST", "/v1/oauth/tokens", url.Values{"grant_type": {"urn:ietf:params:oauth:grant-type:token-exchange"}, "subject_token": {token}}.Encode())
 
+	f.connect("ana", p.Token("u1", `{}`)).refuse(denied, "FROM orders")
+	reader.expect("FROM shown", "1")
+
 	// The same person has a new name at the provider, and has left the groups.
-	brief := f.connect("ana", p.Token("u1", `{"preferred_username": "root", "seconds": 3}`))
+	brief := f.connect("ana", p.Token("u1", `{"preferred_username": "root", "groups": [], "seconds": 3}`))
 	brief.refuse(denied, "FROM orders")
 	reader.refuse(denied, "FROM shown")
 	ana.expect("FROM orders", "1")

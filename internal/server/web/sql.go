@@ -31,7 +31,7 @@ func (s *site) routeSQL(mux *http.ServeMux) {
 	mux.Handle("GET "+sqlPath, s.page(sqlPage))
 	mux.Handle("GET "+scriptPath+"{version}/{file}", http.HandlerFunc(serveScript))
 	for pattern, run := range map[string]func(*visit) (any, error){
-		"POST " + sqlPath + "/run": s.run, "POST " + sqlPath + "/cancel": s.cancel, "POST " + sqlPath + "/close": s.close,
+		"POST " + sqlPath + "/split": split, "POST " + sqlPath + "/run": s.run, "POST " + sqlPath + "/cancel": s.cancel, "POST " + sqlPath + "/close": s.close,
 		"GET " + sqlPath + "/rows": s.rows, "GET " + sqlPath + "/download": s.download,
 		"GET " + sqlPath + "/tables": tables, "GET " + sqlPath + "/columns": columns, "GET " + sqlPath + "/words": s.words, "GET " + sqlPath + "/history": history,
 	} {
@@ -74,14 +74,28 @@ func (s *site) api(run func(*visit) (any, error)) http.Handler {
 
 func (s *site) sheet(v *visit) *worksheet.Sheet { return s.Desk.Find(v.Owner(), v.parameter("sheet")) }
 
-// run takes a script, and answers with a line for each event. No form of another site can send its media type.
-func (s *site) run(v *visit) (_ any, err error) {
+// script is the request's body. No form of another site can send its media type.
+func (v *visit) script() (string, error) {
 	if v.request.Header.Get("Content-Type") != "application/sql" {
-		return nil, failure.Invalid.Errorf("a script must be sent as application/sql")
+		return "", failure.Invalid.Errorf("a script must be sent as application/sql")
 	}
 	script, err := io.ReadAll(http.MaxBytesReader(v.reply, v.request.Body, maxScriptBytes))
 	if err != nil {
-		return nil, failure.Invalid.Errorf("the script did not arrive whole, or is longer than the limit of %d MiB", maxScriptBytes>>20)
+		return "", failure.Invalid.Errorf("the script did not arrive whole, or is longer than the limit of %d MiB", maxScriptBytes>>20)
+	}
+	return string(script), nil
+}
+
+func split(v *visit) (any, error) {
+	script, err := v.script()
+	return worksheet.Split(script), err
+}
+
+// run answers with a line for each event.
+func (s *site) run(v *visit) (any, error) {
+	script, err := v.script()
+	if err != nil {
+		return nil, err
 	}
 	sheet := s.sheet(v)
 	if sheet == nil && v.parameter("holds") == "true" { // The rest of a transaction must not be committed by itself.
@@ -95,7 +109,7 @@ func (s *site) run(v *visit) (_ any, err error) {
 	v.reply.Header().Set("X-Accel-Buffering", "no") // Or nginx would hold the progress back.
 	control, events := http.NewResponseController(v.reply), json.NewEncoder(v.reply)
 	defer control.SetWriteDeadline(time.Time{}) //nolint:errcheck // The connection is closed then.
-	return nil, sheet.Run(v.ctx, string(script), func(e worksheet.Event) {
+	return nil, sheet.Run(v.ctx, script, func(e worksheet.Event) {
 		if cmp.Or(control.SetWriteDeadline(time.Now().Add(writeTime)), events.Encode(e), control.Flush()) != nil {
 			sheet.Cancel()
 		}

@@ -77,6 +77,7 @@ func TestSQLByMouse(t *testing.T) {
 	b.press("orders")
 	b.await("#tree", "id INTEGER placed DATE product VARCHAR")
 	b.press("Write a query")
+	b.await(".cm-content", "sales.orders")
 	b.press("Run")
 	b.await("#grid", "product VARCHAR", "0 2026-01-30 renamed")
 	b.expect("#range, #outcomes", "FROM5 rows", "!of")
@@ -111,6 +112,7 @@ func TestSQLByMouse(t *testing.T) {
 	b.press("History")
 	b.await("#history", "FROM squares ORDER BY n", "250 rows", "FROM sales.orders LIMIT 100", "!lake.sales")
 	b.press("FROM sales.orders")
+	b.await(".cm-content", "sales.orders")
 	b.press("Run all")
 	b.await("#outcomes, #grid", "SELECT1 row", "FROM5 rows", "renamed")
 	b.open("/ui/sql")
@@ -178,7 +180,7 @@ func TestSQLByKeyboard(t *testing.T) {
 	complete("(id, 3);\rFROM Gr", "Größe")
 	complete(" SELECT orde", "order")
 	b.expect(".cm-content", `FROM sales.orders AS o SELECT o.product, placed, greatest(id, 3); FROM "Größe" SELECT "order"`)
-	b.expect(".cm-line .current", "Größe", "!sales")
+	b.await(".cm-line .current", "Größe", "!sales")
 	b.shortcut("\r")
 	b.await("#range", "1–100 of 150 rows")
 	b.tabTo("Next")
@@ -192,6 +194,7 @@ func TestSQLByKeyboard(t *testing.T) {
 	b.await("#tree", "id INTEGER")
 	b.tabTo("Write a query")
 	b.do(chromedp.KeyEvent("\r"))
+	b.await(".cm-content", "sales.recent")
 	b.shortcut("\r")
 	b.await("#range", "2 rows")
 
@@ -202,6 +205,13 @@ func TestSQLByKeyboard(t *testing.T) {
 		b.shortcut("\r")
 		b.awaitEnd()
 		b.await("#grid td, #outcomes", "SELECT1 row", want)
+	}
+	for _, text := range []string{"SELECT 2 +-- was 3; DROP TABLE events\n1", "SELECT */* don't */ FROM (SELECT 3);\nDROP TABLE events"} {
+		b.write(text)
+		b.do(chromedp.KeyEvent(kb.ArrowUp + kb.End))
+		b.shortcut("\r")
+		b.awaitEnd()
+		b.await("#grid td, #outcomes, #problem", "SELECT1 row", "3", "!DROP", "!rror")
 	}
 	b.write("SELECT 1 + 2")
 	b.do(chromedp.KeyEvent(kb.Home), chromedp.KeyEvent(strings.Repeat(kb.ArrowRight, len("SELECT 1")), chromedp.KeyModifiers(chromedp.ModifierShift)))
@@ -218,6 +228,8 @@ func TestErrorsPointAtThePlace(t *testing.T) {
 		{"UPDATE events SET n = absent + 1", "absent", "column 23"},
 		{"GRANT SELECT ON TABLE events FOR ana", "FOR", "expected TO"},
 		{"SELECT 1; SELECT 'open", "'open", "unterminated"},
+		{"SELECT 1; SELECT 2; SELECT absent", "absent", "column 28"},
+		{"CREATE USER admin", "CREATE USER admin", "on the lake itself"},
 		{"SELECT 1; DROP VIEW absent", "DROP VIEW absent", "does not exist"},
 	} {
 		b.runAll(c.text)
@@ -261,8 +273,12 @@ func TestATabHasASession(t *testing.T) {
 	time.Sleep(4 * time.Second)
 	b.runAll("INSERT INTO sales.t VALUES (8); COMMIT")
 	b.await("#problem, .tools", "session has ended", "schema default", "!in a transaction:")
-	b.runAll("SELECT count(*) AS n FROM sales.t")
-	b.await("#grid", "n BIGINT 1 0")
+	b.runAll("USE sales; SELECT 1; SELECT 2; SELECT count(*) AS n FROM t")
+	b.await("#grid, #problem", "n BIGINT 1 0", "!no longer")
+	b.open("/ui/sql")
+	b.awaitEditor()
+	b.runAll("CREATE TABLE misplaced (n INTEGER)")
+	b.await("#problem", "session has ended")
 }
 
 func TestSQLInLightDarkAndNarrow(t *testing.T) {
@@ -309,6 +325,7 @@ func TestSQLUnderRules(t *testing.T) {
 	b.press("onerror")
 	b.await("#tree", odd+" VARCHAR")
 	b.press("Write a query")
+	b.await(".cm-content", "onerror")
 	b.press("History")
 	b.press("Run")
 	b.await("#grid, #history", odd+" VARCHAR 1 "+odd+`\u202e`, `FROM default."`+odd)
@@ -328,4 +345,8 @@ func TestSQLUnderRules(t *testing.T) {
 	b.awaitEditor()
 	b.press("History")
 	b.await("#history, .cm-content", "What you run here", "!onerror")
+	b.runAll("CREATE USER bo; CREATE USER cy; SELECT 1")
+	if n := strings.Count(b.text("#outcomes"), "client_secret: "); n != 2 {
+		t.Errorf("%d secrets are shown", n)
+	}
 }

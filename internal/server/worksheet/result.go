@@ -18,7 +18,7 @@ import (
 const (
 	// markEvery is the number of rows between two places at which reading can begin.
 	markEvery = 100
-	// inMemory is how much of a result needs no file. So a new user's secret never reaches one.
+	// inMemory is how much of a result needs no file.
 	inMemory = 256 << 10
 )
 

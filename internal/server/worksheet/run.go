@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 	"time"
-	"unicode/utf16"
 
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -34,7 +33,7 @@ type Outcome struct {
 
 	Error string       `json:"error,omitempty"`
 	Kind  failure.Kind `json:"kind,omitempty"`
-	// From and To say where in the script the fault lies, or else its statement. They count UTF-16 units, as a browser does.
+	// From and To say where in the script the fault lies, or else its statement, in the units of a Range.
 	From int `json:"from"`
 	To   int `json:"to"`
 }
@@ -98,13 +97,6 @@ func placeOf(err error, text string) failure.Place {
 	return place
 }
 
-func units(text string) (n int) {
-	for _, r := range text {
-		n += utf16.RuneLen(r)
-	}
-	return n
-}
-
 // watch reports a statement's progress until it ends.
 func (s *Sheet) watch(ctx context.Context, text string, report func(Event)) (outcome Outcome, err error) {
 	start, earlier, done := time.Now(), s.result.Load(), make(chan struct{})
@@ -149,6 +141,11 @@ func (s *Sheet) execute(ctx context.Context, text string) (outcome Outcome, err 
 	s.habits, outcome.Notices = s.habits || tokens.At(0).Is("SET", "USE"), answer.Notices()
 	if n, isCount := answer.RowsAffected(); isCount {
 		outcome.Changed = &n
+	} else if strings.HasSuffix(outcome.Verb, " USER") && len(answer.Columns()) > 0 { // A secret is given once, so the next result must not take its place.
+		row, _ := answer.NextText()
+		for i, value := range row {
+			outcome.Notices = append(outcome.Notices, answer.Columns()[i].Name+": "+*value)
+		}
 	} else if len(answer.Columns()) > 0 {
 		s.results++
 		r := &Result{desk: s.desk, number: s.results, columns: answer.Columns()}

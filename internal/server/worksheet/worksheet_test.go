@@ -184,3 +184,13 @@ func TestSheetsAreTheirOwnersAndLimited(t *testing.T) {
 		t.Errorf("signing out must stop that user's statements, and no other's: %+v, %+v", a, b)
 	}
 }
+
+func TestSplit(t *testing.T) {
+	for script, want := range map[string]string{
+		"": "[]", "; -- a;": "[]", "'🦆'; b ;\n/* c */ d -- e;": "[{0 5 true} {6 9 true} {18 25 false}]", "SELECT *-- don't\n; a$b$; 'open;": "[{0 18 true} {19 24 true} {25 31 false}]",
+	} {
+		if got := fmt.Sprint(Split(script)); got != want {
+			t.Errorf("%q: got %s, want %s", script, got, want)
+		}
+	}
+}

@@ -24,7 +24,8 @@ export function completionSources(dialect, functions, names) {
   const afterDot = (context) => context.matchBefore(/\.["\p{L}\p{N}_$]*/u);
 
   async function fromNames(context) {
-    const { from, to } = statementAt(context.state);
+    let { from, to } = statementAt(context.state);
+    if (context.pos < from || context.pos > to) [from, to] = [to < context.pos ? to : 0, context.state.doc.length]; // The server has yet to see this one.
     const tables = names.mentionedIn(context.state.sliceDoc(from, to)).slice(0, mostTablesAsked);
     await Promise.allSettled(tables.map((table) => names.columnsOf(table)));
     const found = fromSchemas()(context);

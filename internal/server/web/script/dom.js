@@ -34,7 +34,7 @@ export function latestOnly() {
   let latest;
   return async (promise, use) => {
     latest = promise;
-    const value = await promise;
-    if (latest === promise) use(value);
+    await Promise.allSettled([promise]);
+    if (latest === promise) use(await promise);
   };
 }

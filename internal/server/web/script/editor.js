@@ -2,16 +2,16 @@
 import { completionSources } from './completion.js';
 import {
   Compartment, Decoration, EditorView, SQLDialect, StateEffect, StateField, autocompletion, bracketMatching, classHighlighter, closeBrackets,
-  completionKeymap, defaultKeymap, ensureSyntaxTree, highlightSpecialChars, history, historyKeymap, keymap, lineNumbers, placeholder, syntaxHighlighting,
+  completionKeymap, defaultKeymap, highlightSpecialChars, history, historyKeymap, keymap, lineNumbers, placeholder, syntaxHighlighting,
 } from './libraries.js';
-import { statementAt, statementsIn } from './statements.js';
+import { findStatements, statementAt, statements } from './statements.js';
 
-const parsingMilliseconds = 5000;
+const pauseInTyping = 200; // milliseconds
 
 const shading = EditorView.decorations.of(({ state }) => {
-  const statements = statementsIn(state);
-  const { from, to } = statementAt(state, statements);
-  return Decoration.set(state.selection.main.empty && statements.length > 1 ? [Decoration.mark({ class: 'current' }).range(from, to)] : []);
+  const { from, to } = statementAt(state);
+  const shaded = state.selection.main.empty && from < to && state.field(statements).length > 1;
+  return Decoration.set(shaded ? [Decoration.mark({ class: 'current' }).range(from, to)] : []);
 });
 
 const markFault = StateEffect.define();
@@ -30,6 +30,7 @@ function dialectOf(keywords, types) {
 export class Editor {
   #language = new Compartment();
   #view;
+  #pause;
 
   constructor(parent, { text, nonce, onChange }) {
     this.#view = new EditorView({
@@ -38,14 +39,24 @@ export class Editor {
       selection: { anchor: text.length },
       extensions: [
         EditorView.cspNonce.of(nonce), EditorView.contentAttributes.of({ 'aria-label': 'SQL' }), EditorView.lineWrapping,
-        EditorView.updateListener.of((update) => update.docChanged && onChange()),
+        EditorView.updateListener.of((update) => {
+          if (!update.docChanged) return;
+          this.#shadeSoon();
+          onChange();
+        }),
         // Tab leaves the editor unless it takes a completion, and Enter never takes one. Ctrl+Enter is the page's.
         keymap.of(completionKeymap.map((binding) => (binding.key === 'Enter' ? { ...binding, key: 'Tab' } : binding))),
         keymap.of([...defaultKeymap.filter(({ key }) => key !== 'Mod-Enter'), ...historyKeymap]),
-        this.#language.of(dialectOf([], [])), syntaxHighlighting(classHighlighter), shading, fault,
+        this.#language.of(dialectOf([], [])), syntaxHighlighting(classHighlighter), statements, shading, fault,
         lineNumbers(), history(), bracketMatching(), closeBrackets(), highlightSpecialChars(), placeholder('FROM a_table LIMIT 100'),
       ],
     });
+    this.#shadeSoon();
+  }
+
+  #shadeSoon() {
+    clearTimeout(this.#pause);
+    this.#pause = setTimeout(() => findStatements(this.#view).catch(() => {}), pauseInTyping); // A run will say what is wrong.
   }
 
   // learn turns on highlighting and completion.
@@ -60,14 +71,10 @@ export class Editor {
   }
 
   // script returns what is to be run: all, or else the selection or the statement at the cursor.
-  script(all) {
+  async script(all) {
     const { state } = this.#view;
     let range = all ? { from: 0, to: state.doc.length } : state.selection.main;
-    if (range.from === range.to) {
-      const tree = ensureSyntaxTree(state, state.doc.length, parsingMilliseconds); // With part of one, a statement could lose its end.
-      if (!tree) throw new Error('The text is too long to find the statement in it. Select that, or run all.');
-      range = statementAt(state, statementsIn(state, tree));
-    }
+    if (range.from === range.to) range = statementAt(state, await findStatements(this.#view));
     this.#view.dispatch({ effects: markFault.of(Decoration.none) });
     return { text: state.sliceDoc(range.from, range.to), from: range.from, doc: state.doc };
   }
@@ -97,14 +104,12 @@ export class Editor {
   }
 
   // append adds a statement of its own, and puts the cursor in it.
-  append(statement) {
-    const { state } = this.#view;
-    const ended = (text) => (/--[^\n]*$/.test(text) ? '\n;' : ';');
+  async append(statement) {
+    const last = (await findStatements(this.#view)).at(-1);
+    const end = (text) => (/--[^\n]*$/.test(text) ? '\n;' : ';');
     const before = this.text.trimEnd();
-    const last = statementsIn(state).at(-1);
-    const open = last && (state.sliceDoc(last.to - 1, last.to) !== ';' || /--[^\n]*$/.test(state.sliceDoc(last.from, last.to)));
-    const joint = before === '' ? '' : `${open ? ended(before) : ''}\n\n`;
-    this.#view.dispatch({ changes: { from: before.length, to: state.doc.length, insert: joint + statement + ended(statement) } });
+    const joint = before === '' ? '' : `${last?.ended === false ? end(before) : ''}\n\n`;
+    this.#view.dispatch({ changes: { from: before.length, to: this.#view.state.doc.length, insert: joint + statement + end(statement) } });
     this.goTo(Infinity);
   }
 }

@@ -16,7 +16,7 @@ addEventListener('unhandledrejection', (event) => showError(event.reason));
 const { nonce, user } = byId('sheet').dataset;
 const draft = `eider SQL of ${user}`;
 const editor = new Editor(byId('editor'), { text: sessionStorage.getItem(draft) ?? '', nonce, onChange: keepDraft });
-document.querySelector('.user')?.addEventListener('submit', () => sessionStorage.removeItem(draft));
+document.querySelector('.user')?.addEventListener('submit', () => sessionStorage.clear());
 
 function keepDraft() {
   sessionStorage.removeItem(draft); // One that is too long to keep must not leave an older one.
@@ -29,7 +29,7 @@ const runner = new Runner(editor, new ResultPane());
 
 async function run(all) {
   if (runner.running) return;
-  const verbs = await runner.run(editor.script(all));
+  const verbs = await runner.run(all);
   names.current = runner.state.schema || 'default';
   if (verbs.length > 0) await Promise.all([side.refreshHistory(), verbs.every((verb) => keepsNames.test(verb)) || side.refreshTree()]);
 }

@@ -22,17 +22,20 @@ export class ResultPane {
     byId('result').hidden = true;
   }
 
-  // show takes the server's summary of a result, which is growing while its statement runs.
+  // show takes the server's summary of a result, which counts as growing until the script has ended.
   show(sheet, summary, growing) {
+    if (growing && this.#form !== 'rows') return this.hide();
     const named = { sheet, result: summary.number };
-    this.#result = { ...summary, growing, key: `${sheet} ${summary.number}`, read: (first, size) => get('rows', { ...named, first, count: size }) };
+    // While a script runs, its next statement may take the result's place at any moment.
+    const read = (first, size) => get('rows', { ...named, first, count: size }).catch((error) => (growing && error.status === 404 ? [] : Promise.reject(error)));
+    this.#result = { ...summary, growing, key: `${sheet} ${summary.number}`, read };
     byId('download').href = address('download', named);
     byId('download-exact').href = address('download', { ...named, exact: true });
     byId('downloads').hidden = growing;
     byId('incomplete').hidden = growing || summary.whole;
     byId('incomplete').textContent = `These are only the first ${count(summary.rows, 'row')}, since ${summary.cut ?? 'the statement did not finish'}. A download has no more.`;
     byId('result').hidden = false;
-    if (!growing || this.#form === 'rows') this.#draw();
+    return this.#draw();
   }
 
   #draw() {

@@ -19,13 +19,17 @@ function outcomeLine({ verb, changed, result, notices = [], milliseconds }) {
   return element('li', {}, element('code', {}, verb), facts.join(' · '), ...notices.map((notice) => element('p', {}, notice)));
 }
 
+// A reload ends the session, but the next run must know whether that lost something.
+const held = 'eider session held something';
+
 const noSession = { sheet: '', schema: '', holds: false, inTransaction: false };
 
 export class Runner {
-  state = noSession;
+  state = { ...noSession, holds: sessionStorage.getItem(held) === 'true' };
   running = false;
   #canceled = false;
   #begun = false;
+  #last; // the script's latest result
   #editor;
   #results;
 
@@ -35,12 +39,13 @@ export class Runner {
   }
 
   // run returns the verbs of the statements that were tried.
-  async run(script) {
+  async run(all) {
     const verbs = [];
     const start = Date.now();
     let ended = false;
     this.#begin();
     try {
+      const script = await this.#editor.script(all);
       for await (const { state, progress, outcome } of run(script.text, { sheet: this.state.sheet, holds: this.state.holds })) {
         if (progress) this.#showProgress(progress, Date.now() - start);
         if (outcome) this.#showOutcome(outcome, script);
@@ -52,6 +57,7 @@ export class Runner {
         if (this.#canceled && !ended) this.cancel();
       }
       if (!ended) throw new Error();
+      if (this.#last) this.#results.show(this.state.sheet, this.#last, false);
       if (verbs.length === 0) byId('outcomes').append(element('li', {}, 'There is no statement to run.'));
     } catch (error) {
       this.#fail(error);
@@ -62,6 +68,7 @@ export class Runner {
 
   #begin() {
     this.#canceled = this.#begun = false;
+    this.#last = undefined;
     byId('problem').hidden = true;
     byId('outcomes').replaceChildren();
     this.#results.hide();
@@ -98,6 +105,7 @@ export class Runner {
 
   #setState(state) {
     this.state = state;
+    sessionStorage.setItem(held, state.holds);
     byId('schema').textContent = state.schema || 'default';
     byId('transaction').hidden = !state.inTransaction;
   }
@@ -111,8 +119,10 @@ export class Runner {
   }
 
   #showOutcome(outcome, script) {
-    if (outcome.result && (!outcome.error || outcome.result.rows > 0)) this.#results.show(this.state.sheet, outcome.result, false);
-    else if (outcome.result) this.#results.hide();
+    if (outcome.result) {
+      this.#last = outcome.error && outcome.result.rows === 0 ? undefined : outcome.result;
+      if (!this.#last) this.#results.hide();
+    }
     if (!outcome.error) {
       byId('outcomes').append(outcomeLine(outcome));
       byId('outcomes').scrollTop = byId('outcomes').scrollHeight;

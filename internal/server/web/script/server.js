@@ -23,9 +23,13 @@ export const get = async (route, parameters) => (await request(route, parameters
 
 export const post = (route, parameters) => request(route, parameters, { method: 'POST', keepalive: true });
 
+const sending = (script) => ({ method: 'POST', headers: { 'Content-Type': 'application/sql' }, body: script });
+
+export const split = async (script) => (await request('split', {}, sending(script))).json();
+
 // run yields a script's events as they come.
 export async function* run(script, parameters) {
-  const response = await request('run', parameters, { method: 'POST', headers: { 'Content-Type': 'application/sql' }, body: script });
+  const response = await request('run', parameters, sending(script));
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = '', chunk; !(chunk = await reader.read()).done;) {
     const lines = (rest + chunk.value).split('\n');
