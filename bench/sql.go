@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/sync/errgroup"
@@ -113,7 +112,7 @@ func (b *bench) manyClients() {
 	b.idleConnections()
 }
 
-// idleConnections measures them once each has run a query, and has had time to fall asleep.
+// idleConnections measures them just after each has run a query, when they take the most.
 func (b *bench) idleConnections() {
 	const connections, limit = 200, 200e6
 	server := b.sqlServer()
@@ -123,7 +122,6 @@ func (b *bench) idleConnections() {
 	for range b.count(connections) {
 		use()
 	}
-	time.Sleep(time.Duration(min(b.scale, 1) * float64(12*time.Second)))
 	more := float64(must(server.Memory()) - before)
 	b.report.add(fmt.Sprint(b.count(connections), " idle connections"), fmt.Sprintf("%.0f MB more", more/1e6), "", "", "at most 200 MB more", more <= limit)
 }

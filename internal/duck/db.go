@@ -22,6 +22,8 @@ type Config struct {
 	Threads     int    // 0 for every core
 	SpillDir    string
 	Cache       *cache.Cache
+	// Beside, if not nil, is an instance whose footers this one shares, and with them which chunks are verified. The store is still asked first.
+	Beside *DB
 	// Within, if not nil, lists the only folders in which DuckDB touches files. Its settings are then locked, but for those that eider changes itself.
 	Within []string
 }
@@ -39,7 +41,7 @@ type DB struct {
 	disabledOptimizers string   // by the user
 	builtIn            sync.Map // by name
 	trees              memo[string, ast.Node]
-	footers            memo[string, *footer]
+	footers            *memo[string, *footer]
 	positions          memo[string, scan.Positions] // of delete files; shared, and never changed
 }
 
@@ -66,7 +68,10 @@ func Open(c Config) (*DB, error) {
 			return nil, failure.Invalid.Errorf("%q is not a valid %s", value, name)
 		}
 	}
-	db := &DB{cache: c.Cache, conns: map[uint64]*Conn{}}
+	db := &DB{cache: c.Cache, conns: map[uint64]*Conn{}, footers: new(memo[string, *footer])}
+	if c.Beside != nil {
+		db.footers = c.Beside.footers
+	}
 	var message string
 	if capi.OpenExt(":memory:", &db.db, config, &message) == capi.StateError {
 		return nil, failure.Invalid.Errorf("cannot start DuckDB: %s", message)

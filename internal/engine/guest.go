@@ -34,7 +34,7 @@ var guestProcedures = []string{
 	"set_iceberg_table_properties", "remove_iceberg_table_properties", "set_iceberg_schema_properties", "remove_iceberg_schema_properties",
 }
 
-// Guest starts a session with a DuckDB of its own, which shares only the cache with this engine.
+// Guest starts a session with a DuckDB of its own, which shares only the cache and the files' footers with this engine.
 func (e *Engine) Guest(ctx context.Context, g Guest) (*Session, error) {
 	scratch, dropScratch, err := e.Scratch()
 	if err != nil {
@@ -42,7 +42,7 @@ func (e *Engine) Guest(ctx context.Context, g Guest) (*Session, error) {
 	}
 	db, err := duck.Open(duck.Config{
 		MemoryLimit: fmt.Sprint(g.Memory, "B"), Threads: g.Threads, SpillDir: filepath.Join(scratch, "spill"),
-		Cache: e.lakes.Cache, Within: append(slices.Clip(g.Folders), e.lakes.Cache.Folder()),
+		Cache: e.lakes.Cache, Beside: e.instance.DB, Within: append(slices.Clip(g.Folders), e.lakes.Cache.Folder()),
 	})
 	if err != nil {
 		dropScratch()

@@ -27,9 +27,9 @@ const MaxStatementBytes = 16 << 20
 
 const (
 	// A session's DuckDB is closed after it has been idle for napAfter, or at once while more than mostAwake are open.
-	// One with a transaction or temporary objects stays.
-	napAfter  = 10 * time.Second
-	mostAwake = 40
+	// Each takes 5 MB, and 20 ms to open again. One with a transaction or temporary objects stays.
+	napAfter  = time.Minute
+	mostAwake = 32
 	// restingMemory is what an idle session's temporary tables may take. The rest of them goes to disk.
 	restingMemory = 8 << 20
 )
