@@ -50,6 +50,9 @@ linters:
         server:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/server}]
+        adbc:
+          files: ["**/internal/**", "!$test", "!**/internal/adbc/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/adbc}, {pkg: github.com/apache/arrow-, desc: the command line does without Arrow's libraries}]
         trino:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,trino}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/trino}]
@@ -57,34 +60,34 @@ linters:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,connect}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/connect}]
         engine:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/engine}]
         convert:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec/convert}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/convert}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/convert}]
         proc:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec/convert,exec/proc}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/convert,exec/proc}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/proc}]
         dml:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec/convert,exec/proc,exec/dml}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/convert,exec/proc,exec/dml}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/dml}]
         ddl:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec/convert,exec/proc,exec/dml,exec/ddl}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/convert,exec/proc,exec/dml,exec/ddl}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/ddl}]
         report:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec/convert,exec/proc,exec/dml,exec/ddl,exec/report}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/convert,exec/proc,exec/dml,exec/ddl,exec/report}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/report}]
         load:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec/convert,exec/proc,exec/dml,exec/ddl,exec/report,exec/load}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/convert,exec/proc,exec/dml,exec/ddl,exec/report,exec/load}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/load}]
         write:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec/convert,exec/proc,exec/dml,exec/ddl,exec/report,exec/load,exec/write}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/convert,exec/proc,exec/dml,exec/ddl,exec/report,exec/load,exec/write}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/write}]
         query:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec,query}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/query}]
         lake:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec,query,lake}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/lake}]
         lake-has-no-duckdb:
           files: ["**/internal/lake/**", "!$test"]
@@ -95,40 +98,40 @@ linters:
             - {pkg: github.com/eider-lake/eider/internal/format/ducklake, desc: ask through the interfaces of format}
             - {pkg: github.com/eider-lake/eider/internal/format/iceberg, desc: ask through the interfaces of format}
         maintain:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec,query,lake,maintain}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/maintain}]
         inspect:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec,query,lake,maintain,inspect}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/inspect}]
         access:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec,query,lake,maintain,inspect,access}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/access}]
         duck:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec,query,lake,maintain,inspect,access,duck}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/duck$}, {pkg: github.com/eider-lake/eider/internal/duck/}]
         format:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec,query,lake,maintain,inspect,access,duck,format}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/format}]
         catalog:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/catalog}]
         storage:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/storage}]
         storage-routing:
           files: ["**/internal/storage/**", "!$test", "!**/internal/storage/storagetest/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/storage/routing, desc: no store knows of the others}]
         scan:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage,scan}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage,scan}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/scan}]
         iceberg:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage,scan,textfile,iceberg}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage,scan,textfile,iceberg}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/iceberg}]
         parquet:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage,scan,iceberg,parquet}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage,scan,iceberg,parquet}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/parquet}]
         syntax:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage,scan,iceberg,syntax,trino,connect}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage,scan,iceberg,syntax,trino,connect}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/syntax}]
         failure:
           files: ["**/internal/failure/**", "!$test"]

@@ -45,6 +45,7 @@ var works = []work{
 	{"sql", (*bench).sqlOverTheNetwork},
 	{"sql-arrow", (*bench).rowsIntoArrow},
 	{"sql-clients", (*bench).manyClients},
+	{"python", (*bench).fromPython},
 	{"load", (*bench).load},
 }
 

@@ -43,6 +43,11 @@ func (h Host) ADBC(ctx context.Context, python string) (*Process, error) {
 	return h.python(ctx, "ADBC", python)
 }
 
+// Package starts a process that has eider's Python package and the duckdb module.
+func (h Host) Package(ctx context.Context, python string) (*Process, error) {
+	return h.python(ctx, "package", python)
+}
+
 // Readers starts a process that has the calls clickhouse, daft and polars.
 func (h Host) Readers(ctx context.Context, python string) (*Process, error) {
 	return h.With("DAFT_ANALYTICS_ENABLED=0", "SCARF_NO_ANALYTICS=true", "DAFT_PROGRESS_BAR=0").python(ctx, "readers", python)

@@ -67,9 +67,8 @@ func (s *settings) setCacheSize(text string) (err error) {
 }
 
 func (s *settings) setThreads(text string) (err error) {
-	const most = 4096 // DuckDB starts them all at once, for as long as that takes.
-	if s.engine.Threads, err = strconv.Atoi(text); err != nil || s.engine.Threads < 1 || s.engine.Threads > most {
-		return fmt.Errorf("give a whole number from 1 to %d", most)
+	if s.engine.Threads, err = strconv.Atoi(text); err != nil || s.engine.Threads < 1 || s.engine.Threads > engine.MaxThreads {
+		return fmt.Errorf("give a whole number from 1 to %d", engine.MaxThreads)
 	}
 	return nil
 }

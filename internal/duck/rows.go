@@ -3,7 +3,6 @@ package duck
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -35,6 +34,7 @@ type Rows struct {
 	vectors   []vector
 	text      *Rows // the chunk cast to text, once that is needed
 	textRow   []*string
+	arrow     arrowForm
 	passed    int // of a cast: the rows gone through
 }
 
@@ -61,7 +61,7 @@ func (r *Rows) Columns() ([]Column, error) {
 	if simple {
 		return columns, nil
 	}
-	described, err := r.relay("DESCRIBE FROM %s", capi.DataChunk{})
+	described, err := r.relay("DESCRIBE FROM ", capi.DataChunk{})
 	if err != nil {
 		return nil, err
 	}
@@ -72,15 +72,15 @@ func (r *Rows) Columns() ([]Column, error) {
 	return columns, err
 }
 
-// relay runs a query over one chunk of the result: the C API has no other way to cast a vector or to name a type.
-func (r *Rows) relay(format string, chunk capi.DataChunk) (*Rows, error) {
+// relay runs a query, which lacks only its table, over one chunk of the result: the C API has no other way to cast a vector or to name a type.
+func (r *Rows) relay(query string, chunk capi.DataChunk) (*Rows, error) {
 	caster, err := r.conn.textConn()
 	if err != nil {
 		return nil, err
 	}
 	handle := newHandle(&chunkFeed{r.types, chunk})
 	defer handle.release()
-	return caster.Query(r.ctx, fmt.Sprintf(format, feedCall(handle)), nil)
+	return caster.Query(r.ctx, query+feedCall(handle), nil)
 }
 
 // fetch returns the next chunk, or the reason why there is none.
@@ -123,12 +123,18 @@ func (r *Rows) dropChunk() {
 	r.text, r.size, r.row, r.vectors = nil, 0, 0, r.vectors[:0]
 }
 
-// nextChunk moves to the first row of the next chunk.
-func (r *Rows) nextChunk() (err error) {
-	r.dropChunk()
-	if len(r.buffered) > 0 {
+func (r *Rows) takeChunk() (err error) {
+	if r.dropChunk(); len(r.buffered) > 0 {
 		r.chunk, r.buffered = r.buffered[0], r.buffered[1:]
-	} else if r.chunk, err = r.fetch(); err != nil {
+		return nil
+	}
+	r.chunk, err = r.fetch()
+	return err
+}
+
+// nextChunk moves to the first row of the next chunk.
+func (r *Rows) nextChunk() error {
+	if err := r.takeChunk(); err != nil {
 		return err
 	}
 	r.size = int(capi.DataChunkGetSize(r.chunk))
@@ -167,7 +173,7 @@ func (r *Rows) cast(column int) (string, error) {
 // castChunk moves r.text to the current row. It makes r.text, once for each chunk, from a select list.
 func (r *Rows) castChunk(casts func() string) error {
 	if r.text == nil {
-		text, err := r.relay("SELECT "+casts()+" FROM %s", r.chunk)
+		text, err := r.relay("SELECT "+casts()+" FROM ", r.chunk)
 		if err != nil {
 			return err
 		}
@@ -232,6 +238,7 @@ func (r *Rows) Close() {
 	for _, t := range r.types {
 		t.free()
 	}
+	capi.DestroyArrowOptions(&r.arrow.options)
 	capi.DestroyResult(r.result)
 	r.result, r.buffered, r.end = nil, nil, io.EOF
 }

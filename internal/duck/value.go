@@ -34,10 +34,22 @@ func (c *Conn) TakeVariable(ctx context.Context, name string) (*Value, error) {
 
 // Member returns one of a struct's.
 func (v *Value) Member(i int) *Value {
-	member := &Value{capi.GetStructChild(v.held, capi.IdxT(i))}
-	runtime.KeepAlive(v)
-	runtime.AddCleanup(member, func(held capi.Value) { capi.DestroyValue(&held) }, member.held)
-	return member
+	defer runtime.KeepAlive(v)
+	return ownValue(capi.GetStructChild(v.held, capi.IdxT(i)))
+}
+
+func (v *Value) elements() (all []*Value) {
+	defer runtime.KeepAlive(v)
+	for i := range capi.GetListSize(v.held) {
+		all = append(all, ownValue(capi.GetListChild(v.held, i)))
+	}
+	return all
+}
+
+func ownValue(held capi.Value) *Value {
+	v := &Value{held}
+	runtime.AddCleanup(v, func(held capi.Value) { capi.DestroyValue(&held) }, held)
+	return v
 }
 
 var keepFunction = tableFunction{"eider_keep", []capi.Type{capi.TypeBigInt, capi.TypeAny}, C.eiderKeepBind, C.eiderKeepNothing, C.eiderKeepNoRows, nil}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/exec/proc"
 	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/exec/write"
@@ -13,6 +14,7 @@ import (
 	"github.com/eider-lake/eider/internal/maintain"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // These serve the commands and the server, which do not speak SQL.
@@ -41,6 +43,27 @@ func (s *Session) Completions(ctx context.Context, text string) (keywords, table
 // Vocabulary returns the words that every session knows.
 func (e *Engine) Vocabulary(ctx context.Context) (keywords, functions, types []string) {
 	return report.Vocabulary(ctx, e.instance.DB)
+}
+
+// Borrow lets every session's queries read a caller's rows.
+func (e *Engine) Borrow(source duck.ArrowSource) (*duck.Borrowed, error) {
+	return e.instance.DB.Borrow(source)
+}
+
+// OnlyReads reports whether a statement is a query that can be run any number of times, or never, with nothing changed.
+func (e *Engine) OnlyReads(statement string) bool {
+	tokens, err := syntax.Tokenize(statement)
+	if err != nil || !tokens.At(0).StartsQuery() {
+		return false
+	}
+	for i, t := range tokens {
+		changesInWith := t.Is("INSERT", "UPDATE", "DELETE", "MERGE", "COPY") && tokens.At(i-1).Is("(", ")") && tokens.Mentions("WITH")
+		if changesInWith || t.Is("nextval", "setseed", "dbgen", "dsdgen") && tokens.At(i+1).Is("(") {
+			return false
+		}
+	}
+	parsed, _ := syntax.Parse(tokens)
+	return parsed == nil && e.procedures.InFrom(tokens) == nil
 }
 
 // Maintain does what a table of the engine's own catalog needs, in a round over all of them, which spares replicas.

@@ -9,6 +9,9 @@ import (
 	"github.com/eider-lake/eider/internal/lake"
 )
 
+// MaxThreads bounds Options.Threads, since DuckDB starts them all at once, for as long as that takes.
+const MaxThreads = 4096
+
 // Options set up an Engine. Their zero values are the defaults.
 type Options struct {
 	Lake, Catalog, Warehouse string

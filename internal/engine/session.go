@@ -51,6 +51,9 @@ func (s *Session) InTransaction() bool { return s.state.InTransaction() }
 // Namespace is the current catalog and schema.
 func (s *Session) Namespace() string { return s.state.Namespace() }
 
+// Place is the same, in its two parts.
+func (s *Session) Place() syntax.Name { return s.state.Here().Name() }
+
 // Progress says what the running statement is doing, and how far it is: negative if that is not known.
 // Any goroutine may call it.
 func (s *Session) Progress() (phase string, fraction float64) { return s.state.Progress() }

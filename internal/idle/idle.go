@@ -38,6 +38,7 @@ var table = map[Where][]entry{
 		// DuckDB has these, but eider relies on them as they are, and shows progress itself.
 		{name: "enable_progress_bar", value: "true"},
 		{name: "enable_progress_bar_print", value: "false"},
+		{name: "preserve_insertion_order", value: "true"}, // Without it, DuckDB 2.0 shuffles a prepared query's rows even after ORDER BY.
 		{name: "errors_as_json", value: "false"},
 		{name: "explain_output", value: "physical_only"},
 		{name: "autoinstall_known_extensions", value: "false"},

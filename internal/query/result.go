@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"strconv"
+	"unsafe"
 
 	"github.com/eider-lake/eider/internal/duck"
 )
@@ -98,6 +99,12 @@ func (r *Result) Next() (*duck.Rows, error) {
 	return r.rows, r.ended(r.rows.Next())
 }
 
+// ArrowSchema fills a struct ArrowSchema. The result must have columns, and be no count.
+func (r *Result) ArrowSchema(schema unsafe.Pointer) error { return r.rows.ArrowSchema(schema) }
+
+// NextArrow fills a struct ArrowArray of that schema with the next rows, or returns io.EOF.
+func (r *Result) NextArrow(array unsafe.Pointer) error { return r.ended(r.rows.NextArrow(array)) }
+
 func (r *Result) passCount() error {
 	if !r.isCount || r.passed {
 		return io.EOF
@@ -145,7 +152,11 @@ func (r *Result) WithNotices(notices []string) *Result {
 }
 
 // Buffer frees the session for another statement.
-func (r *Result) Buffer() { r.finish(r.rows.Buffer()) }
+func (r *Result) Buffer() {
+	if r.end != nil {
+		r.finish(r.rows.Buffer())
+	}
+}
 
 // Close frees the result, and stops its query.
 func (r *Result) Close() error {

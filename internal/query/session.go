@@ -96,6 +96,9 @@ func (s *Session) InTransaction() bool { return s.explicit != nil }
 // Namespace is the current catalog and schema.
 func (s *Session) Namespace() string { return s.current.String() }
 
+// Here is the same, as a place.
+func (s *Session) Here() lake.Place { return s.current }
+
 // Progress says what the running statement is doing, and how far it is: negative if that is not known.
 // Any goroutine may call it.
 func (s *Session) Progress() (phase string, fraction float64) {

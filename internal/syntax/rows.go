@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
@@ -20,6 +21,12 @@ type Insert struct {
 	OnConflict  *When
 	ConflictKey []string
 	Returning   Tokens
+}
+
+// IsPlainValues reports whether it only adds rows that it spells out, and that depend on no table. Many such can be run as one.
+func (s *Insert) IsPlainValues() bool {
+	return s.With == nil && s.Returning == nil && s.OnConflict == nil && !s.Overwrite && !s.ByName && s.Query.HasPrefix("VALUES") && !s.Query.Mentions("SELECT", "FROM") &&
+		!slices.ContainsFunc(s.Query[1:].Split(","), func(row Tokens) bool { return row.Closing(0) != len(row)-1 })
 }
 
 // RowChange is UPDATE, DELETE, TRUNCATE or MERGE: rows are joined with a

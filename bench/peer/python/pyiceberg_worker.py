@@ -5,11 +5,12 @@ from typing import Any
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute
 from pyiceberg.catalog import Catalog, load_catalog
 from pyiceberg.schema import Schema
 from pyiceberg.table import StaticTable, Table
 from pyiceberg.types import LongType, NestedField, StringType
-from worker import Rows, serve
+from worker import Rows, as_text, serve
 
 engine = duckdb.connect(config={"autoinstall_known_extensions": False})
 engine.execute("SET enable_progress_bar = false")
@@ -50,6 +51,11 @@ def drop(table: str) -> None:
 def read(table: str) -> Rows:
     engine.register("t", lake().load_table(table).scan().to_arrow())
     return texts("FROM t")
+
+
+def shape_and_sum(table: str) -> Rows:
+    rows = lake().load_table(table).scan().to_arrow()
+    return as_text([[*rows.shape, pyarrow.compute.sum(rows[0]).as_py()]])
 
 
 def append(table: str, rows: list[dict[str, Any]], hold: bool = False) -> None:
@@ -94,4 +100,4 @@ def upsert(table: str, source: str, key: str) -> Rows:
     return [[str(result.rows_updated + result.rows_inserted)]]
 
 
-serve(create, siblings, rename, drop, read, append, delete, add_column, plan, query, update, upsert)
+serve(create, siblings, rename, drop, read, shape_and_sum, append, delete, add_column, plan, query, update, upsert)

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/eider-lake/eider/internal/engine"
@@ -29,8 +28,7 @@ const (
 func (c *conn) joinBatch(p *portal) (joined bool, err error) {
 	s, inserts := p.parsed.(*syntax.Insert)
 	at := p.tokens.Index("VALUES")
-	plain := inserts && c.open && !c.failed && !p.launched && len(p.args) > 0 && s.With == nil && s.Returning == nil && s.OnConflict == nil && !s.Overwrite && !s.ByName &&
-		s.Query.HasPrefix("VALUES") && !s.Query.Mentions("SELECT", "FROM") && !slices.ContainsFunc(s.Query[1:].Split(","), func(row syntax.Tokens) bool { return row.Closing(0) != len(row)-1 })
+	plain := inserts && c.open && !c.failed && !p.launched && len(p.args) > 0 && s.IsPlainValues()
 	if !plain || c.batch.head != p.tokens[:at+1].String() || len(c.batch.args) >= maxBatchValues || c.batch.bytes >= maxBatchBytes {
 		if err := c.runBatch(); !plain || err != nil {
 			return false, err

@@ -211,10 +211,8 @@ SELECT count(*) FROM range(5000) WHERE eider_live(-range, 7, range);
 -- Files with many deletes and files with few get one delete file each, in the order of the positions.
 CREATE TABLE thinned PARTITIONED BY (part) AS SELECT range AS id, least(range // 100, 2) AS part FROM range(300000);
 --> 300000
-SET preserve_insertion_order = false;
 DELETE FROM thinned WHERE hash(id) % 10 < 6;
 --> 179936
-RESET preserve_insertion_order;
 SELECT count(*) = (SELECT count(*) FROM range(300000) WHERE hash(range) % 10 >= 6), count(*) FILTER (hash(id) % 10 < 6) FROM thinned;
 --> true | 0
 SET VARIABLE delete_files = (SELECT list(file_path) FROM "thinned$files" WHERE content = 1);
