@@ -62,26 +62,32 @@ linters:
         engine:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/engine}]
+        erase:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/erase}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/exec/erase}]
+        pipeline:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/erase,exec/pipeline}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/exec/pipeline}]
         convert:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/convert}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/convert}]
         proc:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/convert,exec/proc}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/erase,exec/pipeline,exec/convert,exec/proc}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/proc}]
         dml:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/convert,exec/proc,exec/dml}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/erase,exec/pipeline,exec/convert,exec/proc,exec/dml}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/dml}]
         ddl:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/convert,exec/proc,exec/dml,exec/ddl}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/erase,exec/pipeline,exec/convert,exec/proc,exec/dml,exec/ddl}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/ddl}]
         report:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/convert,exec/proc,exec/dml,exec/ddl,exec/report}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/erase,exec/pipeline,exec/convert,exec/proc,exec/dml,exec/ddl,exec/report}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/report}]
         load:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/convert,exec/proc,exec/dml,exec/ddl,exec/report,exec/load}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/erase,exec/pipeline,exec/convert,exec/proc,exec/dml,exec/ddl,exec/report,exec/load}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/load}]
         write:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/convert,exec/proc,exec/dml,exec/ddl,exec/report,exec/load,exec/write}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/erase,exec/pipeline,exec/convert,exec/proc,exec/dml,exec/ddl,exec/report,exec/load,exec/write}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/write}]
         query:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query}/**"]
@@ -112,26 +118,29 @@ linters:
         format:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/format}]
+        flow:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/flow}]
         catalog:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow,catalog}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/catalog}]
         storage:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow,catalog,storage}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/storage}]
         storage-routing:
           files: ["**/internal/storage/**", "!$test", "!**/internal/storage/storagetest/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/storage/routing, desc: no store knows of the others}]
         scan:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage,scan}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow,catalog,storage,scan}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/scan}]
         iceberg:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage,scan,textfile,iceberg}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow,catalog,storage,scan,textfile,iceberg}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/iceberg}]
         parquet:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage,scan,iceberg,parquet}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow,catalog,storage,scan,iceberg,parquet}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/parquet}]
         syntax:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,catalog,storage,scan,iceberg,syntax,trino,connect}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow,catalog,storage,scan,iceberg,syntax,trino,connect}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/syntax}]
         failure:
           files: ["**/internal/failure/**", "!$test"]

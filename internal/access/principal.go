@@ -166,3 +166,15 @@ func (r Rules) ReadsLeftover(ctx context.Context, p *Principal, l sqlcat.Leftove
 		WHERE catalog_name = ?1 AND metadata_location = ?3 AND grantee IN (SELECT name FROM held)`, p.Name, l.Key)
 	return len(rows) > 0, err
 }
+
+// OnDropped returns a principal as it stood to something at its drop: with the grants on that, and on a schema that went with it.
+func (r Rules) OnDropped(ctx context.Context, p *Principal, d catalog.Dropped) (*Principal, error) {
+	rows, err := r.QueryPipelines(ctx, heldBy(namedPrincipal+" UNION "+groupRoles(latestToken))+`SELECT privilege, table_name FROM eider_dropped_grants
+		WHERE catalog_name = ?1 AND namespace = ?3 AND table_name IN ('', ?4) AND commit_id = ?5 AND grantee IN (SELECT name FROM held)`, p.Name, d.Namespace, d.Name, d.Commit)
+	// A grant on the same name is one on a later table, and so may be one on the same schema.
+	then := &Principal{Name: p.Name, grants: slices.DeleteFunc(slices.Clone(p.grants), func(g grant) bool { return g.on.Namespace == d.Namespace && (g.on.Name != "" || d.SchemaGone) })}
+	for _, row := range rows {
+		then.grants = append(then.grants, grant{privilege: Privilege(row[0]), on: Object{Namespace: d.Namespace, Name: row[1]}})
+	}
+	return then, err
+}

@@ -171,8 +171,10 @@ type Change struct {
 	Requirements []iceberg.Requirement
 	Updates      []iceberg.Update
 	Drop         bool
-	Purge        bool // with Drop, on a catalog that Purges
-	RenameTo     *Ident
+	Purge        bool // with Drop: the files go too, so it cannot be taken back
+	// Loads are added to the table's ledger, on a catalog with Books.
+	Loads    []Load
+	RenameTo *Ident
 	// Register enters an existing metadata file as a new table; Updates then apply to that.
 	Register string
 	// Rewrite takes the place of the table's metadata, which must still be in the file Replaces.

@@ -41,6 +41,8 @@ type Guest struct {
 	// File is the metadata file from which it went its own way. All that it needs of the owner's files, that one needs too.
 	File   string `json:"metadata-file,omitempty"`
 	LeftMS int64  `json:"left-ms,omitempty"` // when it was dropped
+	// Idle says that it was registered, and has not committed yet.
+	Idle bool `json:"idle,omitempty"`
 
 	path string
 }
@@ -121,8 +123,13 @@ func (m *Marks) InNoCatalog() bool {
 	return m.owner != nil && m.owner.Catalog == "" && len(m.Guests()) == 0
 }
 
-// Guests lists those that have not been dropped.
+// Guests lists those that have not been dropped, but for the idle ones.
 func (m *Marks) Guests() []Guest {
+	return slices.DeleteFunc(m.Registrations(), func(g Guest) bool { return g.Idle })
+}
+
+// Registrations lists the idle ones too.
+func (m *Marks) Registrations() []Guest {
 	return slices.DeleteFunc(slices.Clone(m.guests), func(g Guest) bool { return g.LeftMS != 0 })
 }
 
@@ -138,7 +145,9 @@ func (m *Marks) ClaimedMS() int64 {
 func (m *Marks) SettledMS() int64 {
 	ms := m.ClaimedMS()
 	for _, g := range m.guests {
-		ms = max(ms, g.LeftMS)
+		if !g.Idle {
+			ms = max(ms, g.LeftMS)
+		}
 	}
 	return ms
 }
@@ -177,11 +186,24 @@ func (m *Marks) Erase(ctx context.Context) error {
 
 // Visit notes a guest, unless it is noted already.
 func (m *Marks) Visit(ctx context.Context, h Holder, id Ident, file string) error {
+	if g := m.guest(h, id); g != nil && g.Idle {
+		g.Idle, g.File = false, file
+		return m.write(ctx, g.path, g)
+	}
+	return m.note(ctx, h, id, file, false)
+}
+
+// Register notes an idle guest, which keeps the owner from collecting the table after a drop.
+func (m *Marks) Register(ctx context.Context, h Holder, id Ident, file string) error {
+	return m.note(ctx, h, id, file, true)
+}
+
+func (m *Marks) note(ctx context.Context, h Holder, id Ident, file string, idle bool) error {
 	if m.guest(h, id) != nil {
 		return nil
 	}
 	sum := sha256.Sum256([]byte(h.Catalog + " " + h.Instance + " " + id.String()))
-	g := Guest{Holder: h, Folder: m.folder, Table: id.String(), File: file, path: m.path(fmt.Sprintf("%s%x.json", guestPrefix, sum[:8]))}
+	g := Guest{Holder: h, Folder: m.folder, Table: id.String(), File: file, Idle: idle, path: m.path(fmt.Sprintf("%s%x.json", guestPrefix, sum[:8]))}
 	m.guests = append(m.guests, g)
 	return m.write(ctx, g.path, g)
 }

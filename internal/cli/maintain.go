@@ -32,7 +32,8 @@ func newMaintainCommand(std streams, flags *settings) *cobra.Command {
 snapshots, and delete the files, old metadata files among them, that nothing needs.
 
 TABLE is a name, a table's folder or a metadata file; with none, every table of the
-catalog is maintained. A table that is in no catalog is only compacted.`,
+catalog is maintained, and the dropped ones whose retention has ended are deleted.
+A table that is in no catalog is only compacted.`,
 		Example: "  eider maintain --dry-run\n  eider maintain trips --retain 7d --retain-last 10\n  eider maintain --engine trino://me@host:8080/lake",
 		RunE: func(command *cobra.Command, args []string) error {
 			if slices.Contains(args, "") {
@@ -92,6 +93,7 @@ type maintenance struct {
 // run goes on after a table has failed.
 func (m *maintenance) run(l *look, names []string) error {
 	var jobs []func() (*maintain.Report, error)
+	var collectErr error
 	for _, name := range names {
 		jobs = append(jobs, func() (*maintain.Report, error) { return l.session.MaintainNamed(l.ctx, name, m.Options) })
 	}
@@ -100,7 +102,7 @@ func (m *maintenance) run(l *look, names []string) error {
 		if err != nil {
 			return err
 		}
-		if len(ids) == 0 {
+		if collectErr = m.collect(l); len(ids) == 0 {
 			fmt.Fprintln(l.err, "The catalog has no tables.")
 		}
 		for _, id := range ids {
@@ -130,7 +132,18 @@ func (m *maintenance) run(l *look, names []string) error {
 	if failed > 0 {
 		return kind.Errorf("%d of %d tables could not be maintained", failed, len(jobs))
 	}
-	return nil
+	return collectErr
+}
+
+// collect frees the files of the dropped tables whose retention has ended.
+func (m *maintenance) collect(l *look) error {
+	reports, err := l.session.Collect(l.ctx, m.Options)
+	for _, r := range reports {
+		if printErr := l.report(m.format, r, append([]string{r.Table + ": " + r.Actions(m.DryRun)}, notesOf(r)...)); !errors.Is(printErr, errOutputClosed) {
+			err = cmp.Or(err, printErr)
+		}
+	}
+	return err
 }
 
 func (m *maintenance) lines(r *maintain.Report) []string {
@@ -149,6 +162,10 @@ func (m *maintenance) lines(r *maintain.Report) []string {
 	for _, line := range inspect.Align(rows) {
 		lines = append(lines, "  "+line)
 	}
+	return append(lines, notesOf(r)...)
+}
+
+func notesOf(r *maintain.Report) (lines []string) {
 	for _, note := range r.Notes {
 		lines = append(lines, "  Note: "+note)
 	}

@@ -59,7 +59,7 @@ Exit status: 0, 1 if a statement failed, 2 for a wrong call, 3 if a commit's out
 	flags.declareCluster(root, "run the statements, in Trino's dialect, on the cluster")
 	root.AddCommand(newDemoCommand(std, &flags))
 	root.AddCommand(newLogCommand(std, &flags), newUndoCommand(std, &flags), newTreeCommand(std, &flags), newInspectCommand(std, &flags))
-	root.AddCommand(newCheckCommand(std, &flags), newMaintainCommand(std, &flags), newCopyCommand(std, &flags))
+	root.AddCommand(newCheckCommand(std, &flags), newMaintainCommand(std, &flags), newCopyCommand(std, &flags), newEraseCommand(std, &flags))
 	root.AddCommand(newServeCommand(std, &flags), newConnectCommand(std, &flags))
 	return root
 }
@@ -101,7 +101,9 @@ func runStatements(ctx context.Context, std streams, flags settings, sources []s
 
 // withRunner opens a session for use, and closes it afterwards.
 func withRunner(ctx context.Context, std streams, flags settings, use func(*runner) exitStatus) error {
-	if flags.cluster != "" {
+	if flags.cluster != "" && flags.variables != nil {
+		return errors.New("--var does not work with --engine")
+	} else if flags.cluster != "" {
 		cluster, err := trino.Open(flags.cluster)
 		if err != nil {
 			return err
@@ -112,6 +114,11 @@ func withRunner(ctx context.Context, std streams, flags settings, use func(*runn
 	db, session, err := openSession(ctx, std, flags)
 	if err != nil {
 		return err
+	}
+	for _, statement := range flags.variables {
+		if _, err := session.Exec(ctx, statement); err != nil {
+			return std.finish(std.fail(err), session, db)
+		}
 	}
 	r := &runner{streams: std, session: embeddedSession{session}, settings: flags}
 	status := use(r)

@@ -20,13 +20,15 @@ type settings struct {
 	engine           engine.Options
 	format           output.Format
 	keepGoing, timer bool
-	cluster          string // the address of --engine
+	cluster          string   // the address of --engine
+	variables        []string // each a statement that sets one
 }
 
 func (s *settings) declare(root *cobra.Command) {
 	s.format = output.Table
 	own := root.Flags()
 	own.Func("format", "print results as `F`: "+strings.Join(output.Formats, ", ")+" (default table)", s.setFormat)
+	own.Func("var", "set `NAME=TEXT` for getvariable('NAME'); it may repeat", s.setVariable)
 	own.BoolVar(&s.keepGoing, "keep-going", false, "go on after a failed statement")
 	own.BoolVar(&s.timer, "timer", false, "print each statement's time")
 
@@ -50,6 +52,15 @@ func (s *settings) setFormat(name string) error {
 		return fmt.Errorf("unknown format %q; choose from %s", name, strings.Join(output.Formats, ", "))
 	}
 	s.format = output.Format(lower)
+	return nil
+}
+
+func (s *settings) setVariable(text string) error {
+	name, value, given := strings.Cut(text, "=")
+	if !given || name == "" {
+		return errors.New("give a name, an equals sign and a value, as in day=2026-01-01")
+	}
+	s.variables = append(s.variables, "SET VARIABLE "+syntax.ForceQuote(name)+" = "+syntax.Quote(value))
 	return nil
 }
 

@@ -23,6 +23,10 @@ type shell struct {
 	*runner
 	signals  *signals
 	quitting bool
+	last     string // the SQL that was typed last
+	// redirected is the file of .output, and screen where results went before.
+	redirected *os.File
+	screen     io.Writer
 }
 
 func runShell(r *runner, signals *signals) exitStatus {
@@ -31,6 +35,7 @@ func runShell(r *runner, signals *signals) exitStatus {
 	fmt.Fprintf(s.err, "eider %s. End statements with ; and type .help for help.\n", engine.Version)
 	input := s.newEditor()
 	defer input.Close()
+	defer func() { _ = s.redirect("") }() // Each write has reported its own error.
 	for !s.quitting && !s.outputClosed {
 		entry, err := await(signals.alive, 0, input.Read)
 		switch {
@@ -50,7 +55,7 @@ func runShell(r *runner, signals *signals) exitStatus {
 }
 
 func (s *shell) newEditor() editor.Editor {
-	config := editor.Config{Prompt: s.prompt, Finished: isFinished, Words: s.completions, Secret: syntax.HoldsSecret}
+	config := editor.Config{Prompt: s.prompt, Finished: isFinished, Words: s.completions, Path: pathAtEnd, Secret: syntax.HoldsSecret}
 	// The line editor works on the process's own streams only.
 	if s.in == os.Stdin && s.out == os.Stdout && isScreen(s.out) {
 		return editor.New(config, s.err)
@@ -84,6 +89,18 @@ func (s *shell) completions(text string) editor.Words {
 	return editor.Words{Keywords: keywords, Names: tables, Columns: columns}
 }
 
+// pathAtEnd returns what is being typed as a file's name: after a command that takes one, or in a string that is still open.
+func pathAtEnd(text string) (path string, is bool) {
+	for _, command := range []string{".read ", ".output "} {
+		if rest, is := strings.CutPrefix(text, command); is {
+			return strings.TrimLeft(rest, ` '"`), true
+		}
+	}
+	tokens, err := syntax.Tokenize(text + "'")
+	last := tokens.At(len(tokens) - 1)
+	return last.Value, err == nil && last.Kind == syntax.String && tokens.At(len(tokens)-2).Is("FROM", "TO", "JOIN", "ATTACH", "(", "[", ",")
+}
+
 // runEntry runs what was typed or pasted. As in a script, a failure stops the rest.
 func (s *shell) runEntry(entry string) (status exitStatus) {
 	ctx, release := s.signals.interruptible()
@@ -91,6 +108,9 @@ func (s *shell) runEntry(entry string) (status exitStatus) {
 	for _, part := range splitEntry(entry) {
 		var stopped bool
 		if !part.isCommand {
+			if strings.TrimSpace(part.text) != "" && !syntax.HoldsSecret(part.text) {
+				s.last = part.text
+			}
 			status, stopped = s.runScript(ctx, source{reader: strings.NewReader(part.text)})
 		} else if err := s.runCommand(ctx, part.text); err != nil {
 			status, stopped = s.fail(err), !s.keepGoing

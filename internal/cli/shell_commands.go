@@ -16,12 +16,14 @@ var shellHelp = `Statements end with ; and may span lines.
   .log TABLE       list its snapshots, newest first
   .undo TABLE      take back the last commit that changed its rows
   .read FILE       run the statements in a file
+  .edit            change the last statement in $VISUAL or $EDITOR, and run it
+  .output [FILE]   write results to a file, or to the screen again
   .format [F]      show or set the format: ` + strings.Join(output.Formats, ", ") + `
   .timer [on|off]  show or set whether each statement's time is printed
-  .help            show this text
+  .help [WORDS]    show this text, or a statement's, as in .help copy into
   .quit            leave; so do exit, quit and Ctrl-D
 
-  Tab              complete a keyword, table or column
+  Tab              complete a keyword, table, column, procedure or path
   Up, Down         move between lines, then through the history
   Ctrl-R           search the history
   Alt-Enter        add a line without running the statement
@@ -50,28 +52,37 @@ func shellCommandWords(text string) []string {
 	case strings.HasPrefix(text, ".timer "):
 		return []string{"on", "off"}
 	}
-	return []string{".format", ".help", ".log", ".quit", ".read", ".schema", ".tables", ".timer", ".undo"}
+	return []string{".edit", ".format", ".help", ".log", ".output", ".quit", ".read", ".schema", ".tables", ".timer", ".undo"}
 }
 
 func (s *shell) runCommand(ctx context.Context, line string) error {
 	words := commandWords(line)
 	name, argument := strings.TrimPrefix(words[0], "."), strings.Join(words[1:], " ")
+	typed := strings.TrimSpace(strings.Trim(line, "; \t\r\n")[len(words[0]):])
 	switch {
 	case name == "schema" || name == "log" || name == "undo" || name == "read":
 		if argument == "" {
 			return fmt.Errorf("%s needs a name; .help tells more", words[0])
 		}
-		return s.runOn(ctx, name, strings.TrimSpace(strings.Trim(line, "; \t\r\n")[len(words[0]):]))
-	case name == "format":
+		return s.runOn(ctx, name, typed)
+	case name == "output":
+		return s.redirect(strings.Trim(typed, `'"`))
+	case name == "help" && argument != "":
+		text, err := statementHelp(argument)
+		fmt.Fprint(s.err, text)
+		return err
+	case name == "format" || name == "mode":
 		return s.formatCommand(argument)
 	case name == "timer":
 		return s.timerCommand(argument)
 	case name == "help":
 		fmt.Fprint(s.err, shellHelp)
-	case name != "tables" && name != "quit" && name != "exit":
+	case name != "tables" && name != "edit" && name != "quit" && name != "exit":
 		return fmt.Errorf("unknown command %s; .help lists them", words[0])
 	case argument != "":
 		return fmt.Errorf("%s takes no argument", words[0])
+	case name == "edit":
+		return s.edit(ctx)
 	case name == "tables":
 		return s.run(ctx, "SHOW TABLES")
 	default:

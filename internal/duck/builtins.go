@@ -2,7 +2,10 @@ package duck
 
 import (
 	"context"
+	"strings"
 	"sync/atomic"
+
+	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // BuiltIns names what DuckDB has by itself, in lower case.
@@ -32,4 +35,61 @@ func (db *DB) BuiltIns(ctx context.Context) (*BuiltIns, error) {
 	}
 	builtIns.Store(&BuiltIns{TableFunctions: kinds[0], Settings: kinds[1], Views: kinds[2]})
 	return builtIns.Load(), nil
+}
+
+// Nature says what a function's result depends on.
+type Nature int
+
+// The natures, from the tamest.
+const (
+	Pure      Nature = iota + 1 // on its arguments alone
+	Aggregate                   // on the rows of a group
+	Impure                      // on anything else
+)
+
+var natures atomic.Pointer[map[string]Nature]
+
+// Natures lists those of DuckDB's own functions and macros, by their names in lower case.
+func (db *DB) Natures(ctx context.Context) (map[string]Nature, error) {
+	if known := natures.Load(); known != nil {
+		return *known, nil
+	}
+	rows, err := db.Table(ctx, `SELECT lower(function_name), function_type, coalesce(stability, 'CONSISTENT') <> 'CONSISTENT', coalesce(macro_definition, '')
+		FROM duckdb_functions() WHERE database_name = 'system' AND function_type IN ('scalar', 'aggregate', 'macro', 'window')`)
+	if err != nil {
+		return nil, err
+	}
+	// age takes today's date if it lacks a second one.
+	found, bodies := map[string]Nature{"age": Impure, "ago": Impure, "getenv": Impure, "eider_sql": Impure}, map[string]syntax.Tokens{}
+	for _, row := range rows {
+		name, nature := row[0].(string), Pure
+		if row[1] == "aggregate" {
+			nature = Aggregate
+		} else if row[2] == true {
+			nature = Impure
+		}
+		found[name], bodies[name] = max(found[name], nature), append(bodies[name], syntax.Words(row[3].(string))...)
+	}
+	for grew := true; grew; { // A macro is as wild as all that it calls.
+		grew = false
+		for name, body := range bodies {
+			for i, t := range body {
+				nature := found[strings.ToLower(t.Value)]
+				if t.Is("SELECT") || strings.HasPrefix(strings.ToLower(t.Value), "current_") {
+					nature = Impure
+				} else if !body.At(i + 1).Is("(") {
+					continue
+				}
+				found[name], grew = max(found[name], nature), grew || nature > found[name]
+			}
+		}
+	}
+	natures.Store(&found)
+	return found, nil
+}
+
+// IsKeyword reports whether a word is one of DuckDB's. It is true if that cannot be found out.
+func (db *DB) IsKeyword(ctx context.Context, word string) bool {
+	rows, err := db.Table(ctx, "FROM duckdb_keywords() WHERE keyword_name = lower("+syntax.Quote(word)+")")
+	return len(rows) > 0 || err != nil
 }

@@ -86,6 +86,8 @@ type Scan struct {
 	Usage   Usage
 	// Without holds more rows to leave out, beside the plan's deletes.
 	Without scan.Positions
+	// Sparse says that Without may leave out whole row groups, which then need not be read.
+	Sparse bool
 	// InOrder keeps the rows in the order of the plan's files.
 	InOrder bool
 	// exact says that the query is our own, and reads just what Usage says.
@@ -209,6 +211,9 @@ func (s *Scope) direct(ctx context.Context, q *Scan, parts []*part, limit int64)
 			return "", p.explain(failure.Corrupt.Errorf("it holds %d rows, but the table's metadata says %d", p.footer.Rows, p.Rows))
 		}
 	}
+	if q.Sparse {
+		parts = narrowed(parts, q.Without)
+	}
 	groups, err := groupBySchema(parts, q.Plan.Mapping, q.InOrder)
 	if err != nil {
 		return "", err
@@ -234,6 +239,7 @@ func groupBySchema(parts []*part, mapping iceberg.NameMapping, inOrder bool) (gr
 	type likeness struct {
 		signature, misordered string
 		mapping               *iceberg.NameMapping
+		run                   *part // a run of row groups has a condition of its own
 	}
 	alike := map[likeness]*projection{}
 	for _, p := range parts {
@@ -243,6 +249,9 @@ func groupBySchema(parts []*part, mapping iceberg.NameMapping, inOrder bool) (gr
 		key := likeness{signature: p.footer.Schema.Signature, mapping: p.Mapping}
 		if p.footer.Misordered != nil {
 			key.misordered = fmt.Sprint(p.footer.Misordered)
+		}
+		if p.endGroup > 0 {
+			key.run = p
 		}
 		group := alike[key]
 		if group == nil || inOrder && group != groups[len(groups)-1] {

@@ -2,10 +2,14 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/exec/erase"
 	"github.com/eider-lake/eider/internal/exec/proc"
 	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/exec/write"
@@ -34,7 +38,11 @@ func (s *Session) BrowseTable(ctx context.Context, nameOrPath string) (report.Br
 }
 
 // Completions returns what a shell may offer: keywords, all tables as SQL spells them, and the columns of the tables that text names.
+// After CALL, the procedures take the place of the tables.
 func (s *Session) Completions(ctx context.Context, text string) (keywords, tables, columns []string) {
+	if tokens, _ := syntax.Tokenize(text); tokens.At(len(tokens)-1).Is("CALL") || tokens.At(len(tokens)-2).Is("CALL") {
+		return nil, slices.Sorted(maps.Keys(s.engine.procedures)), nil
+	}
 	a := s.newAttempt(ctx, &query.Request{})
 	defer a.Scope.Close()
 	return report.Completions(a.Statement, text, s.open == nil)
@@ -78,6 +86,27 @@ func (s *Session) Maintain(ctx context.Context, id catalog.Ident, o maintain.Opt
 // MaintainNamed is Maintain for a name, a folder or a metadata file. A table that is in no catalog is only compacted.
 func (s *Session) MaintainNamed(ctx context.Context, nameOrPath string, o maintain.Options) (*maintain.Report, error) {
 	return performed(ctx, s, func(st *query.Statement) (*maintain.Report, error) { return proc.MaintainNamed(st, nameOrPath, o) })
+}
+
+// Collect frees the files of the dropped tables whose retention has ended. It goes on after one has failed.
+func (s *Session) Collect(ctx context.Context, o maintain.Options) ([]*maintain.Report, error) {
+	return performed(ctx, s, func(st *query.Statement) (reports []*maintain.Report, _ error) {
+		k := st.Lakes.Keeper(st.Lakes.Own(), st.Signature())
+		k.Memory = o.Memory
+		due, err := k.EndRetentions(ctx, o)
+		for _, d := range due {
+			report, failed := k.Collect(ctx, d, o)
+			if err = errors.Join(err, failed); report != nil && failed == nil {
+				reports = append(reports, report)
+			}
+		}
+		return reports, err
+	})
+}
+
+// Erase removes rows or a column from all that the engine's own catalog keeps of a table, or reports what that would take.
+func (s *Session) Erase(ctx context.Context, r erase.Request) (*erase.Report, error) {
+	return erase.Run(r, func(step func(*query.Statement) error) error { return s.Perform(ctx, step) })
 }
 
 // Check verifies a table; if deep, its rows too.

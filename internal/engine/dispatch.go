@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/exec/ddl"
 	"github.com/eider-lake/eider/internal/exec/dml"
+	"github.com/eider-lake/eider/internal/exec/pipeline"
+	"github.com/eider-lake/eider/internal/exec/proc"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -15,7 +18,8 @@ import (
 // attempt is a statement, and the session that it is an attempt of.
 type attempt struct {
 	*query.Statement
-	owner *Session
+	owner   *Session
+	streams *pipeline.Streams
 }
 
 func (a *attempt) run() (*query.Result, error) {
@@ -61,9 +65,11 @@ func (a *attempt) runOnTable(parsed syntax.Statement, name syntax.Name, parseErr
 		return ddl.Create(a.Statement, s, name, parseErr)
 	}
 	o, err := a.Lookup(name, a.Place)
-	switch {
+	switch _, isCopyInto := parsed.(*syntax.CopyInto); {
 	case err != nil:
 		return nil, err
+	case o == nil && isCopyInto:
+		return nil, cmp.Or(parseErr, a.NoSuchTable(name))
 	case o == nil:
 		return ddl.RunOnOther(a.Statement, parsed, name)
 	case parseErr != nil:
@@ -79,6 +85,10 @@ func (a *attempt) runOnTable(parsed syntax.Statement, name syntax.Name, parseErr
 		return dml.Insert(a.Statement, o, s)
 	case *syntax.RowChange:
 		return dml.Change(a.Statement, o, s)
+	case *syntax.CopyInto:
+		return dml.CopyInto(a.Statement, o, s)
+	case *syntax.Vacuum:
+		return proc.Vacuum(a.Statement, s)
 	case *syntax.AlterTable:
 		return query.NoResult, ddl.Alter(a.Statement, o, s)
 	}
@@ -96,6 +106,12 @@ func (a *attempt) runOnSession(parsed syntax.Statement) (*query.Result, error) {
 		return query.NoResult, a.EndExplicit(false)
 	case *syntax.Use:
 		return query.NoResult, a.Use(s.Name)
+	case *syntax.UseBranch:
+		return query.NoResult, a.UseBranch(s.Name)
+	case syntax.Pipeline:
+		return pipeline.Run(a.Statement, s, a.owner.engine.perform)
+	case *syntax.Undrop:
+		return query.NoResult, ddl.Undrop(a.Statement, s)
 	case *syntax.Set:
 		return a.RunSet(s)
 	case *syntax.Load:

@@ -13,6 +13,7 @@ import (
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/duck/lakefile"
 	"github.com/eider-lake/eider/internal/exec/convert"
+	"github.com/eider-lake/eider/internal/exec/erase"
 	"github.com/eider-lake/eider/internal/exec/proc"
 	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/failure"
@@ -109,6 +110,10 @@ type (
 	Browsed = report.Browsed
 	// Undone is what Undo did.
 	Undone = proc.Undone
+	// Erasure says what Erase is to remove.
+	Erasure = erase.Request
+	// Erased is what Erase found.
+	Erased = erase.Report
 	// Habits are what a session has set.
 	Habits = query.Habits
 	// Shape is what a statement takes and gives.

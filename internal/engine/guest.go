@@ -29,7 +29,7 @@ type Guest struct {
 
 // guestProcedures neither take in files nor delete any, for which they would have to see every table.
 var guestProcedures = []string{
-	"rollback_to_snapshot", "iceberg_rollback_to_snapshot", "rollback_to_timestamp", "set_current_snapshot", "fast_forward",
+	"rollback_to_snapshot", "iceberg_rollback_to_snapshot", "rollback_to_timestamp", "set_current_snapshot", "fast_forward", "publish_branch", "cherrypick_snapshot",
 	"rewrite_data_files", "iceberg_rewrite_data_files", "rewrite_manifests",
 	"set_iceberg_table_properties", "remove_iceberg_table_properties", "set_iceberg_schema_properties", "remove_iceberg_schema_properties",
 }
@@ -115,6 +115,8 @@ func (a *attempt) admit() (err error) {
 	}
 	if s, administers := parsed.(*syntax.Access); administers && s.Policy != nil { // A policy's text is checked wherever it is bound.
 		return nil
+	} else if _, isTask := parsed.(*syntax.CreateTask); isTask { // So are a task's statements, when they run.
+		return nil
 	}
 	a.Tokens, err = a.Admit(a.Tokens)
 	return err
@@ -132,10 +134,12 @@ func (a *attempt) admitKind(parsed syntax.Statement, parseErr error) error {
 	case *syntax.Begin, *syntax.Commit, *syntax.Rollback, *syntax.Execute, *syntax.Deallocate, *syntax.Explain, *syntax.Access, *syntax.DropMacro, *syntax.Use,
 		*syntax.Call: // That of a table function is checked as a query is.
 		return parseErr
+	case syntax.Pipeline, *syntax.Undrop, *syntax.UseBranch, *syntax.Foreign:
+		return parseErr
 	case *syntax.Prepare:
 		a.owner.keeps = true
 		return parseErr
-	case *syntax.Insert, *syntax.RowChange, *syntax.AlterTable:
+	case *syntax.Insert, *syntax.RowChange, *syntax.AlterTable, *syntax.CopyInto:
 		return admitTarget(s.(interface{ TargetTable() syntax.Name }).TargetTable(), parseErr)
 	case *syntax.DropTable:
 		if s.Purge {
@@ -167,7 +171,7 @@ func (a *attempt) admitKind(parsed syntax.Statement, parseErr error) error {
 		return lake.ErrNoFiles
 	}
 	// DuckDB is not asked to parse it: some statements do their work then.
-	if rows, err := a.DB.Table(a.Ctx, "FROM duckdb_keywords() WHERE keyword_name = lower("+syntax.Quote(a.Tokens[0].Text)+")"); len(rows) == 0 && err == nil && parsed == nil {
+	if parsed == nil && !a.DB.IsKeyword(a.Ctx, a.Tokens[0].Text) {
 		return failure.Syntax.Errorf("syntax error at or near %.60q", a.Tokens[0].Text)
 	}
 	return query.NotForGuests(a.Tokens.Verb())
@@ -190,7 +194,7 @@ func (a *attempt) admitChange(parsed syntax.Statement, o *lake.Object) error {
 	if err != nil { // A damaged table can be dropped, and the host has the last word on that.
 		return nil
 	}
-	if s, inserts := parsed.(*syntax.Insert); !inserts || s.Overwrite || s.OnConflict != nil {
+	if s, inserts := parsed.(*syntax.Insert); !inserts || s.Overwrite || s.Replace != nil || s.OnConflict != nil {
 		return lake.RefuseBound(t)
 	}
 	for _, rule := range t.Rules() {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/exec/load"
+	"github.com/eider-lake/eider/internal/exec/pipeline"
 	"github.com/eider-lake/eider/internal/exec/proc"
 	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/failure"
@@ -76,7 +78,7 @@ func (s *Session) Run(ctx context.Context, text string, args ...query.Arg) (*que
 		s.state.Fail()
 		return nil, err
 	}
-	if first := r.Written.At(0); !first.StartsQuery() && !first.Is("INSERT", "UPDATE", "DELETE", "MERGE", "CREATE") {
+	if first := r.Written.At(0); !first.StartsQuery() && !first.Is("INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "REFRESH") {
 		s.settling.Store(true) // It may commit before its end.
 	}
 	var backoff *table.Backoff
@@ -120,8 +122,9 @@ func (s *Session) freeConnection() {
 
 func (s *Session) newAttempt(ctx context.Context, r *query.Request) *attempt {
 	st := s.state.NewStatement(ctx, r)
-	st.Extensions = []query.Extension{s.engine.procedures, report.Functions{Statement: st}, load.New(st)}
-	return &attempt{st, s}
+	streams := &pipeline.Streams{Statement: st}
+	st.Extensions = []query.Extension{s.engine.procedures, report.Functions{Statement: st}, load.New(st), streams}
+	return &attempt{st, s, streams}
 }
 
 // try runs the statement, and ends it unless its result is still streaming.
@@ -150,7 +153,7 @@ func (a *attempt) try() (*query.Result, error) {
 // conclude commits or rolls back what the attempt has staged, unless that is for COMMIT to do.
 func (a *attempt) conclude(err error) error {
 	if a.owner.settling.Store(true); err == nil {
-		err = proc.RewriteDates(a.Statement)
+		err = cmp.Or(a.streams.Consume(), proc.RewriteDates(a.Statement))
 	}
 	return a.Finish(err)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/exec/dml"
+	"github.com/eider-lake/eider/internal/exec/pipeline"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -54,6 +55,10 @@ func (a *attempt) shape() (Shape, error) {
 			shape, err := a.Shape(s.Query)
 			return Shape{Parameters: shape.Parameters}, err
 		}
+	case *syntax.CopyInto:
+		return declared(dml.LoadColumns...), nil
+	case syntax.Pipeline:
+		return declared(pipeline.Columns(s)...), nil
 	case *syntax.Explain:
 		return declared("explain_key VARCHAR", "explain_value VARCHAR"), nil
 	case *syntax.Call:

@@ -51,6 +51,10 @@ type (
 	AssertNoOtherBranch struct {
 		Branches []string
 	}
+	// AssertSnapshot requires that a snapshot has not expired. It too is never sent.
+	AssertSnapshot struct {
+		ID int64
+	}
 	// AssertProperties requires that the table has just these. Only eider's own server knows it.
 	AssertProperties struct {
 		Properties Properties `json:"properties"`
@@ -115,6 +119,10 @@ func (r AssertDefaultSortOrderID) holds(m *Metadata) (bool, string) {
 
 func (r AssertNoOtherBranch) holds(m *Metadata) (bool, string) {
 	return !slices.ContainsFunc(m.branches(), func(name string) bool { return !slices.Contains(r.Branches, name) }), "a branch was created"
+}
+
+func (r AssertSnapshot) holds(m *Metadata) (bool, string) {
+	return m.Snapshot(r.ID) != nil, "the snapshot expired"
 }
 
 func (r AssertProperties) holds(m *Metadata) (bool, string) {

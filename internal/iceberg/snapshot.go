@@ -150,3 +150,24 @@ func (m *Metadata) SnapshotAt(at time.Time) (*Snapshot, error) {
 }
 
 func formatInstant(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05.000 UTC") }
+
+// PickedFromKey is in the summary of a snapshot that repeats the change of another, whose id it holds.
+const PickedFromKey = "source-snapshot-id"
+
+// OffLine returns the snapshots whose changes are known not to be in a head, which may be nil: they were rolled back, or are another branch's.
+func (m *Metadata) OffLine(head *Snapshot) map[int64]bool {
+	on, knownSince := map[int64]bool{}, int64(0)
+	for s := range m.Ancestry(head) {
+		on[s.ID], on[s.Summary.Int(PickedFromKey, 0)], knownSince = true, true, 0
+		if s.ParentID != nil { // What led to it has expired, unless the loop goes on.
+			knownSince = s.TimestampMS
+		}
+	}
+	off := map[int64]bool{}
+	for _, s := range m.Snapshots {
+		if !on[s.ID] && s.TimestampMS >= knownSince {
+			off[s.ID] = true
+		}
+	}
+	return off
+}

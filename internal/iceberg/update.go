@@ -313,6 +313,21 @@ func Defining(schema *Schema, spec *Spec, order *SortOrder, properties Propertie
 	}
 }
 
+// Resemble begins a clone: a new table with the ids of another's columns, partitioning and rows, so that it can list the other's manifests.
+// The REST specification lacks it, so it is never sent.
+type Resemble struct {
+	Original *Metadata
+	At       *Snapshot // nil for an empty table
+}
+
+func (u Resemble) apply(b *builder) error {
+	o := u.Original.clone()
+	b.Schemas, b.CurrentSchemaID, b.LastColumnID = o.Schemas, o.CurrentSchemaID, o.LastColumnID
+	b.Specs, b.DefaultSpecID, b.LastPartitionID = o.Specs, o.DefaultSpecID, o.LastPartitionID
+	b.SortOrders, b.DefaultSortOrderID, b.LastSequence, b.NextRowID = o.SortOrders, o.DefaultSortOrderID, o.LastSequence, o.NextRowID
+	return nil
+}
+
 // The updates that forget part of a table's history.
 type (
 	// RemoveSnapshots removes snapshots, with their statistics. A reference that is left on one is a conflict.

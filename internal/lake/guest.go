@@ -19,7 +19,10 @@ type Host interface {
 	catalog.Catalog
 	catalog.Creator
 	catalog.VolumeKeeper
+	catalog.Books
 	access.Administration
+	// MakerOfTable returns who made a materialized view.
+	MakerOfTable(ctx context.Context, id catalog.Ident, m *iceberg.Metadata) (access.Maker, error)
 	// User is the guest, as of the statement that is running.
 	User() *access.Principal
 	// Refusal is nil if the user may know that no table or view has the name.

@@ -129,7 +129,7 @@ func (r *Resolver) Lookup(name syntax.Name, base Place) (*Object, error) {
 }
 
 // metadataParts are what can follow the $ in the name of a metadata table.
-var metadataParts = []string{"properties", "snapshots", "history", "refs", "metadata_log_entries", "manifests", "files", "partitions"}
+var metadataParts = []string{"properties", "snapshots", "history", "refs", "metadata_log_entries", "manifests", "files", "partitions", "loads"}
 
 // LookupInLakes is lookup, with no temporary table to hide a name.
 func (r *Resolver) LookupInLakes(name syntax.Name, base Place) (*Object, error) {

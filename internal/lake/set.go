@@ -93,16 +93,21 @@ func (s *Set) Summary() iceberg.Properties {
 
 // Keeper cleans up a lake's tables, sparing the files of every attached catalog: a file may be registered or added twice.
 func (s *Set) Keeper(l *Lake, signature iceberg.Properties) *maintain.Keeper {
-	k := &maintain.Keeper{Lake: maintain.Lake{Catalog: l.catalog, Name: l.Name}, Actor: Actor(), Signature: signature, Cache: s.Cache}
+	k := &maintain.Keeper{Lake: l.kept(), Actor: Actor(), Signature: signature, Cache: s.Cache}
 	if c, audited := l.stored.(*sqlcat.Catalog); audited {
 		k.Log = c.DeletionsBy(sqlcat.LocalActor())
 	}
 	for _, other := range s.All() {
 		if other != l && other.duckLake == nil {
-			k.Others = append(k.Others, maintain.Lake{Catalog: other.catalog, Name: other.Name})
+			k.Others = append(k.Others, other.kept())
 		}
 	}
 	return k
+}
+
+func (l *Lake) kept() maintain.Lake {
+	records, _ := l.stored.(maintain.Records)
+	return maintain.Lake{Catalog: l.catalog, Name: l.Name, Records: records}
 }
 
 // InFolder is a lake for one new table that is in no catalog.

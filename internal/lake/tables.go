@@ -147,30 +147,11 @@ func MacroName(o *Object) string {
 }
 
 // MacrosIn lists the macros of a schema.
-func (r *Resolver) MacrosIn(p Place) (macros []*Object, err error) {
-	if keeps, err := r.KeepsMacros(p.Lake); !keeps {
-		return nil, err
-	}
-	objects, err := r.Tx.of(p.Lake).List(r.Ctx, p.Namespace)
-	for _, o := range objects {
-		if icebergformat.IsMacro(o) {
-			macros = append(macros, &Object{Object: o, Lake: p.Lake})
-		}
-	}
-	return macros, err
-}
+func (r *Resolver) MacrosIn(p Place) ([]*Object, error) { return r.Suffixed(p, MacroSuffix) }
 
 // StoredMacro returns nil unless a lake has a macro of the name.
 func (r *Resolver) StoredMacro(name syntax.Name, base Place) (*Object, error) {
-	p, exists, err := r.Locate(name.Qualifier(), base)
-	if !exists || err != nil {
-		return nil, err
-	}
-	macros, err := r.MacrosIn(p)
-	if i, _ := match(macros, func(o *Object) string { return o.Name }, name.Last()+MacroSuffix); i >= 0 {
-		return macros[i], nil
-	}
-	return nil, err
+	return r.FindSuffixed(name, base, MacroSuffix)
 }
 
 // RowsOf returns a table that came from LoadTable or by its path, in the shape that every format has.

@@ -51,6 +51,8 @@ type expiry struct {
 	snapshots int
 	refs      []string
 	can       catalog.Abilities
+	pins      []catalog.Pin
+	spared    []string // what is kept for them, in words
 }
 
 func (k *Keeper) sweepAfter(ctx context.Context, e *expiry) (Deleted, error) {
@@ -61,8 +63,11 @@ func (k *Keeper) sweepAfter(ctx context.Context, e *expiry) (Deleted, error) {
 	return deleted, err
 }
 
-func (k *Keeper) expire(ctx context.Context, e *expiry) error {
+func (k *Keeper) expire(ctx context.Context, e *expiry) (err error) {
 	for retry := k.Begin().Backoff(); ; {
+		if e.pins, err = k.Pins(ctx, e.id, e.owner.Metadata); err != nil {
+			return err
+		}
 		change, err := e.plan(ctx)
 		if err != nil || change == nil {
 			return err
@@ -98,6 +103,9 @@ func (k *Keeper) expire(ctx context.Context, e *expiry) error {
 func (e *expiry) plan(ctx context.Context) (*catalog.Change, error) {
 	t := e.owner
 	refs, snapshots, err := e.expired(t, e.now)
+	if err == nil {
+		snapshots, err = e.spare(snapshots)
+	}
 	if err != nil {
 		return nil, err
 	}

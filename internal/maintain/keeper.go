@@ -3,7 +3,7 @@
 // rows is handed in by the engine.
 //
 // Every file is deleted by Keeper.sweep, which first reads anew what the table
-// and its neighbours need, and deletes nothing if it cannot tell. Before any
+// and its neighbours need, those that can be undropped among them, and deletes nothing if it cannot tell. Before any
 // commit that leads there, Keeper.admit makes sure that the table is this catalog's.
 package maintain
 
@@ -22,6 +22,18 @@ import (
 type Lake struct {
 	Catalog catalog.Catalog
 	Name    string
+	Records Records // nil unless the catalog is one of eider's own
+}
+
+// Records are what such a catalog knows of the roots other than its tables: cursors, and tables that were dropped.
+type Records interface {
+	Pins(ctx context.Context, source string) ([]catalog.Pin, error)
+	Dropped(ctx context.Context) ([]catalog.Dropped, error)
+	LoadDropped(ctx context.Context, d catalog.Dropped) (*catalog.Table, error)
+	EndRetention(ctx context.Context, d catalog.Dropped) (ended bool, err error)
+	ForgetDropped(ctx context.Context, d catalog.Dropped, gone bool) error
+	CountQuotations(ctx context.Context, uuid string) (int64, error)
+	ForgetQuotations(ctx context.Context, uuid string) error
 }
 
 // Keeper cleans up the tables of a lake.

@@ -30,6 +30,8 @@ type Options struct {
 	Rewrite func(ctx context.Context, id catalog.Ident, t *table.Table, limit int64) error
 	// Memory, if not nil, is shared by the tables of one round.
 	Memory *Memory
+	// OnlyCleanUp rewrites no file or manifest.
+	OnlyCleanUp bool
 	// SpareReplicas leaves alone a table that Copy can still bring up to date, which any commit would end.
 	SpareReplicas bool
 }
@@ -75,8 +77,10 @@ func (k *Keeper) Maintain(ctx context.Context, id catalog.Ident, o Options, comp
 			return nil, err
 		}
 	}
-	if err = r.compact(ctx, compact); err == nil {
-		err = r.regroup(ctx)
+	if !o.OnlyCleanUp {
+		if err = r.compact(ctx, compact); err == nil {
+			err = r.regroup(ctx)
+		}
 	}
 	if err == nil {
 		err = r.cleanUp(ctx)
@@ -199,7 +203,7 @@ func (r *round) cleanUp(ctx context.Context) error {
 	if err := r.expire(ctx, e); err != nil {
 		return err
 	}
-	r.Expired, r.ExpiredRefs = int64(e.snapshots), e.refs
+	r.Expired, r.ExpiredRefs, r.Notes = int64(e.snapshots), e.refs, append(r.Notes, e.spared...)
 	var deleted Deleted
 	var err error
 	if e.strays, err = r.newStrayHunt(e.owner, Orphans{Before: now.Add(-*cmp.Or(r.Grace, new(DefaultGrace)))}); err == nil {

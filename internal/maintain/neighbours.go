@@ -21,34 +21,37 @@ type Memory struct {
 
 // neighbourhood is what the other tables have in the folders of the one being cleaned.
 type neighbourhood struct {
-	own folders
+	own     folders
+	ownUUID string
 
 	mutex      sync.Mutex
 	needed     map[string]bool
 	uuids      map[string]bool
 	folders    folders // in which a stray file may be another table's
+	shared     bool    // another table writes to one of them
 	unloadable error   // why a table's place is not known, if there is such a table
 }
 
 type tableName struct {
 	lake int
 	id   catalog.Ident
+	drop string // the commit that dropped it, if one did
 }
 
 // neighbours reads every other table, since any of them may have been given our files.
 func (k *Keeper) neighbours(ctx context.Context, s sweeping) (*neighbourhood, error) {
-	n := &neighbourhood{own: foldersOf(s.owner), needed: map[string]bool{}, uuids: map[string]bool{}}
-	lakes, seen := append([]Lake{k.Lake}, k.Others...), map[tableName]bool{{0, s.id}: !s.dropped}
+	n := &neighbourhood{own: foldersOf(s.owner), ownUUID: s.owner.Metadata.UUID, needed: map[string]bool{}, uuids: map[string]bool{}}
+	lakes, seen := append([]Lake{k.Lake}, k.Others...), map[tableName]bool{{id: s.id}: !s.dropped}
 	const rounds = 10
-	for range rounds { // A table that is renamed meanwhile shows only in a later listing.
+	for range rounds { // A table that is renamed, dropped or brought back meanwhile shows only in a later listing.
 		names, err := listTables(ctx, lakes)
-		if names = slices.DeleteFunc(names, func(name tableName) bool { return seen[name] }); err != nil || len(names) == 0 {
+		if names = slices.DeleteFunc(names, func(name tableName) bool { return seen[name] && !n.wasSwapped(ctx, lakes[name.lake], name) }); err != nil || len(names) == 0 {
 			return n, err
 		}
 		for _, name := range names {
 			seen[name] = true
 		}
-		err = table.ForEach(ctx, names, func(ctx context.Context, name tableName) error { return k.meet(ctx, n, lakes[name.lake], name.id) })
+		err = table.ForEach(ctx, names, func(ctx context.Context, name tableName) error { return k.meet(ctx, n, lakes[name.lake], name) })
 		if err != nil {
 			return nil, fmt.Errorf("%w; that table may need files of %s, so none is deleted", err, s.owner.Name)
 		}
@@ -63,10 +66,35 @@ func listTables(ctx context.Context, lakes []Lake) (names []tableName, err error
 			return nil, err
 		}
 		for _, id := range ids {
-			names = append(names, tableName{i, id})
+			names = append(names, tableName{lake: i, id: id})
+		}
+		dropped, err := l.DroppedTables(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range dropped {
+			if d.Retained() {
+				names = append(names, tableName{i, d.Ident, d.Commit})
+			}
 		}
 	}
 	return names, nil
+}
+
+// wasSwapped reports whether a name has passed to a table that has not been met. A service cannot exchange two names in one commit.
+func (n *neighbourhood) wasSwapped(ctx context.Context, l Lake, name tableName) bool {
+	if l.Records == nil || name.drop != "" {
+		return false
+	}
+	t, err := l.Catalog.Load(ctx, name.id)
+	return err == nil && !n.uuids[t.Metadata.UUID] && t.Metadata.UUID != n.ownUUID
+}
+
+func (k *Keeper) load(ctx context.Context, l Lake, name tableName) (*table.Table, error) {
+	if name.drop == "" {
+		return k.begin(l).Load(ctx, name.id)
+	}
+	return k.loadDropped(ctx, l, catalog.Dropped{Object: catalog.Object{Ident: name.id}, Commit: name.drop})
 }
 
 // Tables lists the tables that the catalog lets us see.
@@ -89,10 +117,10 @@ func (l Lake) Tables(ctx context.Context) (ids []catalog.Ident, err error) {
 	return ids, nil
 }
 
-// meet adds one table. Damage to it stops the clean-up only if it shares a folder with ours.
-func (k *Keeper) meet(ctx context.Context, n *neighbourhood, l Lake, id catalog.Ident) error {
+// meet adds one table. Damage to it stops the clean-up only if it shares a folder with ours, or is a clone with files there.
+func (k *Keeper) meet(ctx context.Context, n *neighbourhood, l Lake, name tableName) error {
 	for failedAt := ""; ; {
-		t, err := k.begin(l).Load(ctx, id)
+		t, err := k.load(ctx, l, name)
 		switch {
 		case failure.Is(err, failure.NotFound):
 			return nil
@@ -105,12 +133,13 @@ func (k *Keeper) meet(ctx context.Context, n *neighbourhood, l Lake, id catalog.
 			return err
 		}
 		near := foldersOf(t).overlap(n.own)
+		borrows := slices.ContainsFunc(catalog.BorrowedFolders(t.Metadata), func(folder string) bool { return n.own.overlap(folders{folderKey(t.Locate(folder))}) })
 		keys, err := k.needs(ctx, t, near)
 		n.add(t, keys)
 		switch {
 		case table.IsLasting(err) && t.File != failedAt: // Its own clean-up may have overtaken us.
 			failedAt = t.File
-		case table.IsLasting(err) && !near:
+		case table.IsLasting(err) && !near && !borrows, failure.Is(err, failure.Corrupt) && name.drop != "" && near: // Nothing could mend a dropped one.
 			return nil
 		default:
 			return err
@@ -147,7 +176,7 @@ func (n *neighbourhood) add(t *table.Table, keys []string) {
 	theirs := foldersOf(t)
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
-	n.uuids[t.Metadata.UUID] = true
+	n.uuids[t.Metadata.UUID], n.shared = true, n.shared || theirs.overlap(n.own)
 	for _, key := range keys {
 		if n.own.hold(key) {
 			n.needed[key] = true

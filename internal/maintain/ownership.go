@@ -174,3 +174,12 @@ func (k *Keeper) Spares(ctx context.Context, id catalog.Ident, t *table.Table, f
 	s, err := catalog.StandingIn(ctx, k.Catalog, t.Store, id, folder)
 	return err == nil && s.Owns() && (i >= 0 || s.Marked() || s.Home), err // The table may have been dropped.
 }
+
+// MayLend refuses a table whose files another catalog may delete, which would not know of a clone.
+func (k *Keeper) MayLend(ctx context.Context, id catalog.Ident, t *table.Table) error {
+	_, err := k.own(ctx, id, t, true)
+	if failure.Is(err, failure.Denied) {
+		return failure.Denied.Errorf("table %s cannot be cloned: another catalog may delete its files; copy its rows with CREATE TABLE … AS, or if it is this catalog's alone, CALL claim_table(%s)", t.Name, syntax.Quote(t.Name))
+	}
+	return err
+}

@@ -45,12 +45,25 @@ func (p *Purge) Include(earlier *Purge) { maps.Copy(p.released, earlier.released
 // Purge deletes the files, once the drop is certain, but for those that the remaining tables need.
 func (k *Keeper) Purge(ctx context.Context, p *Purge) (deleted Deleted, err error) {
 	t := p.owner
-	if deleted, err = k.sweep(ctx, p.sweeping); err != nil {
-		return deleted, fmt.Errorf("table %s was dropped, but its files were not all deleted: %w", t.Name, err)
+	all, err := k.DroppedTables(ctx)
+	if i := slices.IndexFunc(all, func(d catalog.Dropped) bool { return d.UUID == t.Metadata.UUID && d.Ident == p.id && !d.Retained() }); i >= 0 {
+		deleted, _, err = k.sweepRecorded(ctx, all[i], p.sweeping)
+	} else if err == nil {
+		deleted, err = k.sweep(ctx, p.sweeping)
+		p.tidy(ctx)
 	}
+	if err != nil {
+		err = fmt.Errorf("table %s was dropped, but its files were not all deleted: %w", t.Name, err)
+	}
+	return deleted, err
+}
+
+// tidy removes the marks and the folders of a dropped table, if nothing else is left in them.
+func (s *sweeping) tidy(ctx context.Context) {
+	t := s.owner
 	for i, folder := range t.MarkedFolders() {
-		if p.standing[i].Marked() && !holdsTableFiles(ctx, t, folder) {
-			_ = p.standing[i].Erase(ctx) // A mark that stays does no harm.
+		if s.standing[i].Marked() && !holdsTableFiles(ctx, t, folder) {
+			_ = s.standing[i].Erase(ctx) // A mark that stays does no harm.
 		}
 	}
 	for _, folder := range slices.Backward(t.Folders()) {
@@ -59,7 +72,6 @@ func (k *Keeper) Purge(ctx context.Context, p *Purge) (deleted Deleted, err erro
 			_ = t.Store.Delete(ctx, folder) // It stays, as it should, if anything is left in it.
 		}
 	}
-	return deleted, nil
 }
 
 func holdsTableFiles(ctx context.Context, t *table.Table, folder string) bool {

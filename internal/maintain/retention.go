@@ -7,12 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 )
-
-const defaultRetention = 5 * 24 * time.Hour
 
 // Retention says which snapshots stay. Its zero value leaves that to the table's history.expire properties.
 // A branch's own settings outrank both.
@@ -36,7 +35,7 @@ func (r Retention) cutoff(m *iceberg.Metadata, now time.Time) time.Time {
 	if r.OlderThan != nil {
 		return *r.OlderThan
 	}
-	return ago(now, m.Properties.Int("history.expire.max-snapshot-age-ms", defaultRetention.Milliseconds()))
+	return ago(now, catalog.RetentionMS(m))
 }
 
 func madeBefore(s *iceberg.Snapshot, instant time.Time) bool {

@@ -50,6 +50,9 @@ type sweeping struct {
 	strays   *strayHunt // nil to look for none
 	// dryRun deletes nothing, and takes the owner to be in the state that the real run would leave.
 	dryRun bool
+	// outlived, if not nil, is for a dropped table whose record leads to its last metadata file. That file stays,
+	// and outlived is set if another table needs any of the rest.
+	outlived *bool
 }
 
 // sweep deletes those of the proposed files that lie in the owner's folders, and that nothing needs.
@@ -96,6 +99,13 @@ func (k *Keeper) sweep(ctx context.Context, s sweeping) (Deleted, error) {
 	guests, err := s.standing.neededByGuests(ctx, s.owner)
 	if err != nil {
 		return nil, err
+	}
+	if s.outlived != nil {
+		*s.outlived = len(others.needed) > 0
+		// A stray there may be part of the other table's commit.
+		spare(func(key string) bool {
+			return key == table.FileKey(s.owner.File) || others.shared && s.released[key].Path == ""
+		})
 	}
 	known := func(key string) bool { return kept[key].Path != "" || s.released[key].Path != "" || others.needed[key] }
 	theirs, err := s.strays.foreignFolders(ctx, s.owner, others, s.standing[0].ClaimedMS(), known)
@@ -192,4 +202,18 @@ func (f folders) hold(key string) bool {
 
 func (f folders) overlap(other folders) bool {
 	return slices.ContainsFunc(f, other.hold) || slices.ContainsFunc(other, f.hold)
+}
+
+// Release deletes those of some files that lie in a table's folders, and that nothing needs. No writer may still be at work on them.
+// With no files, it only finds out whether the catalog may delete there.
+func (k *Keeper) Release(ctx context.Context, id catalog.Ident, files table.FileSet) (Deleted, error) {
+	t, err := k.loadToDelete(ctx, id, "deleted")
+	if err != nil {
+		return nil, err
+	}
+	s := sweeping{owner: t, id: id, released: files, dryRun: len(files) == 0}
+	if err := k.admit(ctx, &s); err != nil {
+		return nil, err
+	}
+	return k.sweep(ctx, s)
 }

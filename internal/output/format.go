@@ -21,10 +21,11 @@ const (
 	JSONL    Format = "jsonl"
 	Markdown Format = "markdown"
 	Results  Format = "results"
+	Vertical Format = "vertical"
 )
 
 // Formats lists the name of every format.
-var Formats = []string{string(Table), string(CSV), string(JSON), string(JSONL), string(Markdown), string(Results)}
+var Formats = []string{string(Table), string(CSV), string(JSON), string(JSONL), string(Markdown), string(Vertical), string(Results)}
 
 // TakesJSON reports whether the format needs each value as JSON, and not as text.
 func (f Format) TakesJSON() bool { return f == JSON || f == JSONL }
@@ -72,6 +73,8 @@ func (p Printer) Print(w io.Writer, columns []Column, rows Rows) error {
 		err = printJSONL(out, columns, rows)
 	case Markdown:
 		err = printMarkdown(out, columns, rows)
+	case Vertical:
+		err = printVertical(out, columns, rows)
 	case Results:
 		err = printResults(out, columns, rows)
 	default:

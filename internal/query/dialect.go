@@ -28,54 +28,6 @@ func (st *Statement) inDuckDBsDialect(tokens syntax.Tokens, ownTypes bool) (synt
 	return tokens, nil
 }
 
-// shown replaces each SHOW that lists something, wherever a query may stand.
-func (st *Statement) shown(tokens syntax.Tokens) syntax.Tokens {
-	var edits []syntax.Edit
-	for i, t := range tokens {
-		if !t.Is("SHOW", "DESCRIBE") || i > 0 && !tokens[i-1].Is("(") {
-			continue
-		}
-		end := len(tokens)
-		if i > 0 {
-			end = tokens.Closing(i - 1)
-		}
-		if t.Is("DESCRIBE") && end == i+2 && tokens[i+1].Is("ICEBERG", "NAMESPACES", "VOLUMES") { // It is a table's name.
-			continue
-		}
-		if query := showQuery(tokens[i+1 : end]); query != nil {
-			edits, st.readsTables = append(edits, syntax.Edit{Start: i, End: end, With: query}), true
-		}
-	}
-	return tokens.Apply(edits)
-}
-
-func showQuery(what syntax.Tokens) syntax.Tokens {
-	if what.HasPrefix("ICEBERG") || what.HasPrefix("EXTERNAL", "VOLUMES") {
-		what = what[1:]
-	}
-	listing := func(name string, of syntax.Tokens) syntax.Tokens {
-		return syntax.SQL("FROM " + listingCall(name, of.String()))
-	}
-	switch {
-	case len(what) == 0, what.HasPrefix("ALL") && len(what) <= 2:
-		return listing("all tables", nil)
-	case len(what) > 2 && what.HasPrefix("CREATE") && what[1].Is("TABLE", "VIEW"):
-		return listing("create", what[2:])
-	case len(what) > 2 && what.HasPrefix("COLUMNS") && what[1].Is("FROM", "IN"):
-		return slices.Concat(syntax.Words("DESCRIBE"), what[2:])
-	case len(what) > 1 && what.HasPrefix("TBLPROPERTIES"):
-		return syntax.Words("FROM iceberg_table_properties(" + syntax.Quote(what[1:].String()) + ")")
-	case what[0].Is("TABLES", "SCHEMAS", "NAMESPACES", "VOLUMES") && (len(what) == 1 || len(what) > 2 && what[1].Is("FROM", "IN")):
-		return listing(strings.Replace(strings.ToLower(what[0].Text), "namespaces", "schemas", 1), what[min(2, len(what)):])
-	}
-	return nil
-}
-
-// listingCall reads a listing, of all there is or of one schema, catalog or table.
-func listingCall(name, of string) string {
-	return SourceCall("listing", "'name'", syntax.Quote(name), "'of'", syntax.Quote(of))
-}
-
 // listingOf returns the name of the listing that a reference reads, or "".
 func listingOf(r *ast.Table) string {
 	name := strings.ToLower(r.Name.Last())

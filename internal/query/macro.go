@@ -65,6 +65,11 @@ func (w *rewriter) macroCalls() error {
 		o, chained, err := w.calledMacro(call.Name, w.base)
 		if err != nil {
 			return err
+		} else if o == nil && len(call.Name) == 1 && !own.macros[name] {
+			if err := w.habitualCall(call); err != nil {
+				return err
+			}
+			continue
 		} else if o == nil || chained && plain && own.temporaryMacros[name] {
 			continue
 		}
@@ -123,10 +128,16 @@ func (st *Statement) define(o *lake.Object, name string, definition syntax.Token
 	if err != nil {
 		return err
 	}
+	return st.defineUntilEnd(name, expanded)
+}
+
+// defineUntilEnd runs the CREATE of a temporary macro.
+func (st *Statement) defineUntilEnd(name, create string) error {
 	st.enter(shaping)
-	if err := st.Conn.Exec(st.Ctx, expanded); err != nil {
+	if err := st.Conn.Exec(st.Ctx, create); err != nil {
 		return err
 	}
+	quoted := syntax.ForceQuote(name)
 	st.macros[name], st.readsTables = true, true
 	// After a failure the rollback removes it, if this cannot.
 	st.OnEnd(func() { _ = st.Conn.Exec(context.WithoutCancel(st.Ctx), "DROP MACRO IF EXISTS temp.main."+quoted) })

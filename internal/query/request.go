@@ -28,7 +28,9 @@ type Request struct {
 	// The fallbacks that earlier attempts have called for.
 	wholeFiles, noProbe bool
 	careful             bool // the catalogs' states are fixed before anything is read
-	Taken               bool // a service has refused the new name, whose holder may be hidden from the user
+	// ShortcutFailed is why an attempt that took one did not succeed.
+	ShortcutFailed error
+	Taken          bool // a service has refused the new name, whose holder may be hidden from the user
 }
 
 // NewRequest tokenizes one statement.

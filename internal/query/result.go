@@ -73,6 +73,21 @@ func (r *Result) NextText() ([]*string, error) {
 	return row, r.ended(err)
 }
 
+// Drain reads a result to its end. It returns the first value as text, and the number of rows.
+func (r *Result) Drain() (first string, rows int64, err error) {
+	for ; len(r.columns) > 0; rows++ {
+		row, err := r.NextText()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return "", rows, err
+		} else if rows == 0 && row[0] != nil {
+			first = *row[0]
+		}
+	}
+	return first, rows, nil
+}
+
 // NextJSON is like NextText, but gives each value as JSON.
 func (r *Result) NextJSON() ([]*string, error) {
 	if r.rows == nil {

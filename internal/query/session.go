@@ -55,7 +55,8 @@ type Session struct {
 	// temporary holds the names of temporary tables and views, in lower case.
 	temporary      map[string]bool
 	temporaryStale bool
-	pathStale      bool // a failed transaction kept the search path from being put back
+	pathStale      bool   // a failed transaction kept the search path from being put back
+	lostZone       string // the time zone, if the same befell that
 }
 
 // Connect starts a session in lake.default.
@@ -115,6 +116,12 @@ func (s *Session) Refresh(ctx context.Context) error {
 			return err
 		}
 		s.pathStale = false
+	}
+	if s.lostZone != "" {
+		if err := s.Conn.Exec(ctx, "SET TimeZone = "+syntax.Quote(s.lostZone)); err != nil {
+			return err
+		}
+		s.lostZone = ""
 	}
 	if !s.temporaryStale {
 		return nil

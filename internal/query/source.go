@@ -11,6 +11,7 @@ import (
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/duck/ast"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -193,14 +194,19 @@ func (st *Statement) Register(s *Source) string {
 	return SourceCall("numbered", "'n'", syntax.Quote(strconv.Itoa(len(st.numbered)-1)))
 }
 
+// Mention is Register for SQL that has yet to be rewritten.
+func (st *Statement) Mention(s *Source) string {
+	st.Register(s)
+	return fmt.Sprintf("%s(%d)", syntax.ForceQuote(registeredFunction), len(st.numbered)-1)
+}
+
 const registeredFunction = HiddenPrefix + "source"
 
 // RegisterTable is Register for a table among a user's expressions, which can then read its virtual columns,
 // and qualify columns with the object's name if that is not nil.
 func (st *Statement) RegisterTable(s *Source, o *lake.Object, alias string) syntax.Tokens {
-	st.Register(s)
 	s.object = o
-	return syntax.Words(fmt.Sprintf("%s(%d) AS %s", syntax.ForceQuote(registeredFunction), len(st.numbered)-1, syntax.ForceQuote(alias)))
+	return syntax.Words(st.Mention(s) + " AS " + syntax.ForceQuote(alias))
 }
 
 // Subquery is RegisterTable for rows that stand in for a table's, given as SQL that DuckDB can run.
@@ -255,6 +261,18 @@ func (st *Statement) PlansBesides(t *table.Table) (plans []*scan.Plan) {
 	}
 	return plans
 }
+
+// TablesRead returns the snapshots that the statement has read since a number of scans, by their tables' UUIDs, and the number by now.
+func (st *Statement) TablesRead(since int) (snapshots map[string]int64, scans int) {
+	snapshots = map[string]int64{}
+	for _, r := range st.reads[since:] {
+		snapshots[r.source.table.Metadata.UUID] = flow.IDOf(r.source.table.Current().Snapshot)
+	}
+	return snapshots, len(st.reads)
+}
+
+// IsPlanning is false while DuckDB binds what it will not read, as when it lists views.
+func (st *Statement) IsPlanning() bool { return st.pass != running }
 
 // read is a scan that a statement has planned.
 type read struct {

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/duck/ast"
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -29,6 +31,12 @@ type Statement struct {
 	// FileReads are the places where it reads Parquet files that are no table's.
 	FileReads []FileRead
 	Notices   []string
+	// Writes says that its rows have reached a lake's table, though there may be none.
+	Writes bool
+	// Refreshed has the materialized views that it has brought up to date.
+	Refreshed map[catalog.Ident]bool
+	// TakesShortcut is set while it does something that another attempt could do in a plainer way.
+	TakesShortcut bool
 
 	// binding guards what follows against DuckDB's threads, which may ask for a table at any time.
 	binding   sync.Mutex
@@ -148,6 +156,8 @@ func (st *Statement) FallBack(err error) bool {
 		st.wholeFiles = true
 	case st.Tx.Overtaken() && !st.careful:
 		st.careful = true
+	case st.TakesShortcut && !slices.Contains([]failure.Kind{failure.Conflict, failure.Denied, failure.IO}, failure.KindOf(err)):
+		st.ShortcutFailed = err
 	default:
 		return false
 	}

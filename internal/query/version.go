@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/eider-lake/eider/internal/duck/ast"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
@@ -20,6 +22,8 @@ func (st *Statement) Version(rows format.Table, opts Options) (table.Version, er
 	t := rows.Described()
 	given := slices.DeleteFunc([]string{"ref", "instant", "snapshot_from_id", "snapshot_from_timestamp"}, func(name string) bool { return !opts.Has(name) })
 	switch {
+	case len(given) == 0 && t.Metadata.Refs[lake.RefName(t, st.Branch())].Type == iceberg.Branch:
+		return rows.AtRef(lake.RefName(t, st.Branch()))
 	case len(given) == 0:
 		return rows.Current(), nil
 	case len(given) > 1:
@@ -61,4 +65,17 @@ func (st *Statement) Instant(text string) (time.Time, error) {
 		micros = rows[0][0]
 	}
 	return time.UnixMicro(micros.(int64)), nil
+}
+
+// TravelOptions evaluates an AT clause, which may be nil, for Version.
+func (st *Statement) TravelOptions(at *syntax.Travel) (Options, error) {
+	arguments, err := Travel(&ast.Table{Travel: at})
+	if at == nil || err != nil {
+		return Options{}, err
+	}
+	values, err := st.Evaluate([]syntax.Tokens{syntax.Words(arguments[1])})
+	if err != nil {
+		return nil, err
+	}
+	return Options{strings.Trim(arguments[0], "'"): values[0]}, nil
 }

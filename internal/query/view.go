@@ -8,6 +8,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/duck/ast"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -45,6 +46,10 @@ func (st *Statement) ViewSQL(o *lake.Object, within []string) (string, error) {
 	key := st.acting + o.String()
 	if sql, known := st.views[key]; known {
 		return sql, nil
+	}
+	if view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident); err == nil && flow.StreamOf(view) != nil {
+		st.readsTables = true
+		return "SELECT * FROM " + SourceCall("stream", objectArguments(o)...), nil
 	}
 	deputy, err := st.makerOf(o)
 	if err != nil {
@@ -177,4 +182,13 @@ func (st *Statement) LastingQuery(o *lake.Object, tokens syntax.Tokens, base lak
 		err = cmp.Or(st.Trial(sql), failure.Invalid.Errorf("view %s would outlast %s, which is not in an Iceberg or DuckLake catalog; use CREATE TEMP VIEW", o, outside.Quoted()))
 	}
 	return sql, err
+}
+
+// Derived is SQL for a text that was derived from a stored query, and takes its names from the same place.
+func (st *Statement) Derived(o *lake.Object, text string, base lake.Place) (string, error) {
+	tokens, err := syntax.Tokenize(text)
+	if err != nil {
+		return "", err
+	}
+	return st.expand(tokens, base, []string{o.String()})
 }

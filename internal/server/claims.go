@@ -64,6 +64,9 @@ func (c *call) vetFolders(p *plan, id catalog.Ident, before, after *iceberg.Meta
 	if err := c.checkInnerMoves(id, after.UUID, catalog.NamedFolders(before), catalog.NamedFolders(after)); err != nil {
 		return err
 	}
+	if err := mayBorrow(id, after, slices.Concat(catalog.BorrowedFolders(before), p.lent)); err != nil {
+		return err
+	}
 	folders := catalog.FoldersOf("", after)
 	if err := c.stake(p, id, catalog.FoldersOf("", before), folders); err != nil {
 		return err

@@ -22,6 +22,7 @@ type plan struct {
 	survey  *survey         // made when the first claim is checked
 	vacant  []string        // folders that were found empty
 	allowed []string        // the folders of the claims that have passed their checks
+	lent    []string        // the folders of the tables that it clones
 	owned   []access.Object // made by the caller, who gets ALL on them
 	outcome outcome
 }

@@ -186,7 +186,10 @@ func (c *call) registerTable(request wire.RegisterRequest) (any, error) {
 		} else if err != nil {
 			return err
 		}
-		return c.stake(p, id, nil, catalog.FoldersOf(file, m))
+		if c.readsEverything() {
+			p.lent = catalog.BorrowedFolders(m)
+		}
+		return cmp.Or(mayBorrow(id, m, p.lent), c.stake(p, id, nil, catalog.FoldersOf(file, m)))
 	})
 }
 

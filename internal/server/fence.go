@@ -92,21 +92,23 @@ func (c fencedCatalog) Load(ctx context.Context, id catalog.Ident) (*catalog.Tab
 		return nil, err
 	}
 	admit := c.grounds.foldersOf(id, t)
-	t.Store = newFence(t.Store, func(_ context.Context, path string, _ bool) error { return admit(path) })
+	t.Store = newFence(t.Store, func(_ context.Context, path string, writing bool) error { return admit(path, writing) })
 	return t, nil
 }
 
-// foldersOf returns a function that refuses the paths outside a table's folders.
-func (g *grounds) foldersOf(id catalog.Ident, t *catalog.Table) func(path string) error {
+// foldersOf returns a function that refuses the paths outside a table's folders. A clone may also read those of its original.
+func (g *grounds) foldersOf(id catalog.Ident, t *catalog.Table) func(path string, writing bool) error {
 	var places []string
-	for _, folder := range catalog.FoldersOf(t.File, t.Metadata) {
+	own := catalog.FoldersOf(t.File, t.Metadata)
+	for _, folder := range slices.Concat(own, catalog.BorrowedFolders(t.Metadata)) {
 		if t.Moved != nil {
 			folder = t.Moved(folder)
 		}
 		places = append(places, g.place(folder))
 	}
-	return func(path string) error {
-		if place := g.place(path); !slices.ContainsFunc(places, func(own string) bool { return inside(place, own) }) {
+	return func(path string, writing bool) error {
+		reach := map[bool][]string{true: places[:len(own)], false: places}[writing]
+		if place := g.place(path); !slices.ContainsFunc(reach, func(folder string) bool { return inside(place, folder) }) {
 			return forbidden(id.String(), "%s is outside the folders of table %s, beyond which the server touches no file for it", storage.Redact(path), id)
 		}
 		return nil

@@ -191,7 +191,7 @@ type loan struct {
 	id      catalog.Ident
 	uuid    string
 	isNew   bool
-	folders func(path string) error
+	folders func(path string, writing bool) error
 }
 
 func (h *host) lend(id catalog.Ident, t *catalog.Table, isNew bool) *catalog.Table {
@@ -206,13 +206,14 @@ func (h *host) lend(id catalog.Ident, t *catalog.Table, isNew bool) *catalog.Tab
 }
 
 func (l loan) allow(privilege access.Privilege, path string) error {
+	writing := privilege == access.Modify
 	if l.isNew {
 		privilege = access.Create
 	}
 	if err := l.host.call(context.Background()).need(l.id, privilege); err != nil {
 		return err
 	}
-	return l.folders(path)
+	return l.folders(path, writing)
 }
 
 func (l loan) MayWrite(folder string) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/storage"
 )
@@ -25,7 +26,7 @@ func (h *host) Create(ctx context.Context, id catalog.Ident, draft *iceberg.Meta
 		}
 	}
 	folders := catalog.FoldersOf("", &m)
-	if err = c.terms(&plan{}).Vet(id, nil, &m); err == nil && (draft.Location != "" || len(folders) > 1) { // Another user could name the same.
+	if err = c.terms(&plan{lent: catalog.BorrowedFolders(&m)}).Vet(id, nil, &m); err == nil && (draft.Location != "" || len(folders) > 1) { // Another user could name the same.
 		err = c.reserve(id, folders)
 	}
 	if err != nil {
@@ -72,8 +73,14 @@ func (h *host) Commit(ctx context.Context, commit catalog.Commit) error {
 		for _, change := range p.Namespaces {
 			err = cmp.Or(err, c.vetSchemaChange(p, change))
 		}
+		originals := originalsOf(commit)
+		for _, m := range originals {
+			p.lent = append(p.lent, table.Lent(m)...)
+		}
 		for _, change := range p.Tables {
-			err = cmp.Or(err, c.vetTableChange(p, change))
+			if !onlyGuards(change, originals) {
+				err = cmp.Or(err, c.vetTableChange(p, change))
+			}
 		}
 		for i := 0; i < len(p.Views) && err == nil; i++ {
 			err = c.vetViewChange(p, &p.Views[i])
@@ -101,8 +108,7 @@ func (c *call) vetSchemaChange(p *plan, change catalog.NamespaceChange) error {
 	case !change.Create:
 		return cmp.Or(c.need(schema, access.Modify), c.checkSchemaProperties(schema, change.Set))
 	}
-	parent := access.Object{Namespace: change.Name[:max(0, strings.LastIndexByte(change.Name, '.'))]}
-	if err := cmp.Or(checkName("the schema's name", change.Name), c.need(parent, access.Create), c.checkSchemaProperties(schema, change.Set)); err != nil {
+	if err := cmp.Or(checkName("the schema's name", change.Name), c.need(parentOf(change.Name), access.Create), c.checkSchemaProperties(schema, change.Set)); err != nil {
 		return err
 	}
 	children, err := c.below(change.Name)

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 )
 
@@ -81,6 +82,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, certificate *
 		s.sweep(ctx, 6*time.Hour, "the dropped tables whose files are gone", s.catalog.ForgetGoneLeftovers)
 	})
 	background.Go(func() { s.sweep(ctx, 6*time.Hour, "the old query history", s.catalog.ForgetOldQueries) })
+	background.Go(func() { s.sweep(ctx, catalog.ClaimTerm, "the old runs of tasks", s.catalog.TidyRuns) })
+	background.Go(func() { s.schedule(ctx) })
 	if s.options.MaintainEvery > 0 {
 		background.Go(func() { s.maintainRegularly(ctx) })
 	}

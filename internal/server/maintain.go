@@ -109,6 +109,13 @@ func (s *Server) maintainAll(ctx context.Context) error {
 	s.log.Info("maintenance began", "tables", len(tables))
 	defer s.log.Info("maintenance ended")
 	options := maintain.Options{Memory: new(maintain.Memory)}
+	collected, err := session.Collect(ctx, options)
+	if err != nil && ctx.Err() == nil {
+		s.log.Error("a dropped table could not be collected", "error", err.Error())
+	}
+	for _, report := range collected {
+		s.log.Info("collected", "table", report.Table, "actions", report.Actions(false), "notes", report.Notes)
+	}
 	for _, id := range tables {
 		if hosts[id] { // A manifest that a client wrote could lead a compaction to the other table's rows.
 			s.log.Warn("a table is not maintained, since its folder holds another's files", "table", id.String())

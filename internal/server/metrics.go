@@ -14,6 +14,7 @@ type metrics struct {
 	seconds     *prometheus.HistogramVec
 	commits     prometheus.Counter
 	maintenance *prometheus.CounterVec
+	runs        *prometheus.CounterVec
 }
 
 func newMetrics() *metrics {
@@ -27,6 +28,7 @@ func newMetrics() *metrics {
 		commits:  in.NewCounter(prometheus.CounterOpts{Name: "eider_commits_total", Help: "Changes that clients made to the catalog."}),
 		maintenance: in.NewCounterVec(prometheus.CounterOpts{Name: "eider_tables_maintained_total", Help: "Tables that unattended maintenance worked on."},
 			[]string{"outcome"}),
+		runs: in.NewCounterVec(prometheus.CounterOpts{Name: "eider_runs_total", Help: "Tasks and refreshes that this server has run."}, []string{"outcome"}),
 	}
 }
 

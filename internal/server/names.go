@@ -66,6 +66,11 @@ func objectNamed(id wire.Identifier) (catalog.Ident, error) {
 
 func schemaOf(id catalog.Ident) catalog.Ident { return catalog.Ident{Namespace: id.Namespace} }
 
+// parentOf is the schema around one, or the catalog.
+func parentOf(schema string) catalog.Ident {
+	return catalog.Ident{Namespace: schema[:max(0, strings.LastIndexByte(schema, '.'))]}
+}
+
 func (c *call) levels() wire.Namespace {
 	return strings.Split(c.request.PathValue("namespace"), wire.Separator)
 }

@@ -63,6 +63,8 @@ type Server struct {
 	metrics  *metrics
 	mux      *http.ServeMux
 
+	definitions definitions
+
 	// plotsByFile caches the folders that metadata files name, which never change. The map is replaced whole.
 	plotsByFile atomic.Pointer[map[string][]plot]
 }

@@ -27,6 +27,7 @@ type Session struct {
 	server     *Server
 	host       *host
 	credential access.Credential
+	maker      string // of the task that it runs, in the place of a credential
 
 	mutex  sync.Mutex      // held from a statement's start to its end
 	engine *engine.Session // nil while it sleeps

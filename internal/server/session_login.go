@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -96,7 +97,14 @@ func (s *Session) identify(ctx context.Context) error {
 		return err
 	}
 	s.host.rules.Store(&onTables)
-	if s.credential != "" {
+	if s.maker != "" {
+		maker, err := rules.MakerNamed(ctx, s.maker)
+		if maker.Principal == nil || err != nil {
+			return cmp.Or(err, failure.Denied.Errorf("its maker, %s, is no user any more", s.maker))
+		}
+		s.host.user.Store(maker.Principal)
+		return nil
+	} else if s.credential != "" {
 		who, err := rules.Holder(ctx, s.credential)
 		if errors.Is(err, access.ErrUnknown) {
 			return failure.Denied.Errorf("%w: it was reset, or was a token that has expired; connect again", ErrSignedOut)

@@ -154,7 +154,7 @@ func plainResult(file string, m *iceberg.Metadata) (*wire.LoadResult, error) {
 func (c *call) tableResult(id catalog.Ident, file string, m *iceberg.Metadata, writing bool) (*wire.LoadResult, error) {
 	result, err := plainResult(file, m)
 	if err == nil {
-		result.Credentials, err = c.vend(id, m.UUID, catalog.FoldersOf(file, m), writing)
+		result.Credentials, err = c.vend(id, m, catalog.FoldersOf(file, m), writing)
 	}
 	if result.Config = (iceberg.Properties{}); len(result.Credentials) > 0 { // Older clients look only here.
 		if result.Config = maps.Clone(result.Credentials[0].Config); !writing {
@@ -240,7 +240,7 @@ func (c *call) loadTenure() (any, error) {
 // purgeTable drops a table, and then deletes those of its files that lie in its own folders and that no other table needs.
 func (c *call) purgeTable(id catalog.Ident) error {
 	var purge *maintain.Purge
-	keeper := maintain.Keeper{Lake: maintain.Lake{Catalog: c.grounds.Catalog(c.catalog), Name: "lake"}, Log: c.catalog.DeletionsBy(c.actor())}
+	keeper := maintain.Keeper{Lake: maintain.Lake{Catalog: c.grounds.Catalog(c.catalog), Name: "lake", Records: c.catalog}, Log: c.catalog.DeletionsBy(c.actor())}
 	_, err := c.commit(func(p *plan) error {
 		if err := c.permit(tableKind, id, access.Select, access.Modify); err != nil {
 			return err
@@ -255,7 +255,7 @@ func (c *call) purgeTable(id catalog.Ident) error {
 		if purge, err = keeper.PlanPurge(c.ctx, id, t); err != nil && !refusalOf(err).denial && !failure.Is(err, failure.IO) {
 			return badRequest("%v", err)
 		}
-		p.Tables = []catalog.Change{{Table: id, Drop: true, Requirements: []iceberg.Requirement{iceberg.AssertTableUUID{UUID: t.Metadata.UUID}}}}
+		p.Tables = []catalog.Change{{Table: id, Drop: true, Purge: true, Requirements: []iceberg.Requirement{iceberg.AssertTableUUID{UUID: t.Metadata.UUID}}}}
 		return err
 	})
 	if err != nil {

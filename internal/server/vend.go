@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -111,10 +112,14 @@ func sessionName(principal string) string {
 }
 
 // vend gives keys to those of the folders that are on S3, and on the server's grounds.
-func (c *call) vend(id catalog.Ident, uuid string, folders []string, writing bool) (credentials []wire.StorageCredential, err error) {
+func (c *call) vend(id catalog.Ident, m *iceberg.Metadata, folders []string, writing bool) (credentials []wire.StorageCredential, err error) {
 	var vended []s3Folder
 	var opened []string
-	for _, folder := range folders {
+	borrowed, err := c.readableLoans(m)
+	if err != nil {
+		return nil, err
+	}
+	for i, folder := range slices.Concat(folders, borrowed) {
 		f, onS3 := parseS3Folder(folder)
 		if c.vendor == nil || !onS3 || len(vended) == maxVendedFolders {
 			continue
@@ -126,13 +131,15 @@ func (c *call) vend(id catalog.Ident, uuid string, folders []string, writing boo
 			continue
 		}
 		_, readOnly := c.grounds.holding(c.ctx, folder, true)
-		f.writing = writing && readOnly == nil
-		vended, opened, credentials = append(vended, f), append(opened, folder), append(credentials, wire.StorageCredential{Prefix: folder})
+		if i < len(folders) {
+			f.writing, opened = writing && readOnly == nil, append(opened, folder)
+		}
+		vended, credentials = append(vended, f), append(credentials, wire.StorageCredential{Prefix: folder})
 	}
 	if len(vended) == 0 {
 		return nil, nil
 	}
-	enclaves, err := c.enclaves(id, uuid, opened)
+	enclaves, err := c.enclaves(id, m.UUID, opened)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +156,7 @@ func (c *call) vend(id catalog.Ident, uuid string, folders []string, writing boo
 }
 
 func (c *call) loadCredentials(id catalog.Ident) (any, error) {
-	var uuid string
+	m := &iceberg.Metadata{}
 	folders, err := c.reserved(id)
 	staged := len(folders) > 0 && c.mayCreate(id) == nil && c.exists(tableKind, id) != nil
 	if staged {
@@ -157,12 +164,12 @@ func (c *call) loadCredentials(id catalog.Ident) (any, error) {
 	} else if err == nil {
 		var t *catalog.Table
 		if t, err = c.readable(id); err == nil {
-			uuid, folders = t.Metadata.UUID, catalog.FoldersOf(t.File, t.Metadata)
+			m, folders = t.Metadata, catalog.FoldersOf(t.File, t.Metadata)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	credentials, err := c.vend(id, uuid, folders, staged || c.mayWrite(id))
+	credentials, err := c.vend(id, m, folders, staged || c.mayWrite(id))
 	return wire.CredentialsResponse{Credentials: append([]wire.StorageCredential{}, credentials...)}, err
 }

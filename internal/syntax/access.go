@@ -72,6 +72,14 @@ func (p *parser) privileges(s *Access, preposition string) {
 		s.On, s.Object = "VOLUME", Name{p.value()}
 		return
 	}
+	if next := p.rest.At(1); !next.Is(preposition, ".") {
+		if kind := p.kind(); kind != "" {
+			if s.On, s.Object = "TABLE", p.name(); kind == Task && p.err == nil {
+				s.Object[len(s.Object)-1] += TaskSuffix
+			}
+			return
+		}
+	}
 	switch s.On = p.acceptAny("CATALOG", "SCHEMA", "NAMESPACE", "TABLE", "VIEW"); s.On {
 	case "NAMESPACE":
 		s.On = "SCHEMA"

@@ -1,5 +1,7 @@
 package syntax
 
+import "strconv"
+
 // AlterTable is ALTER TABLE, and COMMENT ON a table or column.
 type AlterTable struct {
 	Target
@@ -57,6 +59,8 @@ type (
 	}
 	// RenameTable renames the table.
 	RenameTable struct{ To Name }
+	// SwapWith exchanges the names of two tables.
+	SwapWith struct{ Other Name }
 	// SetPartitioning changes how new files are partitioned.
 	SetPartitioning struct{ Terms []Term }
 	// AddPartitionField partitions new files by one more term.
@@ -92,6 +96,9 @@ type Position struct {
 }
 
 func (p *parser) alter() Statement {
+	if kind := p.kind(); kind != "" {
+		return p.adjust(kind)
+	}
 	if p.accept("ICEBERG"); p.acceptAny("TABLE", "VIEW") == "" {
 		return nil
 	}
@@ -166,6 +173,10 @@ func (p *parser) singleAction() any {
 		p.accept("COLUMN")
 		defer p.acceptAny("CASCADE", "RESTRICT")
 		return DropColumn{IfExists: p.accept("IF", "EXISTS"), Column: p.name()}
+	case p.accept("SWAP", "WITH"):
+		return SwapWith{p.name()}
+	case p.accept("SET", "ENABLE_SCHEMA_EVOLUTION"):
+		return SetProperties{[]Option{{EvolutionProperty, Words(strconv.FormatBool(p.flag()))}}}
 	case p.accept("RENAME", "TO"):
 		return RenameTable{p.name()}
 	case p.accept("RENAME"):

@@ -10,6 +10,8 @@ type CreateSchema struct {
 	Name                 Name
 	Replace, IfNotExists bool
 	Properties           []Option
+	Clone                Name
+	CloneAt              *Travel
 }
 
 // DropSchema is DROP SCHEMA.
@@ -83,6 +85,12 @@ func (p *parser) create() Statement {
 	replace := p.accept("OR", "REPLACE")
 	p.acceptAny("LOCAL", "GLOBAL")
 	lifetime := p.acceptAny("TEMP", "TEMPORARY", "PERSISTENT")
+	if kind := p.kind(); kind != "" {
+		if lifetime != "" {
+			p.unsupported("a %s cannot be temporary", kind)
+		}
+		return p.createPipeline(kind, replace)
+	}
 	switch {
 	case p.accept("SECRET"):
 		return p.createSecret(replace, lifetime == "PERSISTENT")
@@ -104,7 +112,9 @@ func (p *parser) create() Statement {
 		return &CreateMacro{Replace: replace, IfNotExists: p.accept("IF", "NOT", "EXISTS"), Name: p.name(), Definition: p.span("its parameters")}
 	case p.acceptAny("SCHEMA", "NAMESPACE") != "":
 		s := &CreateSchema{Replace: replace, IfNotExists: p.accept("IF", "NOT", "EXISTS"), Name: p.name()}
-		if p.accept("WITH") {
+		if p.accept("CLONE") {
+			s.Clone, s.CloneAt = p.name(), p.travel()
+		} else if p.accept("WITH") {
 			s.Properties = p.options()
 		}
 		return s
@@ -185,6 +195,9 @@ func (p *parser) volumeSettings(prefix string, into map[string]string) {
 }
 
 func (p *parser) drop() Statement {
+	if kind := p.kind(); kind != "" {
+		return &DropPipeline{Kind: kind, IfExists: p.accept("IF", "EXISTS"), Name: p.name()}
+	}
 	if p.accept("ICEBERG"); p.rest.At(1).Is("SECRET") {
 		p.acceptAny("PERSISTENT", "TEMPORARY")
 	}

@@ -33,6 +33,9 @@ func (p *parser) statement() Statement {
 	if s := p.access(); s != nil {
 		return s
 	}
+	if s := p.foreign(); s != nil {
+		return s
+	}
 	var with Tokens
 	if p.peek("WITH") {
 		with = p.until("INSERT", "UPDATE", "DELETE", "MERGE", "SELECT", "FROM")
@@ -50,6 +53,12 @@ func (p *parser) statement() Statement {
 		return nil
 	case p.accept("TRUNCATE"):
 		return p.truncate()
+	case p.accept("COPY", "INTO"):
+		return p.copyInto()
+	case p.accept("REFRESH"):
+		return p.refresh()
+	case p.accept("UNDROP"):
+		return p.undrop()
 	case p.accept("COPY"):
 		return p.copy()
 	case p.accept("CREATE"):

@@ -13,6 +13,10 @@ type Insert struct {
 	With      Tokens
 	Alias     string
 	Overwrite bool
+	// Replace is the condition of the rows that the new ones take the place of. Partition says the same by
+	// columns: one with a value is not in the query, and one without stands for each value that the new rows have.
+	Replace   Tokens
+	Partition []Assignment
 	// ByPosition is the default, and is set only if it is spelled out.
 	ByName, ByPosition bool
 	Columns            []string
@@ -25,7 +29,7 @@ type Insert struct {
 
 // IsPlainValues reports whether it only adds rows that it spells out, and that depend on no table. Many such can be run as one.
 func (s *Insert) IsPlainValues() bool {
-	return s.With == nil && s.Returning == nil && s.OnConflict == nil && !s.Overwrite && !s.ByName && s.Query.HasPrefix("VALUES") && !s.Query.Mentions("SELECT", "FROM") &&
+	return s.With == nil && s.Returning == nil && s.OnConflict == nil && !s.Overwrite && s.Replace == nil && !s.ByName && s.Query.HasPrefix("VALUES") && !s.Query.Mentions("SELECT", "FROM") &&
 		!slices.ContainsFunc(s.Query[1:].Split(","), func(row Tokens) bool { return row.Closing(0) != len(row)-1 })
 }
 
@@ -108,10 +112,20 @@ func (p *parser) insert(with Tokens) *Insert {
 	if p.accept("AS") {
 		s.Alias = p.identifier()
 	}
+	if p.accept("PARTITION") {
+		p.each(func(p *parser) {
+			if s.Partition = append(s.Partition, Assignment{Column: Name{p.identifier()}}); p.accept("=") {
+				s.Partition[len(s.Partition)-1].Value = p.span("a value")
+			}
+		})
+	}
 	s.ByPosition = p.peek("BY", "POSITION")
 	s.ByName = p.byName()
 	if p.peek("(") && !p.startsQuery(0) {
 		s.Columns = p.identifiers()
+	}
+	if !s.Overwrite && p.accept("REPLACE", "WHERE") {
+		s.Replace = p.replaced()
 	}
 	if !p.accept("DEFAULT", "VALUES") {
 		end := p.rest.Index("ON", "RETURNING")
@@ -128,6 +142,18 @@ func (p *parser) insert(with Tokens) *Insert {
 	}
 	s.Returning = p.returning()
 	return s
+}
+
+// replaced reads a condition that a query follows, which may stand in parentheses.
+func (p *parser) replaced() (condition Tokens) {
+	end := p.rest.Index("SELECT", "VALUES", "FROM", "WITH", "TABLE")
+	for at := 0; end == len(p.rest) && at < end; at++ {
+		if p.rest[at].Is("(") && p.rest.Closing(at) == end-1 {
+			end = at
+		}
+	}
+	p.within(p.take(end), func(p *parser) { condition = p.part("a condition") })
+	return condition
 }
 
 func (p *parser) byName() bool { return !p.accept("BY", "POSITION") && p.accept("BY", "NAME") }

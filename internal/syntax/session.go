@@ -1,6 +1,10 @@
 package syntax
 
-import "strings"
+import (
+	"math"
+	"strings"
+	"time"
+)
 
 // The statements that work on the session and not on one table.
 type (
@@ -12,6 +16,8 @@ type (
 	Rollback struct{}
 	// Use chooses the current namespace.
 	Use struct{ Name Name }
+	// UseBranch chooses the branch that the session reads and writes.
+	UseBranch struct{ Name string }
 	// Set is SET, or RESET if it has no value.
 	Set struct {
 		Name  string // in lower case
@@ -63,6 +69,9 @@ func (p *parser) sessionStatement() Statement {
 	case p.acceptAny("ROLLBACK", "ABORT") != "":
 		p.acceptAny("TRANSACTION", "WORK")
 		return &Rollback{}
+	case p.peek("USE", "BRANCH") && len(p.rest) > 2 && !p.rest[2].Is("."):
+		p.take(2)
+		return &UseBranch{p.value()}
 	case p.accept("USE"):
 		if len(p.rest) > 1 && !p.rest[1].Is(".") {
 			p.acceptAny("SCHEMA", "DATABASE", "CATALOG")
@@ -84,6 +93,9 @@ func (p *parser) sessionStatement() Statement {
 		p.expect("AS")
 		s.Body = p.span("a statement")
 		return s
+	case p.peek("EXECUTE", "TASK") && len(p.rest) > 2 && !p.rest[2].Is("("):
+		p.take(2)
+		return &ExecuteTask{Name: p.name()}
 	case p.accept("EXECUTE"):
 		s := &Execute{Name: p.identifier()}
 		if p.more() {
@@ -97,6 +109,10 @@ func (p *parser) sessionStatement() Statement {
 		return &Call{Name: p.name(), Arguments: Arguments(p.group())}
 	case p.accept("OPTIMIZE"):
 		return p.optimize()
+	case p.accept("RESTORE"):
+		return p.restore()
+	case p.peek("VACUUM") && (p.rest.At(1).IsName() || p.rest.At(1).Is("default")):
+		return p.vacuum()
 	case p.peek("EXPLAIN"):
 		return p.explain()
 	}
@@ -125,16 +141,51 @@ func (p *parser) begin() *Begin {
 
 // optimize reads OPTIMIZE t [WHERE …] as the call that it stands for.
 func (p *parser) optimize() *Call {
-	text := func(value string) Tokens { return Tokens{{Kind: String, Text: Quote(value), Value: value, Space: " "}} }
 	p.accept("TABLE")
-	call := &Call{Name: Name{"rewrite_data_files"}, Arguments: []Option{{"table", text(p.name().SQL())}}}
+	call := &Call{Name: Name{"rewrite_data_files"}, Arguments: []Option{{"table", Literal(p.name().SQL())}}}
 	if p.accept("REWRITE", "DATA") { // as Athena has it
 		p.expect("USING", "BIN_PACK")
 	}
 	if p.accept("WHERE") {
-		call.Arguments = append(call.Arguments, Option{"where", text(p.span("a condition").String())})
+		call.Arguments = append(call.Arguments, Option{"where", Literal(p.span("a condition").String())})
 	}
 	return call
+}
+
+// restore reads Delta's RESTORE t TO VERSION AS OF … as the call that it stands for.
+func (p *parser) restore() *Call {
+	p.accept("TABLE")
+	call := &Call{Name: Name{"set_current_snapshot"}, Arguments: []Option{{"table", Literal(p.name().SQL())}}}
+	p.accept("TO")
+	switch travel := p.travel(); {
+	case travel == nil || travel.Unit == "OFFSET":
+		p.expected("TO VERSION AS OF or TO TIMESTAMP AS OF")
+	case travel.Unit == "VERSION":
+		call.Arguments = append(call.Arguments, Option{"ref", travel.Value})
+	default:
+		call.Name, call.Arguments = Name{"rollback_to_timestamp"}, append(call.Arguments, Option{"timestamp", travel.Value})
+	}
+	return call
+}
+
+// Vacuum is that of Athena and of Delta, if its table is a lake's.
+type Vacuum struct {
+	Target
+	Retain *time.Duration
+	DryRun bool
+}
+
+func (p *parser) vacuum() *Vacuum {
+	p.take(1)
+	s := &Vacuum{Target: Target{p.name()}}
+	if p.accept("RETAIN", "0") {
+		s.Retain = new(time.Duration)
+		p.acceptAny("DAYS", "HOURS", "MINUTES")
+	} else if p.accept("RETAIN") {
+		s.Retain = new(time.Duration(min(p.durationMS(), math.MaxInt64/int64(time.Millisecond))) * time.Millisecond)
+	}
+	s.DryRun = p.accept("DRY", "RUN")
+	return s
 }
 
 func (p *parser) set() Statement {

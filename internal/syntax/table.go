@@ -22,9 +22,14 @@ type CreateTable struct {
 	// Clauses holds Snowflake's NAME = value clauses, by their names in upper case.
 	Clauses map[string]string
 	Like    Name
+	Clone   Name
+	CloneAt *Travel
 	Query   Tokens
 	NoData  bool
 }
+
+// EvolutionProperty is Iceberg's name for Snowflake's ENABLE_SCHEMA_EVOLUTION.
+const EvolutionProperty = "write.spark.accept-any-schema"
 
 // Column defines a column. In CREATE TABLE … AS it may have no type.
 type Column struct {
@@ -52,6 +57,10 @@ func (p *parser) createTable(replace, iceberg bool) *CreateTable {
 	s.Table = p.name()
 	if s.Replace && s.IfNotExists {
 		p.fail(failure.Syntax.Errorf("OR REPLACE and IF NOT EXISTS cannot both be given"))
+	}
+	if p.accept("SHALLOW", "CLONE") || p.accept("CLONE") {
+		s.Clone, s.CloneAt = p.name(), p.travel()
+		return s
 	}
 	for p.more() && !p.accept("AS") {
 		p.tableClause(s)

@@ -57,6 +57,11 @@ type Tokens []Token
 // SQL makes a run of generated text.
 func SQL(text string) Tokens { return Tokens{{Kind: Generated, Text: text, Space: " "}} }
 
+// Literal makes a string that holds the text.
+func Literal(text string) Tokens {
+	return Tokens{{Kind: String, Text: Quote(text), Value: text, Space: " "}}
+}
+
 // Words makes tokens of text of our own, for where its keywords and names must be seen.
 func Words(text string) Tokens {
 	tokens, _ := Tokenize(" " + text)
@@ -101,6 +106,9 @@ func (ts Tokens) Verb() string {
 	what := 1
 	for ts.At(what).Is("OR", "REPLACE", "LOCAL", "GLOBAL", "TEMP", "TEMPORARY", "PERSISTENT", "ICEBERG", "RECURSIVE", "SECURE", "UNIQUE") {
 		what++
+	}
+	if ts.At(what).Is("MATERIALIZED", "DYNAMIC") {
+		return verb + " MATERIALIZED VIEW"
 	}
 	return strings.TrimSpace(verb + " " + strings.ToUpper(ts.At(what).Text))
 }

@@ -58,6 +58,8 @@ type Records struct {
 	bare    bool // a record has stood outside an array
 	text    []byte
 	keys    map[string]string
+
+	sawRecord, oneLine, lineBound bool // for NextInLine
 }
 
 // NewRecords starts reading.
@@ -82,6 +84,17 @@ func (r *Records) Next() (Value, error) {
 		}
 		_, _ = r.in.Discard(1) // It has been peeked at.
 	}
+}
+
+// NextInLine is Next for a caller that goes on after a fault. Where the first record had a line to itself, none may go on in another:
+// one that was cut short would take the next with it.
+func (r *Records) NextInLine() (Value, error) {
+	r.lineBound = r.oneLine && !r.inArray
+	v, err := r.Next()
+	if r.lineBound = false; err == nil && !r.sawRecord {
+		r.sawRecord, r.oneLine = true, v.Line == r.line
+	}
+	return v, err
 }
 
 // holdsRecords tells the array that comes next from one that is a record itself, on a line among others.
@@ -128,6 +141,14 @@ func (r *Records) peek() (byte, error) {
 
 // within is peek, inside a record.
 func (r *Records) within() (byte, error) {
+	for r.lineBound {
+		if ahead, _ := r.in.Peek(1); string(ahead) == "\n" {
+			return 0, r.fault("its line ends inside a record")
+		} else if len(ahead) == 0 || ahead[0] > ' ' || ahead[0] == 0 {
+			break
+		}
+		_, _ = r.in.Discard(1) // It has been peeked at.
+	}
 	b, err := r.peek()
 	if errors.Is(err, io.EOF) {
 		err = r.fault("it ends inside a record")

@@ -173,6 +173,9 @@ type Guess struct {
 
 type guessKinds struct{ text, booleans, uuids, numbers, moments bool }
 
+// Text is the guess for values that are known to be that.
+var Text = Guess{kinds: guessKinds{text: true}}
+
 // Guess reads the values in the one way that they allow.
 func (p *Profile) Guess(decimalComma bool) (g Guess, s Spelling, err error) {
 	if s.Number, err = p.NumberSpelling(decimalComma); err != nil && !p.coded {

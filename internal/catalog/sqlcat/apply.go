@@ -18,9 +18,9 @@ const (
 func (w *Writer) apply(by Actor, namespaces []catalog.NamespaceChange, swaps []*swap, views []*viewSwap) {
 	if len(namespaces)+len(views) > 0 || slices.ContainsFunc(swaps, (*swap).changesNames) {
 		w.Lock()
+		w.keepDropped(namespaces, swaps, views)
 		w.moveGrants(namespaces, swaps, views)
 		w.moveOrigins(swaps)
-		w.keepMakers(by, views)
 	}
 	// In one order, so that two commits cannot each wait for a row of the other's.
 	ordered := slices.SortedStableFunc(slices.Values(swaps), func(a, b *swap) int { return strings.Compare(a.Table.String(), b.Table.String()) })
@@ -59,7 +59,11 @@ func (w *Writer) apply(by Actor, namespaces []catalog.NamespaceChange, swaps []*
 		w.insertView(s)
 		w.auditView(by, s)
 	}
+	w.keepMakers(by, swaps, views)
+	w.keepPins(swaps, views)
 	for _, s := range swaps {
+		w.keepLedger(s)
+		w.inheritRules(s)
 		w.auditTable(by, s)
 	}
 }

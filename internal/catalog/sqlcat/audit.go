@@ -123,6 +123,8 @@ func (w *Writer) auditView(by Actor, s *viewSwap) {
 		action = "drop_view"
 	} else if s.Before == nil {
 		action = "create_view"
+	} else if s.movesCursor() {
+		action = "advance_stream"
 	}
 	w.Audit(by.Did(action, s.View.String()))
 }

@@ -98,6 +98,11 @@ func (c *Catalog) CommitOn(ctx context.Context, commit catalog.Commit, terms Ter
 			c.tidy(context.WithoutCancel(ctx), s)
 		}
 	}
+	for _, s := range views {
+		if s.movesCursor() && path.Dir(s.oldFile) == path.Dir(s.newFile) {
+			_ = c.config.Store.Delete(context.WithoutCancel(ctx), s.oldFile) // One that stays is small.
+		}
+	}
 	return files, nil
 }
 

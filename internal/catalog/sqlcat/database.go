@@ -42,7 +42,7 @@ func (db *database) has() layout { return layout(db.layout.Load()) }
 
 // expand spells {views}, and {tables}, which leaves out the views among the tables.
 func (db *database) expand(text string) string {
-	tables := "iceberg_tables"
+	tables := "iceberg_tables AS t"
 	if db.typed.Load() {
 		tables = "(SELECT * FROM iceberg_tables WHERE iceberg_type IS NULL OR iceberg_type = 'TABLE') AS t"
 	}
@@ -94,6 +94,11 @@ func (c *Catalog) QuerySessions(ctx context.Context, text string, args ...any) (
 	return c.query(ctx, sessionTables, text, args...)
 }
 
+// QueryPipelines is the same for the tables of pipelines.
+func (c *Catalog) QueryPipelines(ctx context.Context, text string, args ...any) ([][]string, error) {
+	return c.query(ctx, pipelineTables, text, args...)
+}
+
 // QueryPeople is the same for the tables of single sign-on.
 func (c *Catalog) QueryPeople(ctx context.Context, text string, args ...any) ([][]string, error) {
 	return c.query(ctx, peopleTables, text, args...)
@@ -106,6 +111,26 @@ func (c *Catalog) query(ctx context.Context, needs layout, text string, args ...
 	}
 	table, err := readText(db.QueryContext(ctx, db.expand(text), c.arguments(args)...))
 	return table, c.explain(err)
+}
+
+// each is query for a result that may be too long to hold. The row is reused.
+func (c *Catalog) each(ctx context.Context, text string, args []any, row []any, visit func()) error {
+	db, err := c.connect(ctx, pipelineTables, false)
+	if db == nil {
+		return err
+	}
+	rows, err := db.QueryContext(ctx, db.expand(text), c.arguments(args)...)
+	if err != nil {
+		return c.explain(err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(row...); err != nil {
+			return c.explain(err)
+		}
+		visit()
+	}
+	return c.explain(rows.Err())
 }
 
 func (c *Catalog) arguments(args []any) []any {

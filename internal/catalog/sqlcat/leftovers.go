@@ -85,6 +85,7 @@ func (w *Writer) takeBackLeftovers(s *swap) {
 func (w *Writer) forgetLeftover(key string) {
 	w.Exec(`DELETE FROM eider_leftovers`+onLeftover, key)
 	w.Exec(`DELETE FROM eider_leftover_readers`+onLeftover, key)
+	w.forgetDropped(`leftover = ?2`, key)
 }
 
 const leftoversQuery = `SELECT metadata_location, table_uuid, namespace, folders FROM eider_leftovers WHERE catalog_name = ?1`
@@ -123,6 +124,9 @@ func (c *Catalog) ForgetGoneLeftovers(ctx context.Context) error {
 	}
 	return c.Write(ctx, func(w *Writer) {
 		for _, key := range gone {
+			for _, row := range w.Query(`SELECT table_uuid FROM eider_dropped WHERE catalog_name = ?1 AND leftover = ?2`, key) {
+				w.forgetLoads(row[0])
+			}
 			w.forgetLeftover(key)
 		}
 	})

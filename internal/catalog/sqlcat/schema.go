@@ -19,6 +19,7 @@ const (
 	ownerTables
 	sessionTables
 	peopleTables
+	pipelineTables
 )
 
 // schema is the same in both databases, but for {serial}, the type of a key that counts up.
@@ -99,9 +100,36 @@ CREATE TABLE IF NOT EXISTS eider_policies (
 CREATE TABLE IF NOT EXISTS eider_rules ( -- a policy on a table; the fields are a JSON list of ids, and the label names them as they were then
 	catalog_name VARCHAR(255) NOT NULL, table_uuid VARCHAR(255) NOT NULL, policy VARCHAR(255) NOT NULL, fields VARCHAR(255) NOT NULL, label TEXT NOT NULL,
 	PRIMARY KEY (catalog_name, table_uuid, policy, fields));
-CREATE TABLE IF NOT EXISTS eider_secure_views ( -- one that was made on the lake itself has no maker
+CREATE TABLE IF NOT EXISTS eider_secure_views ( -- and tasks and materialized views; one that was made on the lake itself has no maker
 	catalog_name VARCHAR(255) NOT NULL, namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL, maker VARCHAR(255) NOT NULL, fingerprint VARCHAR(255) NOT NULL,
 	PRIMARY KEY (catalog_name, namespace, table_name));
+CREATE TABLE IF NOT EXISTS eider_pins ( -- the snapshots that the cursors of a table or a stream are at
+	catalog_name VARCHAR(255) NOT NULL, namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL, source_uuid TEXT NOT NULL, snapshot_id BIGINT NOT NULL,
+	PRIMARY KEY (catalog_name, namespace, table_name, source_uuid, snapshot_id));
+CREATE TABLE IF NOT EXISTS eider_loads (
+	catalog_name VARCHAR(255) NOT NULL, table_uuid VARCHAR(255) NOT NULL, ledger VARCHAR(255) NOT NULL, file TEXT NOT NULL, batch VARCHAR(255) NOT NULL,
+	version TEXT NOT NULL, size BIGINT NOT NULL, snapshot_id BIGINT NOT NULL, time_us BIGINT NOT NULL,
+	status VARCHAR(255) NOT NULL, row_count BIGINT NOT NULL, error_count BIGINT NOT NULL, first_error TEXT NOT NULL,
+	PRIMARY KEY (catalog_name, table_uuid, ledger, file, batch));
+CREATE TABLE IF NOT EXISTS eider_rejections (
+	catalog_name VARCHAR(255) NOT NULL, table_uuid VARCHAR(255) NOT NULL, ledger VARCHAR(255) NOT NULL, file TEXT NOT NULL, batch VARCHAR(255) NOT NULL,
+	number INTEGER NOT NULL, line BIGINT NOT NULL, cause TEXT NOT NULL, content TEXT NOT NULL,
+	PRIMARY KEY (catalog_name, table_uuid, ledger, file, batch, number));
+CREATE TABLE IF NOT EXISTS eider_dropped ( -- the content is a metadata file, or a schema's properties; the root is where the lake lay
+	catalog_name VARCHAR(255) NOT NULL, namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL, commit_id VARCHAR(255) NOT NULL,
+	is_view INTEGER NOT NULL, table_uuid TEXT NOT NULL, dropped_us BIGINT NOT NULL, ends_us BIGINT NOT NULL,
+	content TEXT NOT NULL, root TEXT NOT NULL, leftover TEXT NOT NULL, registered INTEGER,
+	PRIMARY KEY (catalog_name, namespace, table_name, commit_id));
+CREATE TABLE IF NOT EXISTS eider_dropped_grants ( -- a row with a fingerprint holds the maker
+	catalog_name VARCHAR(255) NOT NULL, namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL, commit_id VARCHAR(255) NOT NULL,
+	grantee VARCHAR(255) NOT NULL, privilege VARCHAR(255) NOT NULL, fingerprint VARCHAR(255) NOT NULL,
+	PRIMARY KEY (catalog_name, namespace, table_name, commit_id, grantee, privilege));
+CREATE TABLE IF NOT EXISTS eider_runs ( -- of tasks, and of the refreshes that a server makes; the job is the object's UUID
+	catalog_name VARCHAR(255) NOT NULL, job VARCHAR(255) NOT NULL, due_us BIGINT NOT NULL, namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL,
+	is_view INTEGER NOT NULL, state VARCHAR(255) NOT NULL, started_us BIGINT NOT NULL, ended_us BIGINT NOT NULL, outcome TEXT NOT NULL,
+	holder VARCHAR(255) NOT NULL, claimed_us BIGINT NOT NULL,
+	PRIMARY KEY (catalog_name, job, due_us));
+CREATE INDEX IF NOT EXISTS eider_runs_by_state ON eider_runs (catalog_name, state, job);
 CREATE TABLE IF NOT EXISTS eider_queries (
 	id {serial} PRIMARY KEY, catalog_name VARCHAR(255) NOT NULL, start_us BIGINT NOT NULL, principal TEXT NOT NULL, client TEXT NOT NULL,
 	statement TEXT NOT NULL, time_us BIGINT NOT NULL, row_count BIGINT NOT NULL, byte_count BIGINT NOT NULL, outcome TEXT NOT NULL, error TEXT NOT NULL);

@@ -33,7 +33,8 @@ func (s sqlite) open(create bool) (*sql.DB, error) {
 		return nil, err
 	}
 	// EXTRA makes a commit durable with a rollback journal, which keeps the catalog in one file that is safe to copy.
-	name := url.URL{Scheme: "file", Path: s.path, RawQuery: "_busy_timeout=60000&_sync=EXTRA&_txlock=immediate"}
+	// A rejected row that is erased must not linger in a free page.
+	name := url.URL{Scheme: "file", Path: s.path, RawQuery: "_busy_timeout=60000&_sync=EXTRA&_txlock=immediate&_secure_delete=true"}
 	return sql.Open("sqlite3", name.String())
 }
 
@@ -42,7 +43,7 @@ func (sqlite) spell(text string) string { return strings.ReplaceAll(text, "{seri
 func (sqlite) layoutQuery() string {
 	return `SELECT
 		(SELECT count(*) FROM sqlite_master WHERE name IN ('iceberg_tables', 'iceberg_namespace_properties')),
-		(SELECT count(*) FROM sqlite_master WHERE name IN ('eider_places', 'eider_audit', 'eider_identity', 'eider_queries', 'eider_people')),
+		(SELECT count(*) FROM sqlite_master WHERE name IN ('eider_places', 'eider_audit', 'eider_identity', 'eider_queries', 'eider_people', 'eider_runs')),
 		(SELECT count(*) FROM pragma_table_info('iceberg_tables') WHERE name = 'iceberg_type')`
 }
 

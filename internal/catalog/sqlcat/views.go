@@ -49,10 +49,11 @@ func (c *Catalog) LoadView(ctx context.Context, id catalog.Ident) (*iceberg.View
 	return view, err
 }
 
+const viewPointer = `SELECT metadata_location FROM {views} WHERE catalog_name = ?1 AND view_namespace = ?2 AND view_name = ?3`
+
 // LoadViewFile also returns the metadata file as the database spells it.
 func (c *Catalog) LoadViewFile(ctx context.Context, id catalog.Ident) (view *iceberg.View, recorded string, err error) {
-	rows, err := c.queryViews(ctx, `SELECT metadata_location FROM {views}
-		WHERE catalog_name = ?1 AND view_namespace = ?2 AND view_name = ?3`, id.Namespace, id.Name)
+	rows, err := c.queryViews(ctx, viewPointer, id.Namespace, id.Name)
 	if err != nil {
 		return nil, "", err
 	}
@@ -63,12 +64,17 @@ func (c *Catalog) LoadViewFile(ctx context.Context, id catalog.Ident) (view *ice
 	if err != nil {
 		return nil, "", err
 	}
-	view, err = c.loadViewFile(ctx, id, places.present(rows[0][0]))
+	if view, err = c.loadViewFile(ctx, id, places.present(rows[0][0])); failure.Is(err, failure.Conflict) {
+		return c.LoadViewFile(ctx, id)
+	}
 	return view, rows[0][0], err
 }
 
 func (c *Catalog) loadViewFile(ctx context.Context, id catalog.Ident, file string) (view *iceberg.View, err error) {
 	if view, err = catalog.ReadView(ctx, c.config.Store, file); failure.Is(err, failure.NotFound) {
+		if rows, _ := c.queryViews(ctx, viewPointer, id.Namespace, id.Name); len(rows) > 0 && path.Base(rows[0][0]) != path.Base(file) {
+			return nil, catalog.Outdated(id)
+		}
 		err = failure.Corrupt.Errorf("%w", err)
 	}
 	if err != nil {
@@ -84,6 +90,11 @@ func (c *Catalog) loadViewFile(ctx context.Context, id catalog.Ident, file strin
 type viewSwap struct {
 	catalog.ViewChange
 	oldFile, newFile string
+}
+
+// movesCursor reports whether a stream moves on. That happens too often to keep the file of each step.
+func (s *viewSwap) movesCursor() bool {
+	return s.Before != nil && s.After != nil && s.Before.UUID == s.After.UUID && s.Before.Properties[catalog.StreamCursor] != s.After.Properties[catalog.StreamCursor]
 }
 
 func (c *Catalog) prepareView(ctx context.Context, change catalog.ViewChange) (*viewSwap, error) {

@@ -1,6 +1,9 @@
 package editor
 
 import (
+	"cmp"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -43,6 +46,11 @@ func (s *screen) menu(entry []rune, cursor int) readline.Completions {
 
 // choices returns the word before the cursor, and what could replace it: names first.
 func (c Config) choices(entry []rune, cursor int) (word string, choices []string) {
+	if c.Path != nil {
+		if path, is := c.Path(string(entry[:cursor])); is {
+			return filesLike(path)
+		}
+	}
 	start := cursor
 	for start > 0 && isWordPart(entry[start-1]) {
 		start--
@@ -74,6 +82,19 @@ func (c Config) choices(entry []rune, cursor int) (word string, choices []string
 		}
 	}
 	return word, choices
+}
+
+// filesLike returns the last step of a path, and the names in its folder that start so. Those that would need quoting are left out.
+func filesLike(path string) (word string, names []string) {
+	folder, word := filepath.Split(path)
+	entries, _ := os.ReadDir(cmp.Or(folder, ".")) // There is then nothing to offer.
+	for _, entry := range entries {
+		name := entry.Name() + map[bool]string{true: "/"}[entry.IsDir()]
+		if strings.HasPrefix(name, word) && (word != "" || name[0] != '.') && !strings.ContainsFunc(name, func(r rune) bool { return r == '\'' || unicode.IsControl(r) }) {
+			names = append(names, name)
+		}
+	}
+	return word, names
 }
 
 func isWordPart(r rune) bool {

@@ -25,6 +25,8 @@ type Config struct {
 	// Finished reports whether Enter ends the entry, rather than adding a line.
 	Finished func(entry string) bool
 	Words    func(entry string) Words
+	// Path, if not nil, returns the start of a file's name that the text before the cursor ends in.
+	Path func(before string) (path string, is bool)
 	// Secret reports whether an entry must stay out of the history.
 	Secret func(entry string) bool
 }

@@ -51,7 +51,7 @@ func piecesOf(ts syntax.Tokens) syntax.Tokens {
 	case *syntax.RowChange:
 		return changeQuery(s)
 	case *syntax.Insert:
-		rest := &syntax.RowChange{Target: s.Target, With: s.With, Returning: s.Returning}
+		rest := &syntax.RowChange{Target: s.Target, With: s.With, Condition: s.Replace, Returning: s.Returning}
 		if s.OnConflict != nil {
 			rest.Clauses = []syntax.When{*s.OnConflict}
 		}

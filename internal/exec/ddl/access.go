@@ -7,6 +7,7 @@ import (
 	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -87,6 +88,11 @@ func grantedOn(st *query.Statement, s *syntax.Access) (*lake.Lake, access.Object
 	}
 	if name, isMacro := strings.CutSuffix(s.Object.Last(), lake.MacroSuffix); isMacro {
 		if o, _ := st.FindMacro(append(s.Object.Qualifier(), name), st.Place); o != nil {
+			return o.Lake, o.Ident, nil
+		}
+	}
+	if name, isTask := strings.CutSuffix(s.Object.Last(), flow.TaskSuffix); isTask {
+		if o, _ := st.FindSuffixed(append(s.Object.Qualifier(), name), st.Place, flow.TaskSuffix); o != nil {
 			return o.Lake, o.Ident, nil
 		}
 	}

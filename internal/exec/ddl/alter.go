@@ -3,8 +3,11 @@ package ddl
 import (
 	"cmp"
 
+	"github.com/google/uuid"
+
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format"
@@ -22,8 +25,15 @@ func Alter(st *query.Statement, o *lake.Object, s *syntax.AlterTable) error {
 		err = failure.Invalid.Errorf("ALTER TABLE applies to table %s, not to one of its branches", o)
 	}
 	for i := 0; i < len(s.Actions) && err == nil; i++ {
+		if err = mayAlter(st, o, s.Actions[i]); err != nil {
+			break
+		}
 		if renaming, ok := s.Actions[i].(syntax.RenameTable); ok {
 			err = rename(st, o, renaming.To)
+			continue
+		}
+		if swapping, ok := s.Actions[i].(syntax.SwapWith); ok {
+			err = swap(st, o, swapping.Other)
 			continue
 		}
 		if comment, ok := s.Actions[i].(syntax.SetComment); ok && o.View && comment.Column == nil {
@@ -43,6 +53,64 @@ func Alter(st *query.Statement, o *lake.Object, s *syntax.AlterTable) error {
 		return err
 	}
 	return moveMisplaced(st, o, s.Actions)
+}
+
+// mayAlter keeps a session that is on a branch to branches and tags, and a materialized view to the columns of its query.
+func mayAlter(st *query.Statement, o *lake.Object, action any) error {
+	switch action.(type) {
+	case syntax.CreateRef, syntax.DropRef:
+		return nil
+	case syntax.AddColumn, syntax.DropColumn, syntax.RenameColumn, syntax.MoveColumn, syntax.SetType, syntax.SetNotNull, syntax.SetDefault, syntax.SetPrimaryKey:
+		if report.KindOf(st, o) == syntax.Materialized {
+			return failure.Invalid.Errorf("%s is a materialized view, whose columns come from its query; use CREATE OR REPLACE MATERIALIZED VIEW", o)
+		}
+	}
+	return st.OnMainOnly("ALTER")
+}
+
+// swap exchanges the names of two tables. Each keeps its history, and what is granted on it.
+func swap(st *query.Statement, o *lake.Object, name syntax.Name) error {
+	other, err := st.Need(name)
+	if err != nil {
+		return err
+	}
+	switch _, err := o.Lake.Books("SWAP WITH"); {
+	case err != nil:
+		return err
+	case o.View || other.View || other.Ref != "" || other.Part != "" || other.Lake != o.Lake || other.Ident == o.Ident:
+		return failure.Invalid.Errorf("SWAP WITH takes two tables of one catalog, which %s and %s are not", o, name.Quoted())
+	}
+	tx, aside := st.Tx.In(o.Lake), catalog.Ident{Namespace: o.Namespace, Name: uuid.NewString()}
+	for _, move := range [][2]catalog.Ident{{o.Ident, aside}, {other.Ident, o.Ident}, {aside, other.Ident}} {
+		if err := tx.Rename(st.Ctx, move[0], move[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AddColumns adds optional columns at a table's end.
+func AddColumns(st *query.Statement, o *lake.Object, fields []iceberg.Field) error {
+	t, err := st.Described(o)
+	if err != nil {
+		return err
+	}
+	edit := t.EditSchema()
+	err = fitToVersion(fields, t.Metadata.FormatVersion, true)
+	for i := 0; i < len(fields) && err == nil; i++ {
+		err = edit.Add(syntax.Name{fields[i].Name}, fields[i])
+	}
+	updates, errUpdates := edit.Updates()
+	if err = cmp.Or(err, errUpdates, lake.RefuseBound(t)); err != nil {
+		return err
+	}
+	return st.Tx.In(o.Lake).Alter(st.Ctx, o.Ident, updates...)
+}
+
+// ColumnsFor returns those that a table would have for a query's rows.
+func ColumnsFor(st *query.Statement, t *table.Table, sql string) ([]iceberg.Field, error) {
+	fields, err := withQueryColumns(st, nil, nil, sql, format.Traits{})
+	return fields, cmp.Or(err, fitToVersion(fields, t.Metadata.FormatVersion, true))
 }
 
 func rename(st *query.Statement, o *lake.Object, to syntax.Name) error {
@@ -101,7 +169,9 @@ func alteration(st *query.Statement, o *lake.Object, t *table.Table, action any)
 	case syntax.ResetProperties:
 		var keys []string
 		for _, option := range a.Properties {
-			keys = append(keys, option.Name)
+			if keys = append(keys, option.Name); catalog.IsManaged(option.Name) {
+				return nil, failure.Invalid.Errorf("the property %s is eider's own, and cannot be reset", option.Name)
+			}
 		}
 		return []iceberg.Update{iceberg.RemoveProperties{Keys: keys}}, nil
 	case syntax.CreateRef:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/exec/load"
+	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format"
@@ -19,7 +20,7 @@ import (
 
 // Create runs CREATE TABLE and CREATE VIEW.
 func Create(st *query.Statement, parsed syntax.Statement, name syntax.Name, parseErr error) (*query.Result, error) {
-	p, exists, err := st.Locate(name.Qualifier(), st.Place)
+	p, _, err := st.Locate(name.Qualifier(), st.Place)
 	switch {
 	case err != nil:
 		return nil, err
@@ -27,62 +28,92 @@ func Create(st *query.Statement, parsed syntax.Statement, name syntax.Name, pars
 		return createInDuckDB(st, parsed, name)
 	case parseErr != nil:
 		return nil, parseErr
-	case !exists:
-		return nil, st.NoSuchSchema(p)
 	}
-	if err := lake.CheckName("table", name.Last()); err != nil {
-		return nil, err
-	}
-	if _, err := write.ChangeIn(st, p.Lake); err != nil {
-		return nil, err
-	}
-	existing, err := st.LookupExactly(name, st.Place)
+	o, exists, err := NewObject(st, name)
 	if err != nil {
 		return nil, err
 	}
-	o := cmp.Or(existing, p.Lake.Object(p.Namespace, name.Last()))
 	if view, isView := parsed.(*syntax.CreateView); isView {
-		return query.NoResult, createView(st, o, existing != nil, view)
+		return query.NoResult, createView(st, o, exists, view)
 	}
-	return createTable(st, o, existing != nil, parsed.(*syntax.CreateTable))
+	return createTable(st, o, exists, parsed.(*syntax.CreateTable))
+}
+
+// NewObject readies a lake for a table or view of a name, and reports whether it has one already.
+func NewObject(st *query.Statement, name syntax.Name) (o *lake.Object, exists bool, err error) {
+	p, exists, err := st.Locate(name.Qualifier(), st.Place)
+	switch err = cmp.Or(err, lake.CheckName("table", name.Last())); {
+	case err != nil:
+		return nil, false, err
+	case p.Lake == nil:
+		return nil, false, failure.Invalid.Errorf("%s would not be in an Iceberg catalog; USE lake, or name one of its schemas", name.Quoted())
+	case !exists:
+		return nil, false, st.NoSuchSchema(p)
+	}
+	if _, err := write.ChangeIn(st, p.Lake); err != nil {
+		return nil, false, err
+	}
+	existing, err := st.LookupExactly(name, st.Place)
+	return cmp.Or(existing, p.Lake.Object(p.Namespace, name.Last())), existing != nil, err
+}
+
+// Makes reports whether a CREATE of a kind has anything to do, and refuses a name that it may not take.
+func Makes(st *query.Statement, o *lake.Object, kind string, exists, replace, ifNotExists bool) (bool, error) {
+	switch {
+	case (exists || st.Taken) && ifNotExists:
+		return false, nil
+	case !exists:
+		return true, nil
+	}
+	if old := report.KindOf(st, o); !replace || old != kind {
+		return false, failure.Exists.Errorf("%s %s already exists", old, o)
+	}
+	return true, st.OnMainOnly("CREATE OR REPLACE")
 }
 
 func createTable(st *query.Statement, o *lake.Object, exists bool, s *syntax.CreateTable) (*query.Result, error) {
-	switch {
-	case (exists || st.Taken) && s.IfNotExists && s.Query != nil:
+	switch makes, err := Makes(st, o, "table", exists, s.Replace, s.IfNotExists); {
+	case err != nil:
+		return nil, err
+	case !makes && s.Query != nil:
 		return query.CountResult(0), nil
-	case (exists || st.Taken) && s.IfNotExists:
+	case !makes:
 		return query.NoResult, nil
-	case exists && (!s.Replace || o.View):
-		return nil, failure.Exists.Errorf("%s %s already exists", table.Noun(o.Object), o)
+	case s.Clone != nil && st.Explain == nil:
+		return query.NoResult, cloneTable(st, o, exists, s)
 	}
-	d, err := definition(st, o, s)
-	if err != nil {
-		return nil, err
-	}
-	tx := st.Tx.In(o.Lake)
-	version, old, err := tx.Complete(st.Ctx, o.Ident, &d, exists, st.DefaultFormatVersion())
-	if err != nil {
-		return nil, err
-	}
-	sql, err := defineColumns(st, &d, s, o.Lake.Traits)
-	if err = cmp.Or(err, fitToVersion(d.Columns, version, true)); err != nil {
-		return nil, err
-	}
+	sql, old, err := Define(st, o, exists, s)
 	switch {
+	case err != nil:
+		return nil, err
 	case st.Explain != nil && sql == "":
 		return nil, query.ErrNoPlan
 	case st.Explain != nil:
 		return st.ExplainedWrite(sql)
+	}
+	return fill(st, o, sql, s.NoData, old)
+}
+
+// Define stages a table's definition, unless the statement is only explained. It returns the query for its rows, if it has one, and the table that it replaces.
+func Define(st *query.Statement, o *lake.Object, exists bool, s *syntax.CreateTable) (sql string, old *table.Table, err error) {
+	d, err := definition(st, o, s)
+	if err != nil {
+		return "", nil, err
+	}
+	tx := st.Tx.In(o.Lake)
+	version, old, err := tx.Complete(st.Ctx, o.Ident, &d, exists, st.DefaultFormatVersion())
+	if err != nil {
+		return "", nil, err
+	}
+	sql, err = defineColumns(st, &d, s, o.Lake.Traits)
+	switch err = cmp.Or(err, fitToVersion(d.Columns, version, true)); {
+	case err != nil || st.Explain != nil:
 	case exists:
 		err = tx.Redefine(st.Ctx, o.Ident, d)
 	default:
 		err = tx.Create(st.Ctx, st.Lakes.Store, o.Ident, d)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return fill(st, o, sql, s.NoData, old)
+	return sql, old, err
 }
 
 // fill gives a table that has just been defined its first rows, in place of those of the old one, which may be nil.

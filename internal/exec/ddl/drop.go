@@ -5,9 +5,9 @@ import (
 	"context"
 	"strings"
 
+	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -47,7 +47,10 @@ func purgeAfterCommit(st *query.Statement, o *lake.Object) error {
 		_, err := k.Purge(ctx, purge)
 		return err
 	})
-	return nil
+	if k.Records == nil {
+		return nil
+	}
+	return tx.LeavePurge(st.Ctx, o.Ident)
 }
 
 // Drop runs DROP TABLE and DROP VIEW.
@@ -56,7 +59,10 @@ func Drop(st *query.Statement, o *lake.Object, s *syntax.DropTable) error {
 	case o.Ref != "":
 		return failure.Invalid.Errorf("a branch or tag is dropped with ALTER TABLE %s DROP BRANCH or DROP TAG", o.Name)
 	case o.View != s.View:
-		return failure.Invalid.Errorf("%s is a %s; use DROP %s", o, table.Noun(o.Object), strings.ToUpper(table.Noun(o.Object)))
+		return WrongDrop(st, o)
+	}
+	if err := st.OnMainOnly("DROP"); err != nil {
+		return err
 	}
 	if s.Purge && !o.View {
 		if err := purgeAfterCommit(st, o); err != nil {
@@ -70,4 +76,10 @@ func Drop(st *query.Statement, o *lake.Object, s *syntax.DropTable) error {
 		return tx.DropView(st.Ctx, o.Ident)
 	}
 	return tx.Drop(st.Ctx, o.Ident)
+}
+
+// WrongDrop refuses a DROP that names another kind than the object's.
+func WrongDrop(st *query.Statement, o *lake.Object) error {
+	kind := report.KindOf(st, o)
+	return failure.Invalid.Errorf("%s is a %s; use DROP %s", o, kind, strings.ToUpper(kind))
 }

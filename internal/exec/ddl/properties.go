@@ -61,6 +61,10 @@ func clauseProperties(clauses map[string]string, l *lake.Lake) (iceberg.Properti
 				return nil, failure.Invalid.Errorf("%s must be a whole number, not '%s'", name, value)
 			}
 			p["history.expire.max-snapshot-age-ms"] = strconv.FormatUint(days*24*60*60*1000, 10)
+		case name == "ENABLE_SCHEMA_EVOLUTION":
+			if p[syntax.EvolutionProperty] = strconv.FormatBool(syntax.IsTrue(value)); !syntax.IsBoolean(value) {
+				return nil, failure.Invalid.Errorf("%s must be TRUE or FALSE, not '%s'", name, value)
+			}
 		case name == "ICEBERG_VERSION":
 			p["format-version"] = value
 		case name == "COMMENT" || name == "LOCATION":

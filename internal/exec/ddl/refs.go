@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/eider-lake/eider/internal/failure"
@@ -51,7 +52,7 @@ func createRef(st *query.Statement, tx *table.Transaction, t *table.Table, a syn
 	}
 	ref := iceberg.Ref{SnapshotID: version.Snapshot.ID, Type: refType(a.Tag), MaxRefAgeMS: unlessZero(a.RetainMS), MaxSnapshotAgeMS: unlessZero(a.SnapshotAgeMS)}
 	ref.MinSnapshotsToKeep = unlessZero(int(a.MinSnapshots))
-	return append(updates, iceberg.SetRef{Name: name, Ref: ref}), nil
+	return slices.Concat(updates, t.ForgetFork(name), []iceberg.Update{iceberg.SetRef{Name: name, Ref: ref}}), nil
 }
 
 func unlessZero[T int | int64](n T) *T {
@@ -71,5 +72,5 @@ func dropRef(t *table.Table, a syntax.DropRef) ([]iceberg.Update, error) {
 	case ref.Type != refType(a.Tag):
 		return nil, failure.NotFound.Errorf("table %s has no %s %s", t.Name, refType(a.Tag), strconv.Quote(name))
 	}
-	return []iceberg.Update{iceberg.RemoveRef{Name: name}}, nil
+	return append(t.ForgetFork(name), iceberg.RemoveRef{Name: name}), nil
 }

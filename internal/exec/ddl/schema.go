@@ -6,6 +6,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
@@ -47,7 +48,9 @@ func createSchema(st *query.Statement, p lake.Place, exists bool, s *syntax.Crea
 	if err != nil {
 		return err
 	}
-	if !exists {
+	if s.Clone != nil {
+		return cloneSchema(st, p, exists, s)
+	} else if !exists {
 		return cmp.Or(lake.CheckName("schema", p.Namespace), tx.CreateNamespace(st.Ctx, p.Namespace, properties))
 	}
 	if objects, err := tx.List(st.Ctx, p.Namespace); s.Replace && (len(objects) > 0 || err != nil) {
@@ -69,13 +72,16 @@ func dropSchema(st *query.Statement, p lake.Place, exists bool, s *syntax.DropSc
 	}
 	objects, errObjects := tx.List(st.Ctx, p.Namespace)
 	macros, err := st.MacrosIn(p)
-	for _, o := range macros {
+	tasks, errTasks := st.Suffixed(p, flow.TaskSuffix)
+	for _, o := range slices.Concat(macros, tasks) {
 		objects = append(slices.Clip(objects), o.Object)
 	}
-	if err = cmp.Or(errObjects, err); err == nil && len(objects) > 0 && !s.Cascade {
+	if err = cmp.Or(errObjects, err, errTasks, st.OnMainOnly("DROP")); err == nil && len(objects) > 0 && !s.Cascade {
 		held := table.Noun(objects[0]) + " " + syntax.QuoteName(objects[0].Name)
-		if len(macros) == len(objects) {
+		if len(macros) > 0 && objects[0] == macros[0].Object {
 			held = "macro " + lake.MacroName(macros[0])
+		} else if len(tasks) == len(objects) {
+			held = "task " + flow.Named(tasks[0].Ident).String()
 		}
 		err = failure.Invalid.Errorf("schema %s is not empty: it has the %s; add CASCADE to drop all that it holds", p, held)
 	}

@@ -11,22 +11,22 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
+	"github.com/eider-lake/eider/internal/query/portable"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
 func createView(st *query.Statement, o *lake.Object, exists bool, s *syntax.CreateView) error {
-	switch {
-	case (exists || st.Taken) && s.IfNotExists:
-		return nil
-	case exists && (!s.Replace || !o.View):
-		return failure.Exists.Errorf("%s %s already exists", table.Noun(o.Object), o)
-	case strings.HasSuffix(o.Name, lake.MacroSuffix):
-		return failure.Invalid.Errorf("the name of a view cannot end in %s", lake.MacroSuffix)
+	switch makes, err := Makes(st, o, "view", exists, s.Replace, s.IfNotExists); {
+	case !makes || err != nil:
+		return err
+	case strings.HasSuffix(o.Name, lake.MacroSuffix) || strings.HasSuffix(o.Name, flow.TaskSuffix):
+		return failure.Invalid.Errorf("the name of a view cannot end in %s or %s", lake.MacroSuffix, flow.TaskSuffix)
 	case slices.ContainsFunc(s.Query, func(t syntax.Token) bool { return t.Kind == syntax.Parameter }):
 		return failure.Invalid.Errorf("a view cannot have parameters")
 	case syntax.HoldsSecret(s.Query.String()):
@@ -84,6 +84,19 @@ func storeView(st *query.Statement, tx format.Transaction, o *lake.Object, exist
 	return tx.CreateView(st.Ctx, o.Ident, change(view))
 }
 
+// StoreDefinition stages a view that stands for something else, whose definition is in a dialect of its own.
+func StoreDefinition(st *query.Statement, o *lake.Object, exists bool, definition iceberg.ViewRepresentation, columns []iceberg.Field, properties iceberg.Properties) error {
+	version := iceberg.ViewVersion{
+		Summary: st.Lakes.Summary(), DefaultNamespace: strings.Split(o.Namespace, "."),
+		Representations: []iceberg.ViewRepresentation{portable.Refusal("it stands for a stream or a task"), definition},
+	}
+	return storeView(st, st.Tx.In(o.Lake), o, exists, func(view *iceberg.View) *iceberg.View {
+		view = view.Redefined(version, described(columns), time.Now())
+		view.Properties = properties
+		return view
+	})
+}
+
 func commentOnView(st *query.Statement, tx format.Transaction, o *lake.Object, comment string) error {
 	if _, err := st.UpkeepOf(o); err != nil {
 		return err
@@ -129,11 +142,16 @@ func viewColumns(st *query.Statement, o *lake.Object, base lake.Place, s *syntax
 	}
 	defer shape.Close()
 	fields, _ := shape.Fields(false, func(int) bool { return true })
+	return described(fields), nil
+}
+
+// described gives a view its schema. That only describes it to other engines, and text is the nearest type to those that they lack.
+func described(fields []iceberg.Field) []iceberg.Field {
+	fields = table.WithoutInitialDefaults(fields)
 	for i := range fields {
-		// The schema only describes the view to other engines, and text is the nearest type to those that they lack.
 		if fitToVersion(fields[i:i+1], 2, true) != nil || fields[i].Type.Kind == "" {
 			fields[i].Type = iceberg.Type{Kind: iceberg.String}
 		}
 	}
-	return iceberg.AssignIDs(fields, nil, new(0)), nil
+	return iceberg.AssignIDs(fields, nil, new(0))
 }

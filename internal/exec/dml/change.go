@@ -3,7 +3,6 @@ package dml
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format/table"
+	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/scan"
@@ -21,7 +21,7 @@ import (
 
 // Change runs UPDATE, DELETE and MERGE: it finds every change once, and then writes them in the table's mode.
 func Change(st *query.Statement, o *lake.Object, s *syntax.RowChange) (*query.Result, error) {
-	t, err := write.Writable(st, o)
+	t, err := write.Editable(st, o)
 	if err = cmp.Or(err, checkNotCTE(st, s)); err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func Change(st *query.Statement, o *lake.Object, s *syntax.RowChange) (*query.Re
 	if err != nil {
 		return nil, err
 	}
-	a := &application{lowering: l, changes: changes, change: table.Change{Verb: strings.ToLower(s.Verb)}}
+	a := &application{lowering: l, changes: changes, removal: removal{staged: table.Change{Verb: strings.ToLower(s.Verb)}}}
 	return a.run()
 }
 
@@ -77,12 +77,8 @@ func deleteAll(st *query.Statement, t *write.Target) (*query.Result, error) {
 // application turns the rows of changes into files.
 type application struct {
 	*lowering
+	removal
 	changes string // a FROM clause
-	change  table.Change
-
-	touched  scan.Plan      // the files that have changed rows
-	changed  scan.Positions // those rows
-	rewrites []*scan.File
 }
 
 func (a *application) run() (*query.Result, error) {
@@ -90,10 +86,7 @@ func (a *application) run() (*query.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := a.sortFiles(); err != nil {
-		return nil, err
-	}
-	if a.change.Rows, err = a.write(newRows); err != nil {
+	if a.staged.Rows, err = a.write(newRows); err != nil {
 		return nil, err
 	}
 	result := query.CountResult(count)
@@ -102,13 +95,12 @@ func (a *application) run() (*query.Result, error) {
 			return nil, err
 		}
 	}
-	return result, write.StageChange(a.Statement, a.target, a.change, a.touchesKey())
+	return result, write.StageChange(a.Statement, a.target, a.staged, a.touchesKey())
 }
 
 // findChanged reads which rows change, and counts the statement's changes.
 func (a *application) findChanged() (count int64, newRows bool, err error) {
-	byFile, err := a.Conn.Positions(a.Ctx, a.changes+" WHERE file IS NOT NULL")
-	if err != nil {
+	if count, err = a.remove(a.Statement, a.target, a.source.Scan.Plan, a.changes+" WHERE file IS NOT NULL"); err != nil {
 		return 0, false, err
 	}
 	counts, err := a.Conn.Table(a.Ctx, "SELECT count(*), count(file), count(*) FILTER (action <> 'DELETE') "+a.changes, nil)
@@ -116,38 +108,13 @@ func (a *application) findChanged() (count int64, newRows bool, err error) {
 		return 0, false, err
 	}
 	all, matched := counts[0][0].(int64), counts[0][1].(int64)
-	a.changed, count = scan.Positions{}, all-matched
-	if plan := a.source.Scan.Plan; plan != nil {
-		a.touched = scan.Plan{Table: plan.Table, Columns: plan.Columns, Mapping: plan.Mapping}
-		for _, number := range slices.Sorted(maps.Keys(byFile)) {
-			f := plan.Files[number]
-			a.touched.Files, a.changed[f.Name] = append(a.touched.Files, f), byFile[number]
-			count += int64(byFile[number].GetCardinality())
-		}
-	}
-	if count < all && a.Verb != syntax.DoDelete {
+	if count += all - matched; count < all && a.Verb != syntax.DoDelete {
 		return 0, false, failure.Constraint.Errorf("%s would change a row of table %s more than once: several source rows match it; make the source's keys unique", a.Verb, a.target.Name)
 	}
+	if all > matched && matched > 0 {
+		a.staged.Summary = iceberg.Properties{table.NewRowsKey: "true"}
+	}
 	return count, counts[0][2].(int64) > 0, nil
-}
-
-// sortFiles decides what becomes of each touched file.
-func (a *application) sortFiles() (err error) {
-	if a.change.Deleted, err = a.Scope.Deleted(a.Ctx, a.target.Store, &a.touched); err != nil {
-		return err
-	}
-	for _, f := range a.touched.Files {
-		deleted := a.change.Deleted[f.Name]
-		switch deleted.Or(a.changed[f.Name]); {
-		case int64(deleted.GetCardinality()) == f.Rows:
-			a.change.Dropped = append(a.change.Dropped, f)
-		case a.target.Rows.CopiesOnWrite(a.change.Verb):
-			a.change.Dropped, a.rewrites = append(a.change.Dropped, f), append(a.rewrites, f)
-		default:
-			a.change.Thinned = append(a.change.Thinned, f)
-		}
-	}
-	return nil
 }
 
 func (a *application) valueColumns() []string {
@@ -183,9 +150,7 @@ func (a *application) rowsToWrite(newRows bool) (string, error) {
 	}
 	var branches []string
 	if len(a.rewrites) > 0 {
-		plan, columns := a.touched, slices.Concat(a.target.Columns, a.target.Carried)
-		plan.Files = a.rewrites
-		kept, err := a.SelectFiles(a.target.Store, &plan, columns, a.changed)
+		kept, err := a.kept(a.Statement, a.target)
 		if err != nil {
 			return "", err
 		}

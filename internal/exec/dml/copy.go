@@ -42,6 +42,8 @@ func Copy(st *query.Statement, s *syntax.Copy) (*query.Result, error) {
 	switch format, _ := syntax.OptionText(s.Options, "format"); {
 	case format == "iceberg":
 		return ddl.CopyToTable(st, s, lake.Absolute(file))
+	case cmp.Or(format, lake.FormatOf(file)) == "xlsx":
+		return copyToWorkbook(st, s, file)
 	case storage.IsRemote(file) && st.Explain == nil:
 		return copyToRemote(st, s, file)
 	}
@@ -62,16 +64,18 @@ func runCopy(st *query.Statement, subject syntax.Tokens, file string, options []
 }
 
 func copyIntoOther(st *query.Statement, s *syntax.Copy, pattern string) (*query.Result, error) {
-	if !storage.IsRemote(pattern) {
+	subject := s.Table.SQL()
+	if s.Columns != nil {
+		subject += " (" + strings.Join(syntax.QuoteAll(s.Columns), ", ") + ")"
+	}
+	if format, _ := syntax.OptionText(s.Options, "format"); cmp.Or(format, lake.FormatOf(pattern)) == "xlsx" {
+		return copyFromWorkbook(st, subject, pattern, s.Options)
+	} else if !storage.IsRemote(pattern) {
 		return st.PassThrough()
 	}
 	local, err := load.Of(st).LocalPattern(pattern)
 	if err != nil {
 		return nil, err
-	}
-	subject := s.Table.SQL()
-	if s.Columns != nil {
-		subject += " (" + strings.Join(syntax.QuoteAll(s.Columns), ", ") + ")"
 	}
 	return runCopy(st, syntax.Words(subject+" FROM"), local, s.Options)
 }
@@ -80,15 +84,18 @@ func copyFrom(st *query.Statement, o *lake.Object, s *syntax.Copy, file string) 
 	if o.Part != "" {
 		return nil, failure.Invalid.Errorf("%s is a metadata table, and cannot be changed", s.Table)
 	}
-	t, err := write.Writable(st, o)
-	if err != nil {
-		return nil, err
-	}
-	given, err := columnIndexes(t, s.Columns)
+	t, err := write.Editable(st, o)
 	if err != nil {
 		return nil, err
 	}
 	files, err := load.Copied(file, s.Options)
+	if err == nil && s.Columns == nil {
+		t, err = evolve(st, t, files, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	given, err := columnIndexes(t, s.Columns)
 	if err != nil {
 		return nil, err
 	}

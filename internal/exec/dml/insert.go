@@ -17,14 +17,16 @@ import (
 
 // Insert runs INSERT in all its forms.
 func Insert(st *query.Statement, o *lake.Object, s *syntax.Insert) (*query.Result, error) {
-	t, err := write.Writable(st, o)
+	t, err := write.Editable(st, o)
 	if err != nil {
 		return nil, err
 	}
 	if s.ByName && s.Columns != nil {
 		return nil, failure.Syntax.Errorf("INSERT BY NAME takes no list of columns")
 	}
-	load.Into(st, t.Columns)
+	if load.Into(st, t.Columns); s.Replace != nil || s.Partition != nil {
+		return insertPart(st, t, s)
+	}
 	sql, given, err := newRows(st, t, s)
 	switch {
 	case err != nil:

@@ -216,7 +216,7 @@ func (f *csvFile) spellColumns() (err error) {
 		}
 		switch t := f.fields[c.field].Type; {
 		case t.Floating() || t.Kind == iceberg.Int || t.Kind == iceberg.Long || t.Kind == iceberg.Decimal:
-			if c.spelling.Number = f.given.number; f.given.number == nil {
+			if c.spelling.Number = f.given.number; f.given.number == nil && !f.holdsNumbers(i) {
 				c.spelling.Number, err = c.profile.NumberSpelling(decimalComma)
 			}
 		case t.Kind == iceberg.Date || t.TicksPerSecond() > 0:

@@ -27,9 +27,12 @@ func (l *load) guessCSV(files []*csvFile) error {
 				field, places[strings.ToLower(own[i])] = len(guesses), len(guesses)
 				guesses, l.fields = append(guesses, textfile.Guess{}), append(l.fields, iceberg.Field{Name: own[i]})
 			}
-			guess, spelling, err := c.profile.Guess(decimalComma)
-			if err != nil {
-				return f.explain(f.placed(slices.IndexFunc(f.columns, func(other csvColumn) bool { return other.name == c.name }), err))
+			column := slices.IndexFunc(f.columns, func(other csvColumn) bool { return other.name == c.name })
+			guess, spelling, err := c.profile.Guess(decimalComma && f.sheet == nil)
+			if f.holdsText(column) {
+				guess, spelling = textfile.Text, textfile.Spelling{}
+			} else if err != nil {
+				return f.explain(f.placed(column, err))
 			}
 			c.field, c.spelling, guesses[field] = field, spelling, guesses[field].With(guess)
 			respelled[field] = respelled[field] || spelling != (textfile.Spelling{})

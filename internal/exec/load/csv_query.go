@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -61,10 +60,7 @@ func (f *csvFile) query(judged bool) (string, error) {
 	if gaps != "" {
 		conditions = append(conditions, "CASE"+gaps+" ELSE true END")
 	}
-	if err := f.fillFromPaths(items); err != nil {
-		return "", err
-	}
-	return f.filled(items, "(SELECT "+strings.Join(append([]string{"*", "file_index"}, values...), ", ")+" FROM "+f.text()+") WHERE "+strings.Join(append(conditions, "true"), " AND "))
+	return f.filledFrom(items, "(SELECT "+strings.Join(append([]string{"*", "file_index"}, values...), ", ")+" FROM "+f.text()+") WHERE "+strings.Join(append(conditions, "true"), " AND "))
 }
 
 // conversion returns an expression for a text's value, which is NULL if it has none, and a condition on it under its name: it is whole.
@@ -95,21 +91,29 @@ func (f *csvFile) judge(column int, exactly bool) duck.Judge {
 	c := f.columns[column]
 	field := f.fields[c.field]
 	return func(text string, converted bool) (bool, error) {
-		var misfit error
-		if exactly {
-			misfit = c.spelling.Exact(field.Type, text)
-		}
-		if misfit == nil && (converted || strings.TrimSpace(text) == "") {
+		misfit := c.misfit(field.Type, text, converted, exactly)
+		if misfit == nil {
 			return true, nil
 		} else if f.lenient {
 			return f.skipped.badRows.Add(1) < 0, nil
 		}
-		cause := textfile.Describe(field.Name, duck.TypeSQL(field.Type), text, cmp.Or(misfit, error(textfile.Unreadable)))
-		if misfit == nil {
+		cause := textfile.Describe(field.Name, duck.TypeSQL(field.Type), text, misfit)
+		if !exactly || c.spelling.Exact(field.Type, text) == nil {
 			cause += "; correct it, or give COPY the option NULL for it, or DATEFORMAT, DECIMAL_SEPARATOR or THOUSANDS for its spelling"
 		}
 		return false, f.fault(column, text, cause)
 	}
+}
+
+// misfit is nil if a cell has a value of a type, or none.
+func (c csvColumn) misfit(t iceberg.Type, text string, converted, exactly bool) (misfit error) {
+	if exactly {
+		misfit = c.spelling.Exact(t, text)
+	}
+	if misfit == nil && !converted && strings.TrimSpace(text) != "" {
+		return textfile.Unreadable
+	}
+	return misfit
 }
 
 // paddingJudge refuses a value in a column that was taken for padding.
@@ -118,14 +122,17 @@ func (f *csvFile) paddingJudge(column int) duck.Judge {
 		if strings.TrimSpace(text) == "" {
 			return true, nil
 		}
-		return false, f.fault(column, text, fmt.Sprintf("column %d has no name, but holds the value %.60q", column+1, text))
+		return false, f.fault(column, text, namelessValue(column, text))
 	}
+}
+
+func namelessValue(column int, text string) string {
+	return fmt.Sprintf("column %d has no name, but holds the value %.60q", column+1, text)
 }
 
 // nullJudge refuses the empty cell of a NOT NULL column.
 func (f *csvFile) nullJudge(column int) duck.Judge {
 	return func(string, bool) (bool, error) {
-		cause := "NOT NULL constraint failed: column " + f.fields[f.columns[column].field].Name + " has no value"
-		return false, failure.Constraint.Errorf("%v", f.fault(column, f.nullText(), cause))
+		return false, failure.Constraint.Errorf("%v", f.fault(column, f.nullText(), lacksValue(f.fields[f.columns[column].field])))
 	}
 }

@@ -24,7 +24,7 @@ import (
 
 // fileReaders are DuckDB's functions whose first argument names files.
 var fileReaders = map[string]bool{
-	"read_parquet": true, "parquet_scan": true, "read_csv": true, "read_csv_auto": true, "sniff_csv": true, "glob": true,
+	"read_parquet": true, "parquet_scan": true, "read_csv": true, "read_csv_auto": true, "sniff_csv": true, "glob": true, "read_xlsx": true,
 	"read_json": true, "read_json_auto": true, "read_json_objects": true, "read_json_objects_auto": true,
 	"read_ndjson": true, "read_ndjson_auto": true, "read_ndjson_objects": true, "read_text": true, "read_blob": true,
 	"parquet_metadata": true, "parquet_schema": true, "parquet_file_metadata": true, "parquet_kv_metadata": true,
@@ -154,20 +154,30 @@ func (ld *Loader) localFiles(pattern string) ([]string, error) {
 	if len(remote) == 0 || err != nil {
 		return nil, cmp.Or(err, failure.NotFound.Errorf("no file matches %s", storage.Redact(pattern)))
 	}
+	lease := ld.Lakes.Cache.Lease()
+	ld.OnEnd(lease.Release)
+	links, err := ld.fetchAll(lease, remote)
+	for i := range links {
+		links[i] = duck.LiteralPath(links[i])
+	}
+	return links, err
+}
+
+// fetchAll returns the links to the copies of remote files.
+func (ld *Loader) fetchAll(lease *cache.Lease, remote []storage.Info) ([]string, error) {
 	folder, err := ld.linkFolder()
 	if err != nil {
 		return nil, err
 	}
 	ld.Report("fetching")
 	defer ld.Report("running")
-	lease, links := ld.Lakes.Cache.Lease(), make([]string, len(remote))
-	ld.OnEnd(lease.Release)
+	links := make([]string, len(remote))
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i, info := range remote {
 		link := folder + "/" + strings.ReplaceAll(storage.Redact(info.Path)+"/", "/../", "/%2E%2E/")
 		link = strings.TrimSuffix(strings.ReplaceAll(link, "/../", "/%2E%2E/"), "/")
-		links[i] = duck.LiteralPath(link)
+		links[i] = link
 		group.Go(func() error { return ld.fetchFile(lease, info, link) })
 	}
 	return links, group.Wait()

@@ -124,39 +124,47 @@ func (l *textFile) fitJSON() (given []bool, longest int, err error) {
 }
 
 func (l *textFile) jsonQuery(given []bool, longest int) (string, error) {
+	values, records := l.jsonValues(given, longest)
+	items := map[int]string{}
+	for i, value := range values {
+		if items[i] = "TRY(" + value + ")"; l.fields[i].Type.Kind != iceberg.Variant && !l.isOn("ignore_errors") {
+			message := "name || ', line ' || line || ': ' || " + l.jsonMisfit(i)
+			items[i] = fmt.Sprintf("coalesce(%s, CASE WHEN c%d IS NOT NULL THEN %s END)", items[i], i, duck.Raise(failure.Invalid, message))
+		}
+	}
+	return l.filledFrom(items, "(SELECT *, file_index, "+l.perFile(func(f *textFile) string { return syntax.Quote(f.name) })+" AS name FROM "+records+")")
+}
+
+// jsonMisfit is an expression that says why a field's cell has no value.
+func (l *textFile) jsonMisfit(field int) string {
+	f := l.fields[field]
+	return fmt.Sprintf("%s || left(CAST(c%d AS VARCHAR), 60) || %s", syntax.Quote("column "+f.Name+` holds "`), field, syntax.Quote(`", which `+duck.TypeSQL(f.Type)+" cannot hold"))
+}
+
+// jsonValues returns expressions for the given fields, and the table expression whose cells they convert: line, c0, c1 and so on.
+func (l *textFile) jsonValues(given []bool, longest int) (values map[int]string, records string) {
 	formatted := l.spellsDates()
-	items, types := map[int]string{}, []string{"'line': 'BIGINT'"}
+	values, types := map[int]string{}, []string{"'line': 'BIGINT'"}
 	for i, f := range l.fields {
 		if !given[i] {
 			continue
 		}
-		cell := fmt.Sprint("c", i)
-		types = append(types, syntax.Quote(cell)+": "+syntax.Quote(duck.TypeSQL(retyped(f.Type, func(t iceberg.Type) iceberg.Type {
+		value := fmt.Sprint("c", i)
+		types = append(types, syntax.Quote(value)+": "+syntax.Quote(duck.TypeSQL(retyped(f.Type, func(t iceberg.Type) iceberg.Type {
 			if formatted && (t.Kind == iceberg.Date || t.TicksPerSecond() > 0) { // DuckDB's reader knows the spelling.
 				return t
 			}
 			return iceberg.Type{Kind: iceberg.String}
 		}))))
-		parsed := retyped(f.Type, func(t iceberg.Type) iceberg.Type {
-			return iceberg.Type{Kind: iceberg.String, Native: map[bool]string{true: textfile.RawJSON}[t.Kind == iceberg.Variant]}
-		})
-		value := cell
 		if !formatted {
-			value = duck.Cast(cell, parsed)
+			value = duck.Cast(value, retyped(f.Type, func(t iceberg.Type) iceberg.Type {
+				return iceberg.Type{Kind: iceberg.String, Native: map[bool]string{true: textfile.RawJSON}[t.Kind == iceberg.Variant]}
+			}))
 		}
-		message := "name || ', line ' || line || " + syntax.Quote(": column "+f.Name+` holds "`) + " || left(CAST(" + cell + " AS VARCHAR), 60) || " +
-			syntax.Quote(`", which `+duck.TypeSQL(f.Type)+" cannot hold")
-		items[i] = fmt.Sprintf("coalesce(TRY(%s), CASE WHEN %s IS NOT NULL THEN %s END)", duck.Cast(value, f.Type), cell, duck.Raise(failure.Invalid, message))
-		if f.Type.Kind == iceberg.Variant || l.isOn("ignore_errors") {
-			items[i] = "TRY(" + duck.Cast(value, f.Type) + ")"
-		}
-	}
-	if err := l.fillFromPaths(items); err != nil {
-		return "", err
+		values[i] = duck.Cast(value, f.Type)
 	}
 	l.options = syntax.Without(l.options, "array", "records", "auto_detect", "maximum_object_size")
-	records := l.reader("read_json", map[string]string{
+	return values, l.reader("read_json", map[string]string{
 		"columns": "{" + strings.Join(types, ", ") + "}", "records": "true", "format": "'newline_delimited'", "maximum_object_size": strconv.Itoa(max(16<<20, longest+1)),
 	})
-	return l.filled(items, "(SELECT *, file_index, "+l.perFile(func(f *textFile) string { return syntax.Quote(f.name) })+" AS name FROM "+records+")")
 }

@@ -32,11 +32,12 @@ type load struct {
 	// withName adds the column filename.
 	withName bool
 
-	copies string // a folder for converted files
+	// counts, if not nil, are to have the number of rows of each path.
+	counts map[string]*atomic.Int64
 }
 
 // loadNotes counts what a statement's loads leave out.
-type loadNotes struct{ titles, headers, emptyRows, badRows, emptyFiles atomic.Int64 }
+type loadNotes struct{ titles, headers, emptyRows, badRows, emptyFiles, sheets atomic.Int64 }
 
 func (n *loadNotes) notice() (notices []string) {
 	var parts []string
@@ -48,6 +49,9 @@ func (n *loadNotes) notice() (notices []string) {
 	if headers := n.headers.Load(); headers > 0 {
 		notices = append(notices, "the load skipped "+spell.Count(headers, "first row")+" as a header, though the names are not the table's; COPY with HEADER false loads such a row")
 	}
+	if n.sheets.Load() > 0 {
+		notices = append(notices, "only the first of a workbook's sheets was read; the option SHEET names another")
+	}
 	if slices.Sort(parts); parts == nil {
 		return notices
 	}
@@ -57,17 +61,13 @@ func (n *loadNotes) notice() (notices []string) {
 
 // query gives the rows of the files.
 func (l *load) query() (_ string, err error) {
-	var paths, branches []string
-	for _, pattern := range l.patterns {
-		found, err := l.localPaths(pattern)
-		if paths = append(paths, found...); err != nil {
-			return "", err
-		} else if len(found) == 0 {
-			return "", failure.NotFound.Errorf("no file matches %s", storage.Redact(pattern))
-		}
+	paths, err := l.matched()
+	if err != nil {
+		return "", err
 	}
+	var branches []string
 	switch l.format {
-	case "csv":
+	case "csv", "xlsx":
 		branches, err = l.csv(paths)
 	case "parquet":
 		branches, err = l.parquet(paths)
@@ -82,6 +82,22 @@ func (l *load) query() (_ string, err error) {
 		branches[i] = "(" + branches[i] + ")"
 	}
 	return duck.UnionAll(branches), nil
+}
+
+// matched lists the local files of the load.
+func (l *load) matched() (paths []string, err error) {
+	if l.paths != nil {
+		return slices.DeleteFunc(slices.Clone(l.paths), func(path string) bool { return path == "" }), nil
+	}
+	for _, pattern := range l.patterns {
+		found, err := l.localPaths(pattern)
+		if paths = append(paths, found...); err != nil {
+			return nil, err
+		} else if len(found) == 0 {
+			return nil, failure.NotFound.Errorf("no file matches %s", storage.Redact(pattern))
+		}
+	}
+	return paths, nil
 }
 
 // localPaths lists the local files, or the local copies of the files, that a pattern matches.

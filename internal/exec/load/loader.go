@@ -11,6 +11,7 @@ import (
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/workbook"
 )
 
 // Loader reads the files of one statement. It takes part in binding, as a query.Extension.
@@ -21,12 +22,15 @@ type Loader struct {
 	loadingAs   []string           // the table's columns, if a file's go to them one by one
 	loads       map[string]*loaded // by their files and options
 	skipped     *loadNotes
-	links       string // the folder of links to remote files
+	links       string                     // the folder of links to remote files
+	copies      string                     // a folder for converted files
+	sifted      map[string]bool            // the copies, in plain UTF-8, that stand for files with bad rows
+	sheets      map[string]*workbook.Sheet // that some of those came from
 }
 
 // New returns one for a statement, among whose extensions it must be put.
 func New(st *query.Statement) *Loader {
-	return &Loader{Statement: st, loads: map[string]*loaded{}, skipped: new(loadNotes)}
+	return &Loader{Statement: st, loads: map[string]*loaded{}, sifted: map[string]bool{}, sheets: map[string]*workbook.Sheet{}, skipped: new(loadNotes)}
 }
 
 // Of returns a statement's.
@@ -73,7 +77,9 @@ func (ld *Loader) Replace(s query.Site) (*query.Replacement, error) {
 	}
 	var r *query.Replacement
 	var err error
-	if ld.loading && !s.Indirect {
+	if format == "xlsx" {
+		r, err = ld.loadWorkbook(s)
+	} else if ld.loading && !s.Indirect {
 		r, err = ld.loadFiles(s, ld.loadSourceOf(s.Table))
 	}
 	if r == nil && err == nil && (s.Call || format == "parquet" || storage.IsRemote(s.Name[0])) {

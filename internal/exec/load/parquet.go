@@ -21,6 +21,7 @@ import (
 // parquetGroup is files with one schema. Read as one list, later files would be cast to the first one's types.
 type parquetGroup struct {
 	paths   []string
+	rows    []int64 // of each
 	footer  *parquet.Footer
 	from    string // a table expression with the columns c0, c1 and so on, and filename and file_row_number
 	columns []duck.Column
@@ -44,7 +45,7 @@ func (ld *Loader) parquetGroups(paths []string) (groups []*parquetGroup, err err
 			alike[key] = &parquetGroup{footer: footer}
 			groups = append(groups, alike[key])
 		}
-		alike[key].paths = append(alike[key].paths, paths[i])
+		alike[key].paths, alike[key].rows = append(alike[key].paths, paths[i]), append(alike[key].rows, footer.Rows)
 	}
 	return groups, nil
 }
@@ -53,6 +54,9 @@ func (l *load) parquet(paths []string) (branches []string, err error) {
 	groups, err := l.parquetGroups(paths)
 	for i := 0; i < len(groups) && err == nil; i++ {
 		err = l.describeGroup(groups[i])
+		for j := 0; j < len(groups[i].paths) && l.counts != nil; j++ {
+			l.counts[groups[i].paths[j]].Store(groups[i].rows[j])
+		}
 	}
 	if err != nil {
 		return nil, err

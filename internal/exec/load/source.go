@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/duck/ast"
@@ -20,14 +21,16 @@ import (
 // Files is the files that a load reads.
 type Files struct {
 	patterns []string
-	format   string // csv, json or parquet
-	options  []syntax.Option
+	// paths, if not nil, are the local files that stand for the patterns. An empty one has been left out.
+	paths   []string
+	format  string // csv, xlsx, json or parquet
+	options []syntax.Option
 	// showsName adds the column filename, also to a star.
 	showsName bool
 }
 
 var readerFormats = map[string]string{
-	"read_csv": "csv", "read_csv_auto": "csv", "read_parquet": "parquet", "parquet_scan": "parquet",
+	"read_csv": "csv", "read_csv_auto": "csv", "read_parquet": "parquet", "parquet_scan": "parquet", "read_xlsx": "xlsx",
 	"read_json": "json", "read_json_auto": "json", "read_ndjson": "json", "read_ndjson_auto": "json",
 }
 
@@ -37,6 +40,7 @@ var layoutOptions = map[string][]string{
 		"delim", "sep", "header", "skip", "quote", "escape", "nullstr", "encoding", "compression", "new_line",
 		"ignore_errors", "null_padding", "strict_mode", "max_line_size", "parallel",
 	},
+	"xlsx": {"sheet", "header", "skip", "nullstr", "ignore_errors"},
 	"json": {"compression", "ignore_errors"},
 }
 
@@ -165,20 +169,39 @@ func (ld *Loader) WholeQuery(s *Files, how Whole) (string, error) {
 			ld.FileReads = append(ld.FileReads, query.FileRead{Patterns: syntax.Quote(pattern)})
 		}
 	}
-	return (&load{Loader: ld, verb: how.Verb, Files: *s, fields: how.Fields, picks: how.Picks, match: how.Match}).query()
+	return ld.whole(s, how).query()
 }
+
+func (ld *Loader) whole(s *Files, how Whole) *load {
+	return &load{Loader: ld, verb: how.Verb, Files: *s, fields: how.Fields, picks: how.Picks, match: how.Match}
+}
+
+// CountedQuery is WholeQuery for a batch. Once the query has run, the counts are those of each file's rows.
+func (ld *Loader) CountedQuery(s *Files, how Whole) (sql string, counts []atomic.Int64, err error) {
+	l := ld.whole(s, how)
+	counts, l.counts = make([]atomic.Int64, len(s.paths)), map[string]*atomic.Int64{}
+	for i, path := range s.paths {
+		if l.counts[path] = &counts[i]; s.format == "parquet" && path != "" {
+			ld.FileReads = append(ld.FileReads, query.FileRead{Patterns: syntax.Quote(duck.LiteralPath(ld.Plain(path)))})
+		}
+	}
+	sql, err = l.query()
+	return sql, counts, err
+}
+
+var copiedFormats = []string{"csv", "json", "ndjson", "jsonl", "parquet", "xlsx"}
 
 // Copied returns the files of a COPY … FROM.
 func Copied(file string, options []syntax.Option) (*Files, error) {
 	format, _ := syntax.OptionText(options, "format")
-	if format = cmp.Or(format, lake.FormatOf(file), "csv"); !slices.Contains([]string{"csv", "json", "ndjson", "jsonl", "parquet"}, format) {
-		return nil, failure.Unsupported.Errorf("COPY reads csv, json and parquet, not %s", format)
+	if format = cmp.Or(format, lake.FormatOf(file), "csv"); !slices.Contains(copiedFormats, format) {
+		return nil, failure.Unsupported.Errorf("COPY reads csv, json, parquet and xlsx, not %s", format)
 	}
 	return &Files{patterns: []string{file}, format: format, options: syntax.Without(options, "format")}, nil
 }
 
 // HasOrder reports whether the files' columns come in an order, as a JSON object's keys do not.
-func (s *Files) HasOrder() bool { return s.format != "json" }
+func (s *Files) HasOrder() bool { return !strings.Contains(s.format, "json") }
 
 // asArguments spells COPY's options as further arguments of a reader.
 func asArguments(options []syntax.Option) (arguments syntax.Tokens) {

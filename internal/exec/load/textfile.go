@@ -11,7 +11,9 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -19,6 +21,7 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
 	"github.com/eider-lake/eider/internal/textfile"
+	"github.com/eider-lake/eider/internal/workbook"
 )
 
 // textFile is a CSV or JSON file on its way into a table.
@@ -28,6 +31,8 @@ type textFile struct {
 	name    string          // as the user knows it
 	path    string          // where it can be read as UTF-8
 	sample  []byte
+	sheet   *workbook.Sheet // nil unless it is a workbook
+	count   *atomic.Int64   // of its rows; may be nil
 	// alike has the files that one call reads with this one, which comes first. DuckDB's time to plan a union grows faster than its length.
 	alike []*textFile
 }
@@ -36,8 +41,15 @@ var errEmptyFile = failure.Invalid.Errorf("it is empty, so it gives no columns")
 
 // openText reads the start of a file, from a copy in UTF-8 if it is not in that.
 func (l *load) openText(path string) (*textFile, error) {
-	f := &textFile{load: l, options: l.options, name: l.Plain(path), path: path}
-	f.alike = []*textFile{f}
+	f := &textFile{load: l, options: l.options, name: l.Plain(path), path: path, count: l.counts[path]}
+	if f.alike = []*textFile{f}; l.sifted[path] {
+		f.take("encoding", "compression")
+	}
+	if l.format == "xlsx" {
+		return f, f.explain(f.unpack())
+	} else if f.has("sheet") {
+		return f, f.explain(failure.Invalid.Errorf("it is no workbook, so it has no sheets"))
+	}
 	return f, f.explain(f.decode(l.format))
 }
 
@@ -203,4 +215,33 @@ func (l *textFile) fillFromPaths(items map[int]string) (err error) {
 		items[field] = l.perFile(func(f *textFile) string { return values[f][field] })
 	}
 	return nil
+}
+
+// counted has one of the expressions count the rows of each file, if they are to be counted.
+func (l *textFile) counted(items map[int]string) (_ map[int]string, err error) {
+	if l.count == nil {
+		return items, nil
+	}
+	field := slices.Min(append(slices.Collect(maps.Keys(items)), len(l.fields)-1))
+	if items[field] == "" {
+		items[field], err = duck.WriteDefault(l.fields[field])
+	}
+	count := func(index string, _ bool) (bool, error) {
+		i, err := strconv.Atoi(index)
+		return l.alike[i].count.Add(1) > 0, err
+	}
+	items[field] = "CASE WHEN " + l.Scope.Judged(count, "CAST(file_index AS VARCHAR)", "true") + " THEN " + items[field] + " END"
+	return items, err
+}
+
+// filledFrom is load.filled for the files that are read alike.
+func (l *textFile) filledFrom(items map[int]string, from string) (string, error) {
+	if err := l.fillFromPaths(items); err != nil {
+		return "", err
+	}
+	items, err := l.counted(items)
+	if err != nil {
+		return "", err
+	}
+	return l.filled(items, from)
 }

@@ -32,6 +32,8 @@ func BuiltIn() Procedures {
 		"fast_forward": {
 			[]string{"table", "branch", "to"}, nil, sparks("branch_updated VARCHAR", "previous_ref BIGINT", "updated_ref BIGINT"), fastForward,
 		},
+		"publish_branch":      {[]string{"branch"}, nil, []string{"table_name VARCHAR", "method VARCHAR", "snapshot_id BIGINT"}, publishBranch},
+		"cherrypick_snapshot": {[]string{"table", "snapshot_id"}, nil, sparks("source_snapshot_id BIGINT", "current_snapshot_id BIGINT"), cherrypick},
 		"register_table": {
 			[]string{"table", "metadata_file"}, nil,
 			sparks("current_snapshot_id BIGINT", "total_records_count BIGINT", "total_data_files_count BIGINT"), registerTable,

@@ -26,6 +26,8 @@ func toCleanUp(st *query.Statement, procedure, name string, dryRun bool) (*lake.
 		return nil, failure.Invalid.Errorf("%s cannot run inside a transaction, since no ROLLBACK could bring the files back", procedure)
 	case dryRun:
 		_, err = st.LoadTable(o)
+	case st.Branch() != "":
+		err = st.OnMainOnly(procedure)
 	default:
 		_, err = write.Maintained(st, o)
 	}

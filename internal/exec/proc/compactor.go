@@ -40,6 +40,9 @@ func (c *compactor) stage(tx *table.Transaction, batches []maintain.Group) error
 		return err
 	}
 	rewrite := &table.Rewrite{Table: c.table, Arranged: arranged, Branch: c.branch, Summary: c.Signature()}
+	if c.table.State() != nil {
+		rewrite.Summary[table.KeepsStateKey] = "true"
+	}
 	for _, batch := range batches {
 		rows, err := c.write(arranged, batch)
 		if err == nil {
@@ -93,7 +96,7 @@ func (c *compactor) write(arranged *table.Table, batch maintain.Group) ([]scan.W
 		return nil, err
 	}
 	rows := lake.RowsOf(c.table)
-	t := &write.Target{Table: arranged, Rows: rows, Columns: arranged.Metadata.CurrentSchema().Fields, Carried: rows.Lineage().Fields, FileSize: c.Target}
+	t := &write.Target{Table: arranged, Rows: rows, Columns: arranged.Metadata.CurrentSchema().Fields, Carried: slices.Concat(rows.Lineage().Fields, c.table.State()), FileSize: c.Target}
 	source, err := query.ScanSource(rows, c.table.Current())
 	if err != nil {
 		return nil, err

@@ -61,7 +61,7 @@ func setCurrentSnapshot(st *query.Statement, arguments query.Options) ([]any, er
 }
 
 func fastForward(st *query.Statement, arguments query.Options) ([]any, error) {
-	t, err := targetNamed(st, arguments.Text("table"))
+	t, err := mainNamed(st, arguments.Text("table"))
 	if err != nil {
 		return nil, err
 	}

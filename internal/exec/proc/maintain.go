@@ -14,6 +14,7 @@ import (
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/scan"
 	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // MaintainNamed is Maintain for a name, a folder or a metadata file. A table that is in no catalog is only compacted.
@@ -100,4 +101,21 @@ func Check(st *query.Statement, t *table.Table, deep bool) (*maintain.Checked, e
 	}
 	st.Report("checking")
 	return maintain.Check(st.Ctx, t, rows)
+}
+
+// VacuumColumns are those of the result of VACUUM.
+var VacuumColumns = []string{"expired_snapshots BIGINT", "deleted_files BIGINT", "bytes_freed BIGINT"}
+
+// Vacuum expires a table's snapshots, and deletes the files that nothing needs.
+func Vacuum(st *query.Statement, s *syntax.Vacuum) (*query.Result, error) {
+	o, err := toCleanUp(st, "VACUUM", s.Table.SQL(), s.DryRun)
+	if err != nil {
+		return nil, err
+	}
+	r, err := Maintain(st, o, maintain.Options{OnlyCleanUp: true, Retain: s.Retain, DryRun: s.DryRun})
+	if err != nil {
+		return nil, err
+	}
+	st.Notices = append(st.Notices, r.Notes...)
+	return st.Values(VacuumColumns, []any{r.Expired, r.Deleted, r.Freed})
 }

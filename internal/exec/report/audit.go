@@ -13,6 +13,7 @@ import (
 	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -33,18 +34,31 @@ func queryHistory(st *query.Statement, opts query.Options) (*query.Source, error
 // pager reads a page of one of a catalog's logs.
 type pager[T any] func(log access.Administration, ctx context.Context, before int64, limit int) ([]T, error)
 
-// logRows is a table expression for a log. That can be long, so it reaches DuckDB through a file.
+// logRows is a table expression for a log.
 func logRows[T any](st *query.Statement, opts query.Options, page pager[T], idOf func(T) int64, columns string) (string, error) {
-	l := st.CurrentLake()
-	if name := opts.Text("catalog"); name != "" {
-		if l = st.Lakes.Named(name); l == nil {
-			return "", failure.NotFound.Errorf("there is no Iceberg catalog %s", name)
-		}
+	l, err := catalogNamed(st, opts)
+	if err != nil {
+		return "", err
 	}
 	log, err := l.Administration()
 	if err != nil {
 		return "", err
 	}
+	return spooled(st, "id: 'BIGINT', "+columns, func(to io.Writer) error { return copyLog(st.Ctx, to, log, page, idOf) })
+}
+
+func catalogNamed(st *query.Statement, opts query.Options) (*lake.Lake, error) {
+	name := opts.Text("catalog")
+	if name == "" {
+		return st.CurrentLake(), nil
+	} else if l := st.Lakes.Named(name); l != nil {
+		return l, nil
+	}
+	return nil, failure.NotFound.Errorf("there is no Iceberg catalog %s", name)
+}
+
+// spooled is a table expression for lines of JSON. They can be many, so they reach DuckDB through a file.
+func spooled(st *query.Statement, columns string, write func(io.Writer) error) (string, error) {
 	folder, err := st.ScratchFolder()
 	if err != nil {
 		return "", err
@@ -54,8 +68,8 @@ func logRows[T any](st *query.Statement, opts query.Options, page pager[T], idOf
 		return "", failure.IO.Errorf("cannot hold the log: %w", err)
 	}
 	buffer := bufio.NewWriter(file)
-	err = errors.Join(copyLog(st.Ctx, buffer, log, page, idOf), buffer.Flush(), file.Close())
-	return "read_json(" + syntax.Quote(duck.LiteralPath(file.Name())) + ", format = 'newline_delimited', hive_partitioning = false, columns = {id: 'BIGINT', " + columns + "})", err
+	err = errors.Join(write(buffer), buffer.Flush(), file.Close())
+	return "read_json(" + syntax.Quote(duck.LiteralPath(file.Name())) + ", format = 'newline_delimited', hive_partitioning = false, columns = {" + columns + "})", err
 }
 
 func copyLog[T any](ctx context.Context, to io.Writer, log access.Administration, page pager[T], idOf func(T) int64) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
@@ -20,14 +21,13 @@ import (
 
 // changes is iceberg_changes: the rows that each snapshot after the first deleted and inserted.
 func changes(st *query.Statement, t *table.Table, opts query.Options) (_ string, err error) {
-	var from table.Version
-	to := t.Current()
+	var from, to table.Version
 	if opts["from_snapshot"] != nil {
 		from, err = st.Version(lake.RowsOf(t), query.Options{"ref": opts["from_snapshot"]})
 	}
 	if end := opts["to_snapshot"]; end != nil && err == nil {
 		to, err = st.Version(lake.RowsOf(t), query.Options{"ref": end})
-	} else if opts.Has("ref") && err == nil {
+	} else if err == nil {
 		to, err = st.Version(lake.RowsOf(t), opts)
 	}
 	if err != nil {
@@ -74,14 +74,22 @@ type feed struct {
 	sure, gone, come []*scan.File
 }
 
-func (f *feed) add(step table.Step, ordinal int) error {
+// sides returns the files of the rows that a step has taken away, and of those that it has added.
+func (f *feed) sides(step table.Step, ordinal int) (gone, come []*scan.File, err error) {
 	deadBefore, errBefore := f.Scope.Deleted(f.Ctx, f.table.Store, step.Before)
 	deadAfter, errAfter := f.Scope.Deleted(f.Ctx, f.table.Store, step.After)
 	if err := cmp.Or(errBefore, errAfter); err != nil {
+		return nil, nil, err
+	}
+	id := flow.IDOf(step.Snapshot)
+	return f.onlyIn(step.Before, deadBefore, deadAfter, "DELETE", id, int64(ordinal)), f.onlyIn(step.After, deadAfter, deadBefore, "INSERT", id, int64(ordinal)), nil
+}
+
+func (f *feed) add(step table.Step, ordinal int) error {
+	gone, come, err := f.sides(step, ordinal)
+	if err != nil {
 		return err
 	}
-	gone := f.onlyIn(step.Before, deadBefore, deadAfter, "DELETE", step.Snapshot.ID, int64(ordinal))
-	come := f.onlyIn(step.After, deadAfter, deadBefore, "INSERT", step.Snapshot.ID, int64(ordinal))
 	if len(gone) > 0 && len(come) > 0 {
 		f.gone, f.come = append(f.gone, gone...), append(f.come, come...)
 	} else {

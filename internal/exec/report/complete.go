@@ -9,7 +9,7 @@ import (
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
-var ownKeywords = []string{"BRANCH", "EXTERNAL", "ICEBERG", "OPTIMIZE", "OVERWRITE", "PURGE", "TAG", "VOLUME"}
+var ownKeywords = []string{"BRANCH", "CLONE", "EXTERNAL", "ICEBERG", "OPTIMIZE", "OVERWRITE", "PURGE", "RESTORE", "SCHEDULE", "STREAM", "SUSPEND", "TAG", "TASK", "UNDROP", "VOLUME"}
 
 const keywordsQuery = "SELECT upper(keyword_name) FROM duckdb_keywords()"
 

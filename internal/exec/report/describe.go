@@ -78,6 +78,9 @@ func showCreate(st *query.Statement, name syntax.Name) (string, error) {
 // createSQL is a statement that would make an empty table like this one, or this view.
 func createSQL(st *query.Statement, o *lake.Object) (string, error) {
 	name := o.String()
+	if sql, err := pipelineSQL(st, o); sql != "" || err != nil {
+		return sql, err
+	}
 	if o.View {
 		selection, _, err := st.ViewQuery(o)
 		if err != nil {
@@ -96,16 +99,6 @@ func createSQL(st *query.Statement, o *lake.Object) (string, error) {
 	}
 	t, settings := rows.Described(), rows.Settings()
 	m, schema := t.Metadata, t.Metadata.Declared()
-	var partitioning, sorting []string
-	for _, f := range m.DefaultSpec().Fields {
-		if f.Transform.Name != iceberg.Void {
-			partitioning = append(partitioning, TermSQL(m, f.SourceID, f.Transform))
-		}
-	}
-	for _, f := range m.DefaultSortOrder().Fields {
-		sorting = append(sorting, TermSQL(m, f.SourceID, f.Transform)+
-			map[string]string{iceberg.Descending: " DESC"}[f.Direction]+map[string]string{iceberg.NullsFirst: " NULLS FIRST"}[f.NullOrder])
-	}
 	var properties []string
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		property := syntax.Quote(key) + " = " + syntax.Quote(settings[key])
@@ -116,12 +109,7 @@ func createSQL(st *query.Statement, o *lake.Object) (string, error) {
 		}
 	}
 	sql := "CREATE TABLE " + name + " (\n  " + strings.Join(columnDefinitions(st, schema, t.EnforcedKey() != nil), ",\n  ") + "\n)"
-	if partitioning != nil {
-		sql += "\nPARTITIONED BY (" + strings.Join(partitioning, ", ") + ")"
-	}
-	if sorting != nil {
-		sql += "\nSORTED BY (" + strings.Join(sorting, ", ") + ")"
-	}
+	sql += layoutSQL(m)
 	if properties != nil {
 		sql += "\nWITH (\n  " + strings.Join(properties, ",\n  ") + "\n)"
 	}
@@ -168,4 +156,25 @@ func TermSQL(m *iceberg.Metadata, sourceID int, transform iceberg.Transform) str
 		return fmt.Sprintf("%s(%d, %s)", transform.Name, transform.Width, column)
 	}
 	return transform.Name + "(" + column + ")"
+}
+
+// layoutSQL has the clauses for a table's partitioning and order, each on a new line.
+func layoutSQL(m *iceberg.Metadata) (sql string) {
+	var partitioning, sorting []string
+	for _, f := range m.DefaultSpec().Fields {
+		if f.Transform.Name != iceberg.Void {
+			partitioning = append(partitioning, TermSQL(m, f.SourceID, f.Transform))
+		}
+	}
+	for _, f := range m.DefaultSortOrder().Fields {
+		sorting = append(sorting, TermSQL(m, f.SourceID, f.Transform)+
+			map[string]string{iceberg.Descending: " DESC"}[f.Direction]+map[string]string{iceberg.NullsFirst: " NULLS FIRST"}[f.NullOrder])
+	}
+	if partitioning != nil {
+		sql += "\nPARTITIONED BY (" + strings.Join(partitioning, ", ") + ")"
+	}
+	if sorting != nil {
+		sql += "\nSORTED BY (" + strings.Join(sorting, ", ") + ")"
+	}
+	return sql
 }

@@ -36,6 +36,7 @@ var tableFunctions = map[string]tableFunction{
 	"iceberg_schema_properties":   {[]string{"schema"}, nil, schemaProperties},
 	"eider_audit_log":             {ofCatalog, nil, auditLog},
 	"eider_query_history":         {ofCatalog, nil, queryHistory},
+	"eider_task_history":          {ofCatalog, nil, taskHistory},
 	"iceberg_snapshots":           {ofTable, locateOptions, onTable(snapshotsReport)},
 	"iceberg_metadata":            {ofTable, snapshotOptions, onTable(entriesReport)},
 	"iceberg_column_stats":        {ofTable, snapshotOptions, onTable(columnStatsReport)},
@@ -99,7 +100,9 @@ func (f Functions) Answer(kind string, arguments query.Options) (*query.Source, 
 			return query.Fixed(describe(f.Statement, o))
 		}
 		t, err := f.LoadTable(o)
-		if part := metadataTables[arguments.Text("part")]; part != nil && err == nil {
+		if arguments.Text("part") == "loads" && err == nil {
+			return query.Fixed(loadsTable(f.Statement, o, t, arguments))
+		} else if part := metadataTables[arguments.Text("part")]; part != nil && err == nil {
 			return reportOn(f.Statement, t, arguments, part)
 		}
 		return nil, err

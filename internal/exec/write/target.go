@@ -9,6 +9,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -78,7 +79,9 @@ func Writable(st *query.Statement, o *lake.Object) (*Target, error) {
 			return nil, err
 		}
 	}
-	if o.Ref != "" {
+	if o.Ref == "" && st.Branch() != "" {
+		return onSessionBranch(st, o, t)
+	} else if o.Ref != "" {
 		branch = lake.RefName(t, o.Ref)
 		if _, err := rows.AtRef(branch); err != nil {
 			return nil, err
@@ -88,6 +91,15 @@ func Writable(st *query.Statement, o *lake.Object) (*Target, error) {
 		}
 	}
 	return &Target{Table: t, Rows: rows, Object: o, Branch: branch, Columns: t.Metadata.Declared().Fields}, nil
+}
+
+// Editable is Writable for a statement that changes rows, which a materialized view takes only from its query.
+func Editable(st *query.Statement, o *lake.Object) (*Target, error) {
+	t, err := Writable(st, o)
+	if err == nil && flow.MaterializedOf(t.Metadata) != nil {
+		return nil, failure.Invalid.Errorf("%s is a materialized view, whose rows come from its query; change its tables, and REFRESH it", o)
+	}
+	return t, err
 }
 
 // Version is the state of the target's branch.
@@ -141,7 +153,7 @@ func Stage(st *query.Statement, t *Target, change table.Change) error {
 
 // StageChange is Stage for a change that may be known to bring no new keys.
 func StageChange(st *query.Statement, t *Target, change table.Change, bringsKeys bool) error {
-	if len(change.Rows)+len(change.Adopted)+len(change.Dropped)+len(change.Thinned) == 0 && !change.ReplaceAll {
+	if st.Writes = true; len(change.Rows)+len(change.Adopted)+len(change.Repeated)+len(change.Dropped)+len(change.Thinned) == 0 && !change.ReplaceAll {
 		return nil
 	}
 	if err := checkMeaning(st, t); err != nil {
@@ -154,7 +166,9 @@ func StageChange(st *query.Statement, t *Target, change table.Change, bringsKeys
 	if change.Summary == nil {
 		change.Summary = iceberg.Properties{}
 	}
-	maps.Copy(change.Summary, st.Signature())
+	if maps.Copy(change.Summary, st.Signature()); change.ReplaceAll && len(change.Rows) > 0 {
+		change.Summary[table.NewRowsKey] = "true"
+	}
 	if storage.IsRemote(t.DataFolder()) {
 		st.Report("uploading")
 	}

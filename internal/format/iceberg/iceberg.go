@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -24,8 +25,10 @@ var Traits = format.Traits{Name: "Iceberg", Manifests: true, ViewOrigins: true}
 // MacroSuffix ends the name of a view that stands for a macro, which is then committed, granted and moved as views are.
 const MacroSuffix = "$macro"
 
-// IsMacro reports whether an object is such a view.
-func IsMacro(o catalog.Object) bool { return o.View && strings.HasSuffix(o.Name, MacroSuffix) }
+// isUnlisted reports whether an object is such a view, or one that stands for a task.
+func isUnlisted(o catalog.Object) bool {
+	return o.View && (strings.HasSuffix(o.Name, MacroSuffix) || strings.HasSuffix(o.Name, flow.TaskSuffix))
+}
 
 // Over returns a transaction as a format's.
 func Over(tx *table.Transaction) format.Transaction { return transaction{tx} }
@@ -34,11 +37,11 @@ type transaction struct{ *table.Transaction }
 
 func (tx transaction) Upkeep() *table.Transaction { return tx.Transaction }
 
-// List leaves out the views that stand for macros.
+// List leaves out the views that stand for macros and tasks.
 func (tx transaction) List(ctx context.Context, namespace string) ([]catalog.Object, error) {
 	objects, err := tx.Transaction.List(ctx, namespace)
-	if slices.ContainsFunc(objects, IsMacro) {
-		objects = slices.DeleteFunc(slices.Clone(objects), IsMacro)
+	if slices.ContainsFunc(objects, isUnlisted) {
+		objects = slices.DeleteFunc(slices.Clone(objects), isUnlisted)
 	}
 	return objects, err
 }
@@ -79,6 +82,7 @@ func (t rows) Described() *table.Table { return t.Table }
 func (t rows) Settings() iceberg.Properties {
 	settings := iceberg.Properties{"format-version": strconv.Itoa(t.Metadata.FormatVersion)}
 	maps.Copy(settings, t.Metadata.Properties)
+	maps.DeleteFunc(settings, func(key, _ string) bool { return catalog.IsManaged(key) })
 	return settings
 }
 

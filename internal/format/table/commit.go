@@ -86,10 +86,10 @@ func (tx *Transaction) commit(actor string) catalog.Commit {
 		if !p.changed() {
 			continue
 		}
-		change := catalog.Change{Table: p.id, Updates: tx.dated(p), Drop: p.dropped, Purge: p.purged, Register: p.register}
+		change := catalog.Change{Table: p.id, Updates: tx.dated(p), Drop: p.dropped, Purge: p.purged, Register: p.register, Loads: p.loads}
 		if p.base != nil && p.register == "" {
 			change.Requirements = iceberg.RequirementsFor(p.base.Metadata, p.updates)
-			for _, r := range tx.readRequirements(p) {
+			for _, r := range slices.Concat(tx.readRequirements(p), p.guards()) {
 				if !slices.ContainsFunc(change.Requirements, func(other iceberg.Requirement) bool { return reflect.DeepEqual(other, r) }) {
 					change.Requirements = append(change.Requirements, r)
 				}

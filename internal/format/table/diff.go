@@ -20,16 +20,8 @@ type Step struct {
 
 // Steps lists the snapshots after from, up to to, that may have changed rows. A nil from is the table's beginning.
 func (t *Table) Steps(ctx context.Context, from *iceberg.Snapshot, to Version) (steps []Step, err error) {
-	var line []*iceberg.Snapshot
-	reached := from == nil
-	for s := range t.Metadata.Ancestry(to.Snapshot) {
-		if from != nil && s.ID == from.ID {
-			reached = true
-			break
-		}
-		line = append(line, s)
-	}
-	if !reached {
+	line, known := t.Since(from, to.Snapshot)
+	if !known && from != nil {
 		return nil, failure.Invalid.Errorf("snapshot %d of table %s did not lead to the later one, or the snapshots between them have expired", from.ID, t.Name)
 	}
 	d := &differ{Table: t, read: map[string]*found{}}
@@ -37,9 +29,9 @@ func (t *Table) Steps(ctx context.Context, from *iceberg.Snapshot, to Version) (
 		return nil, err
 	}
 	before, err := d.liveManifests(ctx, from)
-	for i := len(line) - 1; i >= 0 && err == nil; i-- {
+	for i := 0; i < len(line) && err == nil; i++ {
 		var after []manifest.Manifest
-		if after, err = d.liveManifests(ctx, line[i]); err == nil && line[i].Operation() != iceberg.OpReplace {
+		if after, err = d.liveManifests(ctx, line[i]); err == nil && (line[i].Operation() != iceberg.OpReplace || from == nil && i == 0) {
 			step := Step{Snapshot: line[i]}
 			step.Before, step.After, err = d.compare(ctx, before, after)
 			steps = append(steps, step)
@@ -47,6 +39,55 @@ func (t *Table) Steps(ctx context.Context, from *iceberg.Snapshot, to Version) (
 		before = after
 	}
 	return steps, err
+}
+
+// Net lists as few steps as lead from one snapshot to a version. Either may be empty, and the one need not have led to the other.
+// A row that came and went may be on both sides. Compactions are passed over where the snapshots between the two are known.
+func (t *Table) Net(ctx context.Context, from *iceberg.Snapshot, to Version) (steps []Step, err error) {
+	spans := [][2]*iceberg.Snapshot{{from, to.Snapshot}}
+	if line, known := t.Since(from, to.Snapshot); known && from != nil {
+		spans = nil
+		for _, s := range line {
+			switch n := len(spans); {
+			case s.Operation() == iceberg.OpReplace:
+			case n > 0 && spans[n-1][1] == from:
+				spans[n-1][1] = s
+			default:
+				spans = append(spans, [2]*iceberg.Snapshot{from, s})
+			}
+			from = s
+		}
+	}
+	d := &differ{Table: t, read: map[string]*found{}}
+	if d.empty, err = t.emptyPlan(to.Schema, iceberg.Expr{}); err != nil {
+		return nil, err
+	}
+	for _, span := range spans {
+		before, errBefore := d.liveManifests(ctx, span[0])
+		after, errAfter := d.liveManifests(ctx, span[1])
+		step := Step{Snapshot: span[1]}
+		if err = cmp.Or(errBefore, errAfter); err == nil {
+			step.Before, step.After, err = d.compare(ctx, before, after)
+		}
+		if steps = append(steps, step); err != nil {
+			return nil, err
+		}
+	}
+	return steps, nil
+}
+
+// Since lists the snapshots after from, up to to, oldest first. They are not known unless the one led to the other, and none between has expired.
+func (t *Table) Since(from, to *iceberg.Snapshot) (line []*iceberg.Snapshot, known bool) {
+	known = from == nil && to == nil
+	for s := range t.Metadata.Ancestry(to) {
+		if from != nil && s.ID == from.ID {
+			known = true
+			break
+		}
+		line, known = append(line, s), from == nil && s.ParentID == nil
+	}
+	slices.Reverse(line)
+	return line, known
 }
 
 // differ compares one snapshot with the next, at a cost that goes by what differs.
@@ -127,4 +168,33 @@ func differing(plan, other *scan.Plan) *scan.Plan {
 	cut := *plan
 	cut.Files = slices.DeleteFunc(slices.Clone(plan.Files), unchangedIn(other.Files))
 	return &cut
+}
+
+// Appended returns the files that a snapshot has added, if it did nothing else, and if a branch has none of them.
+func (t *Table) Appended(ctx context.Context, s *iceberg.Snapshot, branch string) (files []manifest.File, only bool, err error) {
+	manifests, err := t.Manifests(ctx, s)
+	if err != nil || s.Operation() != iceberg.OpAppend || s.Summary[ClonedFromKey] != "" {
+		return nil, false, err
+	}
+	added := map[string]bool{}
+	for i := range manifests {
+		if manifests[i].SnapshotID != s.ID {
+			continue
+		}
+		entries, err := t.Entries(ctx, &manifests[i])
+		if err != nil {
+			return nil, false, err
+		}
+		for _, e := range entries {
+			if e.Status == manifest.Added && e.SnapshotID == s.ID {
+				e.FirstRowID = nil // The new snapshot numbers the rows.
+				files, added[e.Path] = append(files, e.File), true
+			}
+		}
+	}
+	plan, err := t.Plan(ctx, t.AtBranch(branch), iceberg.Expr{})
+	if err != nil {
+		return nil, false, err
+	}
+	return files, !slices.ContainsFunc(plan.Files, func(f *scan.File) bool { return added[f.Name] }), nil
 }

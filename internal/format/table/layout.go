@@ -130,7 +130,7 @@ func describe(w scan.Written, path string, modeOf func(iceberg.Path, int) metric
 	f := manifest.File{Path: path, Format: manifest.Parquet, Partition: w.Partition, Rows: w.Rows, Size: w.Size, SplitOffsets: w.Offsets}
 	for i, c := range w.Columns {
 		leaf, mode := c.Path.Leaf(), modeOf(c.Path, i)
-		if !mode.counts || leaf.ID == iceberg.RowIDID || leaf.ID == iceberg.LastUpdatedSequenceID {
+		if !mode.counts || leaf.ID >= FirstStateID { // Those of lineage are higher still.
 			continue
 		}
 		stats := manifest.NoStats(leaf.ID)

@@ -117,8 +117,14 @@ func (tx *Transaction) announce(ctx context.Context) error {
 
 func (tx *Transaction) announceRegistration(ctx context.Context, p *pending, can catalog.Abilities) error {
 	s, err := catalog.StandingIn(ctx, tx.catalog, tx.dataFiles.record(p.current.Store), p.id, p.current.Metadata.Location)
-	if err != nil || can.Asserts && !s.InNoCatalog() { // eider's own catalogs remember a registration.
+	switch {
+	case err != nil:
 		return err
+	case can.Asserts && s.Owner() != "":
+		_ = s.Register(ctx, s.Holder, p.id, p.register) // A table may be registered where nothing can be written.
+		return nil
+	case can.Asserts && !s.InNoCatalog(): // eider's own catalogs remember a registration.
+		return nil
 	}
 	return s.Visit(ctx, s.Holder, p.id, p.register)
 }
@@ -149,7 +155,7 @@ func (tx *Transaction) takeLeave(ctx context.Context) {
 			continue
 		}
 		marks, err := catalog.ReadMarks(ctx, p.base.Store, p.base.Folders()[0])
-		if err != nil || len(marks.Guests()) == 0 {
+		if err != nil || len(marks.Registrations()) == 0 {
 			continue
 		}
 		if tenure, err := tx.catalog.Tenure(ctx, p.storedAs, p.base.Folders()[0]); err == nil {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 )
@@ -67,6 +68,8 @@ func checkProperty(p iceberg.Properties, key string, formatVersion int) error {
 		return failure.Unsupported.Errorf("encrypted tables are not supported (the property %s)", key)
 	case slices.ContainsFunc(secretWords, func(word string) bool { return strings.HasSuffix(strings.ToLower(key), word) }):
 		return failure.Invalid.Errorf("the property %s would put a secret in the table's files; use CREATE SECRET", key)
+	case catalog.IsManaged(key):
+		return failure.Invalid.Errorf("the property %s is kept by eider, and cannot be set or removed", key)
 	case strings.HasPrefix(key, iceberg.DefaultPrefix):
 		return failure.Invalid.Errorf("the property %s is set by ALTER TABLE … ALTER column SET DEFAULT", key)
 	case key == iceberg.NameMappingProperty:

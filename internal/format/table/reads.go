@@ -176,8 +176,8 @@ func (tx *Transaction) asserted(ctx context.Context) (reads []catalog.Change, er
 		return nil, err
 	}
 	for _, p := range tx.tables {
-		if tx.restsOn(p) && !p.changed() {
-			reads = append(reads, catalog.Change{Table: p.storedAs, Requirements: tx.readRequirements(p)})
+		if (tx.restsOn(p) || p.cloned != nil) && !p.changed() {
+			reads = append(reads, catalog.Change{Table: p.storedAs, Requirements: slices.Concat(tx.readRequirements(p), p.guards())})
 		}
 	}
 	can, err := tx.Abilities(ctx)

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -75,6 +76,11 @@ func (t *Table) RelocatedMetadata(locate func(string) string) *iceberg.Metadata 
 	m.Properties, m.Other = maps.Clone(m.Properties), maps.Clone(m.Other)
 	for _, key := range catalog.FolderKeys(m.Properties) {
 		m.Properties[key] = locate(m.Properties[key])
+	}
+	for key, folder := range m.Properties {
+		if strings.HasPrefix(key, catalog.BorrowedPrefix) && t.Moved != nil {
+			m.Properties[key] = t.Moved(folder)
+		}
 	}
 	for _, key := range statisticsMembers {
 		var files []map[string]json.RawMessage

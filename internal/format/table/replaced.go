@@ -92,16 +92,21 @@ func (t *Table) definitionAt(to *iceberg.Snapshot) []iceberg.Update {
 		return nil
 	}
 	schema := cmp.Or(m.Schema(wanted.Schema), m.SchemaOf(to))
+	spec, order := fitting(schema, m.Spec(wanted.Spec), m.SortOrder(wanted.Order))
+	gone := slices.DeleteFunc(slices.Sorted(maps.Keys(m.Properties)), func(key string) bool { _, stays := properties[key]; return stays })
+	return append(iceberg.Defining(schema, spec, order, properties), iceberg.RemoveProperties{Keys: gone})
+}
+
+// fitting returns a spec and an order, or none in the place of one that is nil or needs a column that the schema lacks.
+func fitting(schema *iceberg.Schema, spec *iceberg.Spec, order *iceberg.SortOrder) (*iceberg.Spec, *iceberg.SortOrder) {
 	lacks := func(id int) bool { return iceberg.FindID(schema.Fields, id) == nil }
-	spec, order := m.Spec(wanted.Spec), m.SortOrder(wanted.Order)
 	if spec == nil || slices.ContainsFunc(spec.Fields, func(f iceberg.PartitionField) bool { return lacks(f.SourceID) }) {
 		spec = &iceberg.Spec{}
 	}
 	if order == nil || slices.ContainsFunc(order.Fields, func(f iceberg.SortField) bool { return lacks(f.SourceID) }) {
 		order = &iceberg.SortOrder{}
 	}
-	gone := slices.DeleteFunc(slices.Sorted(maps.Keys(m.Properties)), func(key string) bool { _, stays := properties[key]; return stays })
-	return append(iceberg.Defining(schema, spec, order, properties), iceberg.RemoveProperties{Keys: gone})
+	return spec, order
 }
 
 // looksReplaced is for a snapshot that does not say: it has other columns than its parent, and none of its files.

@@ -131,18 +131,9 @@ func (tx *Transaction) Forbidden(id catalog.Ident) error {
 // createThrough has the service make a table of a draft. If it cannot stage the table, that exists
 // from now on, empty until the commit, and a rollback drops it.
 func (tx *Transaction) createThrough(ctx context.Context, creator catalog.Creator, id catalog.Ident, draft *iceberg.Metadata) error {
-	if err := tx.admit(ctx, catalog.Change{Table: id}); err != nil {
+	made, staged, err := tx.propose(ctx, creator, id, draft)
+	if err != nil {
 		return err
-	}
-	if i := slices.IndexFunc(tx.changes, func(c catalog.NamespaceChange) bool { return c.Implicit }); i >= 0 {
-		if err := tx.catalog.Commit(ctx, catalog.Commit{Namespaces: tx.changes[i : i+1]}); err != nil {
-			return err
-		}
-		tx.changes = slices.Delete(tx.changes, i, i+1)
-	}
-	made, staged, err := creator.Create(ctx, id, draft)
-	if tx.stuck = err != nil; tx.stuck {
-		return catalog.AsConflict(err)
 	}
 	t := &Table{Table: *made, Name: tx.display(id), cache: tx.cache}
 	amendments := renumberedDefaults(draft, made.Metadata)
@@ -158,6 +149,21 @@ func (tx *Transaction) createThrough(ctx context.Context, creator catalog.Creato
 		amendments = append(amendments, iceberg.UpgradeFormatVersion{Version: draft.FormatVersion})
 	}
 	return tx.Alter(ctx, id, amendments...)
+}
+
+func (tx *Transaction) propose(ctx context.Context, creator catalog.Creator, id catalog.Ident, draft *iceberg.Metadata) (made *catalog.Table, staged bool, err error) {
+	if err := tx.admit(ctx, catalog.Change{Table: id}); err != nil {
+		return nil, false, err
+	}
+	if i := slices.IndexFunc(tx.changes, func(c catalog.NamespaceChange) bool { return c.Implicit }); i >= 0 {
+		if err := tx.catalog.Commit(ctx, catalog.Commit{Namespaces: tx.changes[i : i+1]}); err != nil {
+			return nil, false, err
+		}
+		tx.changes = slices.Delete(tx.changes, i, i+1)
+	}
+	made, staged, err = creator.Create(ctx, id, draft)
+	tx.stuck = err != nil
+	return made, staged, catalog.AsConflict(err)
 }
 
 // renumberedDefaults has the defaults that are kept by a column's id follow the ids that a service has given.

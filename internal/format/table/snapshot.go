@@ -55,16 +55,20 @@ func (t *Table) snapshot(ctx context.Context, c *fileChange) ([]iceberg.Update, 
 	if inherited, err = w.merge(ctx, inherited); err != nil {
 		return nil, err
 	}
-	var entries []*manifest.Entry
-	for _, f := range c.added {
-		entries = append(entries, &manifest.Entry{Status: manifest.Added, SnapshotID: c.id, Sequence: manifest.Unknown, FileSequence: manifest.Unknown, File: f})
-		w.totals.count(&f, manifest.Added)
-	}
-	added, err := w.writeManifests(ctx, entries)
+	added, err := w.writeAdded(ctx, c.added)
 	if err != nil {
 		return nil, err
 	}
 	return w.finish(ctx, c, append(added, inherited...))
+}
+
+func (w *snapshotWriter) writeAdded(ctx context.Context, files []manifest.File) ([]manifest.Manifest, error) {
+	var entries []*manifest.Entry
+	for _, f := range files {
+		entries = append(entries, &manifest.Entry{Status: manifest.Added, SnapshotID: w.snapshotID, Sequence: manifest.Unknown, FileSequence: manifest.Unknown, File: f})
+		w.totals.count(&f, manifest.Added)
+	}
+	return w.writeManifests(ctx, entries)
 }
 
 // finish writes the snapshot's list, and returns the updates that commit it.

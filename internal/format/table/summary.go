@@ -107,3 +107,6 @@ func (s *totals) operation(c *fileChange) string {
 	}
 	return iceberg.OpOverwrite
 }
+
+// NewRowsKey is in the summary of a snapshot that takes rows away, and also adds some that are no new versions of those.
+const NewRowsKey = "eider.has-new-rows"

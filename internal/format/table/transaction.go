@@ -60,6 +60,9 @@ type pending struct {
 	updates        []iceberg.Update
 	read           map[string]bool // the branches and tags on whose rows the transaction rests
 	readProperties bool
+	movesCursor    bool
+	loads          []catalog.Load
+	cloned         []int64 // the snapshots that must not expire before the commit
 }
 
 func (p *pending) changed() bool {
@@ -277,13 +280,13 @@ func (tx *Transaction) Drop(ctx context.Context, id catalog.Ident) error {
 	if err != nil {
 		return err
 	}
-	if p.dropped, p.operations, p.updates = true, nil, nil; len(p.read) > 0 && !p.isNew {
+	if p.dropped, p.operations, p.updates, p.loads = true, nil, nil, nil; len(p.read) > 0 && !p.isNew {
 		p.operations = []operation{tx.restsOnAll(p)}
 	}
 	return tx.leave(ctx, id)
 }
 
-// LeavePurge has a catalog that Purges delete the files of a table that is about to be dropped.
+// LeavePurge says that the files of a table which is about to be dropped go too. A catalog that Purges deletes them.
 func (tx *Transaction) LeavePurge(ctx context.Context, id catalog.Ident) error {
 	p, err := tx.find(ctx, id)
 	if err == nil {

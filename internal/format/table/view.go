@@ -168,6 +168,9 @@ func rewound(ctx context.Context, id catalog.Ident, t *catalog.Table, to time.Ti
 func (v *view) loadView(ctx context.Context, id catalog.Ident) (*iceberg.View, error) {
 	reader := v.reader(ctx)
 	found, err := reader.LoadView(ctx, id)
+	v.mutex.Lock()
+	v.overtaken = v.overtaken || failure.Is(err, failure.Conflict)
+	v.mutex.Unlock()
 	if err != nil || !v.fixed || v.state != nil && v.state.Reader != nil {
 		return found, err
 	}

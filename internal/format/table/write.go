@@ -25,6 +25,8 @@ type Change struct {
 
 	Rows    []scan.Written // new files, which are moved into the table
 	Adopted []scan.Written // files that join the table where they lie, less their positions in Deleted
+	// Repeated files are those that another snapshot of the table has added.
+	Repeated []manifest.File
 	// Dropped files leave the table; Thinned ones stay, with the positions in Deleted, old and new, deleted.
 	Dropped, Thinned []*scan.File
 	Deleted          scan.Positions
@@ -65,7 +67,7 @@ func (tx *Transaction) Write(ctx context.Context, id catalog.Ident, c Change, wr
 	if err != nil {
 		return err
 	}
-	files.added = append(files.added, deletes...)
+	files.added = slices.Concat(files.added, c.Repeated, deletes)
 	for _, f := range c.Dropped {
 		files.remove(f)
 	}

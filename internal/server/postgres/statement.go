@@ -57,7 +57,8 @@ func (st *statement) changes() bool {
 		return st.tokens.At(0).StartsQuery() && !st.isQuery()
 	case *syntax.Copy:
 		return s.From
-	case *syntax.Access, *syntax.Set, *syntax.Use, *syntax.Explain, *syntax.Prepare, *syntax.Deallocate, *syntax.Begin, *syntax.Commit, *syntax.Rollback:
+	case *syntax.Access, *syntax.Set, *syntax.Use, *syntax.Explain, *syntax.Prepare, *syntax.Deallocate, *syntax.Begin, *syntax.Commit, *syntax.Rollback,
+		*syntax.UseBranch, *syntax.Undrop, *syntax.ExecuteTask:
 		return false
 	}
 	return true
@@ -99,8 +100,11 @@ func (c *conn) simpleQuery(text string) error {
 		c.send(&pgproto3.EmptyQueryResponse{})
 	}
 	together := len(statements) > 1 && !slices.ContainsFunc(statements, func(st *statement) bool {
-		_, administers := st.parsed.(*syntax.Access) // No transaction can hold these.
-		return administers || controlsTransaction(st.tokens)
+		switch st.parsed.(type) {
+		case *syntax.Access, *syntax.Undrop, *syntax.ExecuteTask: // No transaction can hold these.
+			return true
+		}
+		return controlsTransaction(st.tokens)
 	})
 	for _, st := range statements {
 		if together && st.changes() {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
@@ -178,8 +179,21 @@ func (s *site) download(v *visit) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.reply.Header().Set("Content-Type", "text/csv; charset=utf-8")
-	v.reply.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": result.FileName()}))
+	attach := func(mediaType, extension string) {
+		v.reply.Header().Set("Content-Type", mediaType)
+		v.reply.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": result.FileName(extension)}))
+	}
+	if v.parameter("format") == "xlsx" {
+		var book bytes.Buffer
+		if err := result.WriteWorkbook(&book); err != nil {
+			return nil, err
+		}
+		attach("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "xlsx")
+		v.reply.Header().Set("Content-Length", strconv.Itoa(book.Len()))
+		_, _ = book.WriteTo(v.reply) // The browser has gone.
+		return nil, nil
+	}
+	attach("text/csv; charset=utf-8", "csv")
 	if result.WriteCSV(v.reply, v.parameter("exact") != "true") != nil {
 		// An end like any other would leave a file that looks whole.
 		_ = http.NewResponseController(v.reply).SetWriteDeadline(time.Now())

@@ -18,6 +18,7 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/server/oidc"
@@ -50,6 +51,8 @@ type Viewer interface {
 	// Audit lists entries with ids below beforeID, newest first.
 	Audit(ctx context.Context, filter access.Filter, beforeID int64, limit int) ([]access.Entry, error)
 
+	// Pipelines gives the tasks, streams and materialized views with what they read and write, and the latest runs, newest first.
+	Pipelines(ctx context.Context) (map[catalog.Ident]*flow.Node, []catalog.Run, error)
 	// Owner is this sign-in, and Session a new SQL session that lasts no longer.
 	Owner() worksheet.Owner
 	Session() worksheet.Session
@@ -103,6 +106,7 @@ func Handler(o Options) http.Handler {
 	mux.Handle("GET /favicon.ico", http.RedirectHandler(root+"icon.svg", http.StatusFound))
 	mux.Handle("GET /ui/{$}", s.page(catalogPage))
 	mux.Handle("GET /ui/view", s.page(viewPage))
+	mux.Handle("GET /ui/pipelines", s.page(pipelinesPage))
 	mux.Handle("GET /ui/audit", s.page(auditPage))
 	for _, tab := range s.tabs() {
 		mux.Handle("GET /ui/table/"+tab.name, s.page(s.tablePage(tab)))

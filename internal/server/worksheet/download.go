@@ -5,14 +5,15 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/output"
+	"github.com/eider-lake/eider/internal/workbook"
 )
 
 // FileName says so if the rows are not all that the statement had.
-func (r *Result) FileName() string {
+func (r *Result) FileName(extension string) string {
 	if !r.summary().Whole {
-		return "incomplete-result.csv"
+		return "incomplete-result." + extension
 	}
-	return "result.csv"
+	return "result." + extension
 }
 
 // WriteCSV writes the rows as the command line does.
@@ -58,4 +59,16 @@ func inert(text string) string {
 		safe.WriteByte(text[0])
 	}
 	return safe.String()
+}
+
+// WriteWorkbook writes the rows for Excel. It writes nothing unless a sheet can hold them all.
+func (r *Result) WriteWorkbook(w io.Writer) error {
+	columns := make([]workbook.Column, len(r.columns))
+	for i, c := range r.columns {
+		columns[i] = workbook.Column(c)
+	}
+	return r.Read(0, func(rows output.Rows) error {
+		_, err := workbook.Write(w, "Result", columns, true, rows)
+		return err
+	})
 }

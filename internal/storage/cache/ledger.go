@@ -163,3 +163,18 @@ func parseRecord(data []byte, seed uint32) (a, b int64, ok bool) {
 	}
 	return int64(binary.LittleEndian.Uint64(data)), int64(binary.LittleEndian.Uint64(data[8:])), true
 }
+
+// Clear removes every entry but those that a live lease pins, and counts them.
+func (c *Cache) Clear() (pinned int, err error) {
+	err = c.withLedger(func(book *ledger) error {
+		if _, _, err := c.sweep(scratchFolder); err != nil {
+			return err
+		} else if err := book.evict(c.limit); err != nil {
+			return err
+		}
+		left, err := c.holdings()
+		pinned = len(left)
+		return err
+	})
+	return pinned, c.diskError(err)
+}

@@ -156,6 +156,8 @@ var (
 	uuids       = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	snapshotIDs = regexp.MustCompile(`snapshot \d{12,}`)
 	leadingID   = regexp.MustCompile(`^\d{12,}`)
+	anyID       = regexp.MustCompile(`\d{12,}`)
+	givesIDs    = regexp.MustCompile(`^RESTORE|^CALL (publish_branch|cherrypick_snapshot)`)
 	instants    = regexp.MustCompile(`starts at [-\d :.]+`)
 	maintenance = regexp.MustCompile(`^OPTIMIZE|^CALL [\w.]*(rewrite|expire|remove)_`)
 	sizes       = regexp.MustCompile(`\| \d{3,}`)
@@ -177,6 +179,8 @@ func (l *Lake) Run(statement string, args ...engine.Arg) string {
 		text = instants.ReplaceAllString(snapshotIDs.ReplaceAllString(uuids.ReplaceAllString(text, "UUID"), "snapshot N"), "starts at T ")
 	} else if l.ShowsNotices && strings.HasPrefix(statement, "CALL register_table") {
 		text = leadingID.ReplaceAllString(text, "ID")
+	} else if l.ShowsNotices && givesIDs.MatchString(statement) {
+		text = anyID.ReplaceAllString(text, "ID")
 	} else if maintenance.MatchString(statement) && !strings.Contains(statement, "iceberg_") {
 		text = sizes.ReplaceAllString(text, "| SIZE")
 	}

@@ -29,6 +29,7 @@ export class ResultPane {
     // While a script runs, its next statement may take the result's place at any moment.
     const read = (first, size) => get('rows', { ...named, first, count: size }).catch((error) => (growing && error.status === 404 ? [] : Promise.reject(error)));
     this.#result = { ...summary, growing, key: `${sheet} ${summary.number}`, read };
+    byId('download-excel').href = address('download', { ...named, format: 'xlsx' });
     byId('download').href = address('download', named);
     byId('download-exact').href = address('download', { ...named, exact: true });
     byId('downloads').hidden = growing;

@@ -1,0 +1,121 @@
+package sqlcat
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/iceberg"
+)
+
+// Secure views, tasks and materialized views run with their maker's rights. Who may change one can forge its properties,
+// so the maker is recorded here, with a fingerprint of what they wrote.
+
+// fingerprint is that of what a secure view or a task runs, and "" for any other view.
+func fingerprint(view *iceberg.View) string {
+	if view == nil || view.Properties[catalog.SecureProperty] != "true" {
+		return ""
+	}
+	v := view.Current()
+	return digest(view.UUID, v.Representations, v.DefaultCatalog, v.DefaultNamespace)
+}
+
+// tableFingerprint is that of a materialized view's definition, and "" for any other table.
+func tableFingerprint(m *iceberg.Metadata) string {
+	if m == nil || m.Properties[catalog.MaterializedProperty] == "" {
+		return ""
+	}
+	return digest(m.UUID, m.Properties[catalog.MaterializedProperty])
+}
+
+func digest(parts ...any) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(catalog.Encode(parts))))
+}
+
+// keepMakers records who has written each definition. A rename or a comment leaves the maker as it was, and a registration has none.
+func (w *Writer) keepMakers(by Actor, swaps []*swap, views []*viewSwap) {
+	if by.Client == direct {
+		by.Principal = ""
+	}
+	type change struct {
+		from, to catalog.Ident
+		was, now string
+	}
+	var changes []change
+	for _, s := range views {
+		changes = append(changes, change{s.View, s.View, fingerprint(s.Before), fingerprint(s.After)})
+	}
+	for _, s := range swaps {
+		c := change{s.Table, s.finalName(), tableFingerprint(s.loaded.Metadata), tableFingerprint(s.latest())}
+		if s.Drop || s.Register != "" {
+			c.now = ""
+		}
+		if c.was != c.now || c.was != "" && s.changesNames() {
+			changes = append(changes, c)
+		}
+	}
+	earlier := map[string][][]string{}
+	for _, c := range changes {
+		if c.was != "" {
+			earlier[c.was] = w.Query(`SELECT maker FROM eider_secure_views`+onName+` AND fingerprint = ?4`, c.from.Namespace, c.from.Name, c.was)
+		}
+		w.Exec(`DELETE FROM eider_secure_views`+onName, c.from.Namespace, c.from.Name)
+	}
+	for _, c := range changes {
+		makers, unchanged := earlier[c.now]
+		if !unchanged {
+			makers = [][]string{{by.Principal}}
+		}
+		if c.now != "" && len(makers) > 0 {
+			w.setMaker(c.to, makers[0][0], c.now)
+		}
+	}
+}
+
+func (w *Writer) setMaker(id catalog.Ident, maker, fingerprint string) {
+	w.Exec(`INSERT INTO eider_secure_views VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (catalog_name, namespace, table_name)
+		DO UPDATE SET maker = excluded.maker, fingerprint = excluded.fingerprint`, id.Namespace, id.Name, maker, fingerprint)
+}
+
+// MakerOf reports whether a view is secure. Its maker is "" if it was made on the lake itself.
+func (c *Catalog) MakerOf(ctx context.Context, id catalog.Ident, view *iceberg.View) (maker string, secure bool, err error) {
+	return c.maker(ctx, id, fingerprint(view))
+}
+
+// MakerOfTable is MakerOf for a materialized view.
+func (c *Catalog) MakerOfTable(ctx context.Context, id catalog.Ident, m *iceberg.Metadata) (maker string, known bool, err error) {
+	return c.maker(ctx, id, tableFingerprint(m))
+}
+
+func (c *Catalog) maker(ctx context.Context, id catalog.Ident, fingerprint string) (maker string, known bool, err error) {
+	if fingerprint == "" {
+		return "", false, nil
+	}
+	rows, err := c.QuerySessions(ctx, `SELECT maker FROM eider_secure_views`+onName+` AND fingerprint = ?4`, id.Namespace, id.Name, fingerprint)
+	if len(rows) == 0 {
+		return "", false, err
+	}
+	return rows[0][0], true, nil
+}
+
+// IsMaker reports whether a task was made on the lake itself.
+func (c *Catalog) IsMaker(ctx context.Context, id catalog.Ident, task *iceberg.View) (bool, error) {
+	maker, known, err := c.MakerOf(ctx, id, task)
+	return known && maker == "", err
+}
+
+// Made lists the tables and views that have a maker, with their metadata files as the database spells them.
+func (c *Catalog) Made(ctx context.Context) (map[catalog.Object]string, error) {
+	rows, err := c.QuerySessions(ctx, `SELECT m.namespace, m.table_name, t.metadata_location, v.metadata_location FROM eider_secure_views AS m
+		LEFT JOIN {tables} ON (t.catalog_name, t.table_namespace, t.table_name) = (m.catalog_name, m.namespace, m.table_name)
+		LEFT JOIN {views} ON (v.catalog_name, view_namespace, view_name) = (m.catalog_name, m.namespace, m.table_name) WHERE m.catalog_name = ?1`)
+	made := map[catalog.Object]string{}
+	for _, row := range rows {
+		if file := cmp.Or(row[2], row[3]); file != "" {
+			made[catalog.Object{Ident: catalog.Ident{Namespace: row[0], Name: row[1]}, View: row[2] == ""}] = file
+		}
+	}
+	return made, err
+}

@@ -1,0 +1,61 @@
+package sqlcat
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/iceberg"
+)
+
+// keepPins copies the cursors of tables and streams to where expiry finds them all with one query. A table's own branches need no copy.
+func (w *Writer) keepPins(swaps []*swap, views []*viewSwap) {
+	var pins []catalog.Pin
+	release := func(id catalog.Ident) { w.Exec(`DELETE FROM eider_pins`+onName, id.Namespace, id.Name) }
+	for _, s := range swaps {
+		was, now := refreshCursor(s.loaded.Metadata), refreshCursor(s.latest())
+		if was == now && !s.changesNames() {
+			continue
+		}
+		if release(s.Table); !s.Drop {
+			pins = append(pins, catalog.PinsOf(s.finalName(), s.latest().Properties, catalog.RefreshCursor)...)
+		}
+	}
+	for _, s := range views {
+		if release(s.View); s.After != nil {
+			pins = append(pins, catalog.PinsOf(s.View, s.After.Properties, catalog.StreamCursor)...)
+		}
+	}
+	w.pin(pins)
+}
+
+func refreshCursor(m *iceberg.Metadata) string {
+	return cmp.Or(m, &iceberg.Metadata{}).Properties[catalog.RefreshCursor]
+}
+
+func (w *Writer) pin(pins []catalog.Pin) {
+	for _, p := range pins {
+		w.Exec(`INSERT INTO eider_pins VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO NOTHING`, p.Holder.Namespace, p.Holder.Name, storable(p.Source), p.Snapshot)
+	}
+}
+
+// Pins lists the cursors on a table, by its UUID. It leaves out those of tables that another engine has dropped.
+func (c *Catalog) Pins(ctx context.Context, source string) (pins []catalog.Pin, err error) {
+	rows, err := c.query(ctx, pipelineTables, `SELECT namespace, table_name, snapshot_id FROM eider_pins WHERE catalog_name = ?1 AND source_uuid = ?2
+		AND (namespace, table_name) IN (SELECT table_namespace, table_name FROM iceberg_tables WHERE catalog_name = ?1
+			UNION ALL SELECT view_namespace, view_name FROM eider_views WHERE catalog_name = ?1) ORDER BY 1, 2`, source)
+	for _, row := range rows {
+		pins = append(pins, catalog.Pin{Holder: catalog.Ident{Namespace: row[0], Name: row[1]}, Source: source, Snapshot: Number(row[2])})
+	}
+	return pins, err
+}
+
+// Streams lists the views that have a cursor.
+func (c *Catalog) Streams(ctx context.Context) (ids []catalog.Ident, err error) {
+	rows, err := c.query(ctx, pipelineTables, `SELECT DISTINCT namespace, table_name FROM eider_pins WHERE catalog_name = ?1
+		AND (namespace, table_name) IN (SELECT view_namespace, view_name FROM eider_views WHERE catalog_name = ?1) ORDER BY 1, 2`)
+	for _, row := range rows {
+		ids = append(ids, catalog.Ident{Namespace: row[0], Name: row[1]})
+	}
+	return ids, err
+}

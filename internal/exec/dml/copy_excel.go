@@ -1,0 +1,54 @@
+package dml
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/lake"
+	"github.com/eider-lake/eider/internal/query"
+	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/workbook"
+)
+
+// copyToWorkbook makes the whole file first, so that a failure leaves an earlier one whole.
+func copyToWorkbook(st *query.Statement, s *syntax.Copy, address string) (*query.Result, error) {
+	sheet, header := "Sheet1", true
+	for _, option := range syntax.Without(s.Options, "format") {
+		switch text, _ := option.Text(); strings.ToLower(option.Name) {
+		case "sheet":
+			sheet = text
+		case "header":
+			header = syntax.IsTrue(text)
+		default:
+			return nil, failure.Unsupported.Errorf("COPY to a workbook takes SHEET and HEADER, not %s", strings.ToUpper(option.Name))
+		}
+	}
+	st.Tokens = s.Query
+	result, err := st.PassThrough()
+	if err != nil || st.Explain != nil {
+		return result, err
+	}
+	defer result.Close()
+	var columns []workbook.Column
+	for _, c := range result.Columns() {
+		columns = append(columns, workbook.Column(c))
+	}
+	var book bytes.Buffer
+	rows, err := workbook.Write(&book, sheet, columns, header, result.NextText)
+	if err != nil {
+		return nil, err
+	}
+	return query.CountResult(rows), st.Lakes.Store.Write(st.Ctx, lake.Absolute(address), book.Bytes())
+}
+
+// copyFromWorkbook loads a table of DuckDB's own, which has no reader for one.
+func copyFromWorkbook(st *query.Statement, subject, file string, options []syntax.Option) (*query.Result, error) {
+	call := "read_xlsx(" + syntax.Quote(file)
+	for _, option := range syntax.Without(options, "format") {
+		text, _ := option.Text()
+		call += ", " + syntax.QuoteName(strings.ToLower(option.Name)) + " = " + syntax.Quote(text)
+	}
+	st.Tokens = syntax.Words("INSERT INTO " + subject + " FROM " + call + ")")
+	return st.PassThrough()
+}

@@ -1,0 +1,105 @@
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/flow"
+	"github.com/eider-lake/eider/internal/format/table"
+	"github.com/eider-lake/eider/internal/lake"
+	"github.com/eider-lake/eider/internal/query"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// loadRow is a file that COPY INTO has read, or a row that it has left out of one.
+type loadRow struct {
+	File     string    `json:"file"`
+	Status   string    `json:"status"`
+	Rows     *int64    `json:"rows_loaded"`
+	Rejected *int64    `json:"rows_rejected"`
+	Line     int       `json:"line,omitempty"`
+	Cause    string    `json:"cause,omitempty"`
+	Text     string    `json:"rejected_row,omitempty"`
+	Size     *int64    `json:"size"`
+	Time     time.Time `json:"loaded_at"`
+	Snapshot int64     `json:"snapshot_id,omitempty"`
+}
+
+// loadsTable is "t$loads": what has been loaded into a branch.
+func loadsTable(st *query.Statement, o *lake.Object, t *table.Table, opts query.Options) (string, error) {
+	books, err := o.Lake.Books("the history of loads")
+	if err != nil {
+		return "", err
+	}
+	version, err := st.Version(lake.RowsOf(t), opts)
+	if err != nil {
+		return "", err
+	}
+	tx, _ := st.UpkeepOf(o) // The table has been loaded.
+	off, ledger := t.Metadata.OffLine(version.Snapshot), tx.LedgerOf(o.Ident)
+	rows, err := spooled(st, `file: 'VARCHAR', status: 'VARCHAR', rows_loaded: 'BIGINT', rows_rejected: 'BIGINT', line: 'BIGINT', cause: 'VARCHAR', rejected_row: 'VARCHAR',
+		size: 'BIGINT', loaded_at: 'TIMESTAMPTZ', snapshot_id: 'BIGINT'`, func(to io.Writer) error {
+		lines := json.NewEncoder(to)
+		add := func(l catalog.Load, row loadRow) {
+			if row.File, row.Time, row.Snapshot = l.File, l.Time, l.Snapshot; l.File != "" && l.Ledger == ledger.Name && !off[l.Snapshot] {
+				_ = lines.Encode(row) // The writer keeps its error.
+			}
+		}
+		file := func(l catalog.Load) {
+			add(l, loadRow{Status: l.Status, Rows: &l.Rows, Rejected: &l.Errors, Size: &l.Size, Cause: map[bool]string{true: l.FirstError}[l.Status == catalog.LoadFailed]})
+		}
+		rejection := func(l catalog.Load, r catalog.Rejection) {
+			add(l, loadRow{Status: "REJECTED", Line: r.Line, Cause: r.Cause, Text: r.Text})
+		}
+		for _, l := range tx.Recorded(o.Ident) {
+			file(l)
+			for _, r := range l.Rejections {
+				rejection(l, r)
+			}
+		}
+		if ledger.Name == "" {
+			return nil
+		}
+		return errors.Join(books.Loads(st.Ctx, ledger, file), books.Rejections(st.Ctx, ledger, rejection))
+	})
+	return "FROM " + rows + " ORDER BY loaded_at, file, line NULLS FIRST", err
+}
+
+// mostRuns is how many eider_task_history gives.
+const mostRuns = 100_000
+
+func taskHistory(st *query.Statement, opts query.Options) (*query.Source, error) {
+	l, err := catalogNamed(st, opts)
+	if err != nil {
+		return nil, err
+	}
+	books, err := l.Books("the history of tasks")
+	if err != nil {
+		return nil, err
+	}
+	runs, err := books.History(st.Ctx, mostRuns)
+	var rows [][]any
+	for _, r := range slices.Backward(runs) {
+		kind, outcome := map[bool]string{true: syntax.Task, false: syntax.Materialized}[r.View], []any{nil, duck.NullIfEmpty(r.Outcome)}
+		if r.State == catalog.Failed {
+			slices.Reverse(outcome)
+		}
+		rows = append(rows, append([]any{flow.Named(r.Ident).Name, r.Namespace, kind, r.State, Instant(r.Due), Instant(r.Started), Instant(r.Ended)}, outcome...))
+	}
+	return query.Fixed(duck.Values([]string{
+		"name VARCHAR", "schema_name VARCHAR", "kind VARCHAR", "state VARCHAR", "scheduled_time TIMESTAMPTZ", "start_time TIMESTAMPTZ", "completed_time TIMESTAMPTZ", "error VARCHAR", "outcome VARCHAR",
+	}, rows), err)
+}
+
+// Instant is a value for duck.Values, and NULL for the zero time.
+func Instant(t time.Time) any {
+	if t.IsZero() {
+		return nil
+	}
+	return t.UTC().Format(time.RFC3339Nano)
+}
