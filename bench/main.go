@@ -46,6 +46,9 @@ var works = []work{
 	{"sql-arrow", (*bench).rowsIntoArrow},
 	{"sql-clients", (*bench).manyClients},
 	{"python", (*bench).fromPython},
+	{"refresh", (*bench).refresh},
+	{"copy-into", (*bench).copyInto},
+	{"clone", (*bench).clone},
 	{"load", (*bench).load},
 }
 

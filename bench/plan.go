@@ -99,15 +99,19 @@ func expectOneFile(answer peer.Rows) {
 // manyFiles returns the metadata file of a table whose data files, but for one, are only claimed.
 // It has no partitions, so every manifest must be read.
 func (b *bench) manyFiles(files int) string {
-	const name = "many.metadata.json"
-	return filepath.Join(b.kept(fmt.Sprint("files-", files), func(dir string) {
-		session := b.eider(dir)
-		sql(session, `CREATE TABLE t AS SELECT range AS id, (range %% 97)::INTEGER AS kind, 'customer ' || range AS customer, range / 7 AS amount,
+	return filepath.Join(b.kept(fmt.Sprint("files-", files), func(dir string) { b.claimFiles(dir, files) }), manyName)
+}
+
+const manyName = "many.metadata.json"
+
+// claimFiles writes that file in a new lake, whose table t has the one file that exists.
+func (b *bench) claimFiles(dir string, files int) {
+	session := b.eider(dir)
+	sql(session, `CREATE TABLE t AS SELECT range AS id, (range %% 97)::INTEGER AS kind, 'customer ' || range AS customer, range / 7 AS amount,
 			DATE '2026-01-01' + (range %% 365)::INTEGER AS day, TIMESTAMP '2026-01-01' + to_seconds(range) AS seen, md5(range::VARCHAR) AS note, range %% 2 = 0 AS paid
 			FROM range(%d)`, rowsPerFile)
-		table := must(iceberg.ParseMetadata(must(os.ReadFile(metadataFiles(session, "t")["t"]))))
-		check(os.WriteFile(filepath.Join(dir, name), must(multiply(table, files).Encode()), 0o644))
-	}), name)
+	table := must(iceberg.ParseMetadata(must(os.ReadFile(metadataFiles(session, "t")["t"]))))
+	check(os.WriteFile(filepath.Join(dir, manyName), must(multiply(table, files).Encode()), 0o644))
 }
 
 // multiply adds a snapshot with entries like that of the table's one file, each for another range of ids.

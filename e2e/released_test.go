@@ -177,6 +177,18 @@ func (l releasedLake) expectCleanUp() {
 	expectRows(l.t, "the files of purged tables", append(l.parquetFiles("lake"), l.parquetFiles("volume/placed")...), nil)
 }
 
+// expectPipelines also drops a table as version 0.1.0 did, by its row alone. Nothing may collect that.
+func (l releasedLake) expectPipelines() {
+	l.t.Helper()
+	l.expect("CREATE MATERIALIZED VIEW m AS SELECT count(*) AS n FROM sales.two; DROP TABLE m; UNDROP TABLE m; SELECT n = (SELECT count(*) FROM sales.two) FROM m", "true")
+	l.run("DROP TABLE m PURGE; CREATE TABLE old AS SELECT 1 AS n")
+	files := l.files("old")
+	l.inCatalog("DELETE FROM iceberg_tables WHERE table_name = 'old'")
+	l.command(0, "maintain", "--retain", "0", "--grace", "0")
+	expectRows(l.t, "the files of the dropped table", l.parquetFiles("lake/default/old"), files)
+	check(l.t, os.RemoveAll(l.folder+"/lake/default/old"))
+}
+
 func TestAReleasedLakeIsWholeAndCanBeUsed(t *testing.T) {
 	t.Parallel()
 	for name, open := range map[string]func(*testing.T) releasedLake{"SQLite": releasedOnSQLite, "PostgreSQL": releasedOnPostgres} {
@@ -185,6 +197,7 @@ func TestAReleasedLakeIsWholeAndCanBeUsed(t *testing.T) {
 			l.expectWhole()
 			l.expectItsUser()
 			l.expectWrites()
+			l.expectPipelines()
 			l.expectCleanUp()
 		})
 	}

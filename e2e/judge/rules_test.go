@@ -74,6 +74,8 @@ var lakeOnly = anyOf(
 	`\bAT \(`, `\bAS OF\b`, `\.(branch|tag)_`, `\b(BRANCH|TAG)\b`, `\$[a-z_]+"`, `\.(snapshots|files|history)\b`, `'(lake|prod)/`, `\bglob\(`, `\bPURGE\b`,
 	// Procedures, and functions of eider's own.
 	`^(CALL|OPTIMIZE)\b`, `iceberg_\w+\(`, `\beider_\w+\(`, `SYSTEM\$`,
+	// Pipelines, and what works on a table's name or its partitions.
+	`^(COPY INTO|UNDROP|REFRESH|RESTORE|VACUUM)\b`, `\b(CLONE|SWAP WITH|REPLACE WHERE|STREAM|TASK|MATERIALIZED VIEW|DYNAMIC TABLE)\b`, `^INSERT .* PARTITION \(`, `\bget_ddl\(`,
 	// Other catalogs, users, volumes and secrets.
 	`^ATTACH .*(TYPE|ducklake:|postgres:)`, `^(GRANT|REVOKE)\b`, `^\w+ (ROLES?|USERS?|GRANTS|SECRET|EXTERNAL)\b`, `FORMAT iceberg`,
 	// Descriptions of tables, which show the mapped types and the layout.

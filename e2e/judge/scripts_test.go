@@ -14,7 +14,7 @@ import (
 )
 
 // aboutLakes are the scripts whose plain statements only set a scene. Those, and statements of many rows, are left to the full run.
-var aboutLakes = []string{"access", "adopted", "geometry", "history", "isolation", "lakes", "loads", "maintenance"}
+var aboutLakes = []string{"access", "adopted", "clones", "copy_into", "geometry", "history", "isolation", "lakes", "loads", "maintenance", "publish", "replace", "streams", "tasks", "views"}
 
 // TestScripts judges the statements of the script tests. Their recorded results play no part,
 // so each script runs in one session, whichever sessions it names.

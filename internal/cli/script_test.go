@@ -143,3 +143,10 @@ func TestATypingErrorRollsATransactionBack(t *testing.T) {
 	}
 	expectRowCount(t, "1")
 }
+
+func TestAVariableIsText(t *testing.T) {
+	isolate(t)
+	eider("", "--format=csv", "--var", "day=2026-01-01", "--var", "odd name=a='b';", "-c", "SELECT getvariable('day') AS d, getvariable('odd name') AS o").
+		expect(t, 0, "d,o\n2026-01-01,a='b';\n")
+	eider("", "--var", "day", "-c", "SELECT 1").expect(t, 2, "", "an equals sign")
+}

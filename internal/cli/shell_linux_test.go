@@ -184,3 +184,29 @@ func TestTerminationRestoresTheTerminal(t *testing.T) {
 		t.Error("the terminal is still raw")
 	}
 }
+
+func TestHelpOutputAndEdit(t *testing.T) {
+	isolate(t)
+	t.Setenv("VISUAL", "sed -i s/41/42/")
+	term := startShell(t, "dumb")
+	term.send(".help Copy Into\r", "COPY INTO orders FROM", "Pipelines (docs/pipelines.md)", prompt)
+	term.send(".help levitate\r", "there is no help on LEVITATE", prompt)
+	term.send("SELECT 41 AS a, NULL AS long;\r", `"a":41`, prompt)
+	term.send(".format vertical\r.output My Rows.txt\r.edit\r.output\rSELECT 7 AS b;\r", "b: 7", prompt)
+	term.send(ctrlD)
+	term.expectExit(0)
+	if got, err := os.ReadFile("My Rows.txt"); string(got) != "-- row 1\n   a: 42\nlong: NULL\n" {
+		t.Errorf("the file has %q: %v", got, err)
+	}
+}
+
+func TestTabCompletesProceduresAndPaths(t *testing.T) {
+	isolate(t)
+	check(t, os.Mkdir("raw data", 0o777))
+	writeFile(t, "raw data/day one.csv", "n\n5\n")
+	term := startShell(t, "xterm")
+	term.send("FROM 'raw\t\t';\r", `{"n":5}`, prompt)
+	term.send("CALL publ\t('b');\r", "has a branch b", prompt)
+	term.send(ctrlD)
+	term.expectExit(0)
+}

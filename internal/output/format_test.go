@@ -127,7 +127,7 @@ func TestNoResultPrintsOnlyInResults(t *testing.T) {
 func TestErrorAmongRows(t *testing.T) {
 	broken := fmt.Errorf("read a file: %w", io.EOF)
 	afterOneRow := map[Format]string{
-		CSV: "id\n1\n", JSON: `[{"id":1}` + "\n", JSONL: `{"id":1}` + "\n", Markdown: "| id |\n| ---: |\n| 1 |\n",
+		CSV: "id\n1\n", JSON: `[{"id":1}` + "\n", JSONL: `{"id":1}` + "\n", Markdown: "| id |\n| ---: |\n| 1 |\n", Vertical: "-- row 1\nid: 1\n",
 	}
 	for _, name := range Formats {
 		format := Format(name)

@@ -178,7 +178,8 @@ type Vacuum struct {
 func (p *parser) vacuum() *Vacuum {
 	p.take(1)
 	s := &Vacuum{Target: Target{p.name()}}
-	if p.accept("RETAIN", "0") {
+	if p.peek("RETAIN") && p.rest.At(1).Text == "0" {
+		p.take(2)
 		s.Retain = new(time.Duration)
 		p.acceptAny("DAYS", "HOURS", "MINUTES")
 	} else if p.accept("RETAIN") {

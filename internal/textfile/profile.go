@@ -238,3 +238,24 @@ func (l Layout) Profile(i int) *Profile {
 	}
 	return p
 }
+
+// ProfileFor is Profile for a column of numbers or dates. It passes over a cell that is none in any spelling, so that one bad cell does not hide how the others are spelled.
+func (l Layout) ProfileFor(i int, t iceberg.Type) *Profile {
+	p := new(Profile)
+	for _, cell := range l.Column(i) {
+		var alone Profile
+		alone.Add(cell.Text)
+		if isDate := !alone.notMoment || len(alone.dates) > 0; IsDated(t) && isDate || IsNumeric(t) && (!alone.notPlain || !alone.notPoint || !alone.notComma) {
+			p.Add(cell.Text)
+		}
+	}
+	return p
+}
+
+// IsNumeric reports whether a type's values may be spelled with a decimal comma, or in groups.
+func IsNumeric(t iceberg.Type) bool {
+	return t.Floating() || t.Kind == iceberg.Int || t.Kind == iceberg.Long || t.Kind == iceberg.Decimal
+}
+
+// IsDated reports whether a type's values begin with a date.
+func IsDated(t iceberg.Type) bool { return t.Kind == iceberg.Date || t.TicksPerSecond() > 0 }

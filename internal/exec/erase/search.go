@@ -22,6 +22,9 @@ import (
 // mentioned lists the subject's columns that the request names. Those that it has now come first, and then those that it once had.
 func (s *survey) mentioned() (columns []iceberg.Field, err error) {
 	words, err := syntax.Tokenize(s.Where)
+	if whole := syntax.Words("(" + s.Where + "\n)"); err == nil && (whole.Closing(0) != len(whole)-1 || words.Index(";") < len(words)) {
+		return nil, failure.Syntax.Errorf("%s is not one condition", s.Where)
+	}
 	m := s.subject.Metadata
 	schemas := append(slices.Clone(m.Schemas), m.CurrentSchema())
 	for _, schema := range slices.Backward(schemas) {

@@ -205,8 +205,12 @@ func (f *csvFile) usesDecimalComma() bool {
 
 // spellColumns goes by the options, or else by the first lines. A later value in another spelling is refused, not misread.
 func (f *csvFile) spellColumns() (err error) {
-	for i := range f.columns {
-		f.columns[i].profile = f.layout.Profile(i)
+	for i, c := range f.columns {
+		if c.field >= 0 && (textfile.IsNumeric(f.fields[c.field].Type) || textfile.IsDated(f.fields[c.field].Type)) {
+			f.columns[i].profile = f.layout.ProfileFor(i, f.fields[c.field].Type)
+		} else {
+			f.columns[i].profile = f.layout.Profile(i)
+		}
 	}
 	decimalComma := f.usesDecimalComma()
 	for i := range f.columns {
@@ -215,11 +219,11 @@ func (f *csvFile) spellColumns() (err error) {
 			continue
 		}
 		switch t := f.fields[c.field].Type; {
-		case t.Floating() || t.Kind == iceberg.Int || t.Kind == iceberg.Long || t.Kind == iceberg.Decimal:
+		case textfile.IsNumeric(t):
 			if c.spelling.Number = f.given.number; f.given.number == nil && !f.holdsNumbers(i) {
 				c.spelling.Number, err = c.profile.NumberSpelling(decimalComma)
 			}
-		case t.Kind == iceberg.Date || t.TicksPerSecond() > 0:
+		case textfile.IsDated(t):
 			if c.spelling.DateFormat = map[bool]string{true: f.given.date, false: f.given.timestamp}[t.Kind == iceberg.Date]; c.spelling.DateFormat == "" {
 				c.spelling.DateFormat, err = c.profile.DateFormat()
 			}

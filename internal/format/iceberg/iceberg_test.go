@@ -24,7 +24,7 @@ func TestATablesVersionDecidesWhatItsRowsCarry(t *testing.T) {
 
 func TestOnlyAViewCanBeAMacro(t *testing.T) {
 	named := catalog.Ident{Name: "m" + MacroSuffix}
-	if !IsMacro(catalog.Object{Ident: named, View: true}) || IsMacro(catalog.Object{Ident: named}) {
+	if !isUnlisted(catalog.Object{Ident: named, View: true}) || isUnlisted(catalog.Object{Ident: named}) {
 		t.Error("a macro is a view with the suffix, and a table with it is a table")
 	}
 }

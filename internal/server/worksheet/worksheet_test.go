@@ -134,8 +134,8 @@ func TestAResultSaysWhereItWasCut(t *testing.T) {
 		{"SELECT repeat('x', 5000) FROM range(999)", "a result can take"}, {"SELECT repeat('x', 2000) FROM range(999)", "all SQL pages"}, {"SELECT 1", ""},
 	} {
 		r := f.result(f.open("ana"), c.query)
-		if got := r.summary(); got.Whole != (c.cut == "") || !strings.Contains(got.Cut, c.cut) || got.Whole != (r.FileName() == "result.csv") {
-			t.Errorf("%s: got %+v in %s", c.query, got, r.FileName())
+		if got := r.summary(); got.Whole != (c.cut == "") || !strings.Contains(got.Cut, c.cut) || got.Whole != (r.FileName("csv") == "result.csv") {
+			t.Errorf("%s: got %+v in %s", c.query, got, r.FileName("csv"))
 		}
 	}
 }

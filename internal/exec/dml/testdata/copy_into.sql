@@ -141,3 +141,11 @@ COPY INTO twin FROM 'raw/' ON_ERROR = SOMETIMES;
 --> error unsupported: ON_ERROR must be ABORT_STATEMENT, SKIP_FILE or CONTINUE, not SOMETIMES
 ALTER TABLE twin SET PROPERTIES ('eider.cursor.loads' = '');
 --> error invalid: the property eider.cursor.loads is kept by eider, and cannot be set or removed
+
+-- One bad cell does not hide how the others are spelled.
+-- file spelled/1.csv: id;day;amount⏎40;31.01.2026;1.234⏎41;soon;7,50⏎42;01.02.2026;free⏎43;02.02.2026;2,25⏎
+COPY INTO twin FROM 'spelled/' ON_ERROR = CONTINUE;
+--> ./spelled/1.csv | PARTIALLY_LOADED | 2 | line 3: column day holds "soon", which DATE cannot hold | 2
+FROM twin WHERE id >= 40;
+--> 40 | 2026-01-31 | 1234.0
+--> 43 | 2026-02-02 | 2.25

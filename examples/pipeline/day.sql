@@ -1,0 +1,2 @@
+EXECUTE TASK load_orders;
+FROM daily WHERE day = getvariable('day')::DATE;
