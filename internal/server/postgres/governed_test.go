@@ -108,7 +108,7 @@ func TestEachKindOfStatementIsDeniedUnlessListed(t *testing.T) {
 	f := newFixture(t, server.Options{}).withSecrets()
 	admin := f.as("admin", "ALL ON CATALOG")
 	listed := strings.Fields(`abort alter begin call commit copy create deallocate delete desc describe drop end execute explain from grant insert merge pivot pivot_longer pivot_wider
-		prepare release reset revoke rollback savepoint select set show start summarize table truncate unpivot update use values with declare fetch listen notify lock`)
+		prepare release reset revoke rollback savepoint select set show start summarize table truncate unpivot update use values with declare fetch listen notify lock refresh cache`)
 	for _, word := range f.sql("SELECT keyword_name FROM duckdb_keywords()") {
 		if _, err := admin.try(word + " x"); !slices.Contains(listed, word) && stateIn(err) != denied && stateIn(err) != "42601" {
 			t.Errorf("%s x: got %v", word, err)
