@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -125,6 +126,11 @@ func multiply(table *iceberg.Metadata, files int) *iceberg.Metadata {
 		ID: head.ID + 1, ParentID: &head.ID, Sequence: head.Sequence + 1, TimestampMS: time.Now().UnixMilli(), SchemaID: head.SchemaID,
 		ManifestList: table.Location + "/metadata/many.avro", Summary: iceberg.Properties{"operation": iceberg.OpAppend},
 	}}
+	for key := range head.Summary {
+		if strings.HasPrefix(key, "total-") {
+			next.Summary[key] = fmt.Sprint(head.Summary.Int(key, 0) * int64(files))
+		}
+	}
 	for first := 1; first < files; first += filesPerManifest {
 		var entries []*manifest.Entry
 		for i := first; i < min(files, first+filesPerManifest); i++ {

@@ -36,10 +36,20 @@ func deadRowsOf(files []*part) deadRows {
 	copy(dead, offsets)
 	for i, p := range files {
 		if p.deletedRows() > 0 {
-			setBits(dead[offsets[i]:], p.deleted)
+			setBits(dead[offsets[i]:], p.deletedWithin())
 		}
 	}
 	return dead
+}
+
+// deletedWithin leaves out the rows beyond a run of row groups, which are not read.
+func (p *part) deletedWithin() *roaring64.Bitmap {
+	if p.endGroup == 0 {
+		return p.deleted
+	}
+	within, last := roaring64.New(), p.footer.Groups[p.endGroup-1]
+	within.AddRange(uint64(p.footer.Groups[p.firstGroup].FirstRow), uint64(last.FirstRow+last.Rows))
+	return roaring64.And(within, p.deleted)
 }
 
 func setBits(bits []uint64, positions *roaring64.Bitmap) {

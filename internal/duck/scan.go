@@ -212,7 +212,10 @@ func (s *Scope) direct(ctx context.Context, q *Scan, parts []*part, limit int64)
 		}
 	}
 	if q.Sparse {
-		parts = narrowed(parts, q.Without)
+		var err error
+		if parts, err = narrowed(ctx, q, parts); err != nil {
+			return "", err
+		}
 	}
 	groups, err := groupBySchema(parts, q.Plan.Mapping, q.InOrder)
 	if err != nil {

@@ -63,8 +63,8 @@ func QueryOf(tree ast.Node) ast.Node { return append(tree.List("statements"), ni
 // MayUse reports whether the query may need a column of one of its tables.
 func (q *Query) MayUse(column string) bool { return q.anyName || q.names[strings.ToLower(column)] }
 
-// Mentions reports whether the query names a column.
-func (q *Query) Mentions(column string) bool { return q.names[strings.ToLower(column)] }
+// ReadsSeveral reports whether the query has more than one table, or one more than once.
+func (q *Query) ReadsSeveral() bool { return len(q.rows) > 1 }
 
 func (q *Query) unstable(why string) { q.Volatile = cmp.Or(q.Volatile, why) }
 

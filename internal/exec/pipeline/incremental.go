@@ -27,8 +27,10 @@ func (r *refresh) incrementally() error {
 		for state, rows := range map[incremental.State]string{incremental.Come: changes[i].Come, incremental.Gone: changes[i].Gone} {
 			if rows == "" {
 				continue
-			} else if rows, err = r.Materialize(rows); err != nil { // Each term reads them, and DuckDB orders its joins by their number.
-				return err
+			} else if r.reach.ReadsSeveral() { // Each term then reads them, and DuckDB orders its joins by their number.
+				if rows, err = r.Materialize(rows); err != nil {
+					return err
+				}
 			}
 			fixed, _ := query.Fixed(rows, nil)
 			s.states[state] = r.Mention(fixed)

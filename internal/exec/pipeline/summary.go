@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -31,21 +30,43 @@ func (r *refresh) summaryOf(derived *incremental.Summary) *summary {
 	if derived == nil {
 		return nil
 	}
-	wanted, err := r.columnsOf(r.LastingQuery(r.object, r.text, r.base))
-	if err != nil {
+	s, count := &summary{Summary: derived, refresh: r}, len(r.target.Columns)
+	proven := r.outdated() == "" && r.target.State() != nil // The last refresh had the same query, and such a state.
+	var wanted []duck.Column
+	if !proven {
+		var err error
+		if wanted, err = r.columnsOf(r.LastingQuery(r.object, r.text, r.base)); err != nil {
+			return nil
+		}
+		count = len(wanted)
+	}
+	if s.Name(count); s.describe() != nil {
+		return nil
+	} else if proven {
+		return s
+	}
+	given, err := r.columnsOf(r.sql(s.rows(s.State(r.reach.tables, ""))))
+	if err != nil || len(given) < count || !slices.EqualFunc(given[:count], wanted, func(a, b duck.Column) bool { return a.Type == b.Type }) {
 		return nil
 	}
-	s := &summary{Summary: derived, refresh: r}
-	s.Name(len(wanted))
+	return s
+}
+
+// describe finds the columns of the state.
+func (s *summary) describe() error {
+	r := s.refresh
 	state, err := r.sql(s.State(r.reach.tables, ""))
-	if s.columns, err = r.columnsOf(state, err); err != nil {
-		return nil
+	if err != nil {
+		return err
 	}
 	shape, err := r.ShapeOf(state)
-	if err != nil {
-		return nil
+	if r.NoteAbort(err); err != nil {
+		return err
 	}
 	defer shape.Close()
+	if s.columns, err = shape.Columns(); err != nil {
+		return err
+	}
 	fields, err := shape.Fields(false, func(int) bool { return false })
 	for i, f := range fields {
 		if !s.isShown(i) {
@@ -53,11 +74,7 @@ func (r *refresh) summaryOf(derived *incremental.Summary) *summary {
 		}
 	}
 	s.hidden = iceberg.AssignIDs(s.hidden, nil, new(table.FirstStateID))
-	given, errGiven := r.columnsOf(r.sql(s.rows(s.State(r.reach.tables, ""))))
-	if cmp.Or(err, errGiven) != nil || len(given) < len(wanted) || !slices.EqualFunc(given[:len(wanted)], wanted, func(a, b duck.Column) bool { return a.Type == b.Type }) {
-		return nil
-	}
-	return s
+	return err
 }
 
 func (r *refresh) columnsOf(sql string, err error) ([]duck.Column, error) {
