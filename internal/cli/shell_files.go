@@ -34,7 +34,7 @@ func (s *shell) edit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
+	defer func() { _ = os.Remove(file.Name()) }() // It is among the temporary files.
 	_, err = file.WriteString(s.last)
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
@@ -56,6 +56,8 @@ func (s *shell) edit(ctx context.Context) error {
 		return nil
 	}
 	s.last = string(edited)
-	s.runScript(ctx, source{reader: bytes.NewReader(edited)})
+	if _, stopped := s.runScript(ctx, source{reader: bytes.NewReader(edited)}); stopped {
+		return errors.New("the rest of the text was not run")
+	}
 	return nil
 }

@@ -321,6 +321,9 @@ type Resemble struct {
 }
 
 func (u Resemble) apply(b *builder) error {
+	if len(b.Schemas) > 0 {
+		return failure.Invalid.Errorf("only a new table can become a clone")
+	}
 	o := u.Original.clone()
 	b.Schemas, b.CurrentSchemaID, b.LastColumnID = o.Schemas, o.CurrentSchemaID, o.LastColumnID
 	b.Specs, b.DefaultSpecID, b.LastPartitionID = o.Specs, o.DefaultSpecID, o.LastPartitionID

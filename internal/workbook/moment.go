@@ -35,9 +35,10 @@ func momentOf(book *excelize.File, id int) (m moment) {
 	parser, letters := nfp.NumberFormatParser(), ""
 	for _, section := range parser.Parse(*style.CustomNumFmt) {
 		for _, token := range section.Items {
-			if token.TType == nfp.TokenTypeElapsedDateTimes {
+			switch token.TType {
+			case nfp.TokenTypeElapsedDateTimes:
 				return m
-			} else if token.TType == nfp.TokenTypeDateTimes {
+			case nfp.TokenTypeDateTimes:
 				letters += strings.ToLower(token.TValue)
 			}
 		}

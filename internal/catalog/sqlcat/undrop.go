@@ -83,18 +83,18 @@ func (w *Writer) bringBack(by Actor, r *returning) {
 		var properties iceberg.Properties
 		_ = json.Unmarshal([]byte(r.content), &properties) // We wrote them.
 		w.changeNamespace(by, catalog.NamespaceChange{Name: r.Namespace, Create: true, Set: properties})
-		w.Audit(by.Did("undrop_schema", r.Ident.String()))
+		w.Audit(by.Did("undrop_schema", r.String()))
 	case r.View:
 		w.insertView(&viewSwap{ViewChange: catalog.ViewChange{View: r.Ident, After: r.view}, newFile: r.content})
 		w.setTarget(r.Ident, viewTarget)
-		w.Audit(by.Did("undrop_view", r.Ident.String()))
+		w.Audit(by.Did("undrop_view", r.String()))
 	default:
 		w.insertObject(r.Ident, r.content, "TABLE")
 		w.setTarget(r.Ident, target{r.content, r.UUID})
 		if w.Exec(`DELETE`+originOf, r.Namespace, r.Name); r.registered != "" {
 			w.Exec(`INSERT INTO eider_origins VALUES (?1, ?2, ?3, ?4)`, r.Namespace, r.Name, Number(r.registered))
 		}
-		w.Audit(by.Did("undrop_table", r.Ident.String()))
+		w.Audit(by.Did("undrop_table", r.String()))
 	}
 	for _, row := range w.Query(`SELECT grantee, privilege, fingerprint FROM eider_dropped_grants`+onDropped, droppedKey(r.Dropped)...) {
 		if row[2] == "" {

@@ -136,7 +136,7 @@ func (m *member) holding() *Holding {
 		case m.kind == syntax.Materialized && name != iceberg.MainBranch:
 			h.Costs = append(h.Costs, fmt.Sprintf("the %s %s is dropped", ref.Type, name))
 		case m.doomed[ref.SnapshotID]:
-			h.Rewritten = append(h.Rewritten, string(ref.Type)+" "+name)
+			h.Rewritten = append(h.Rewritten, ref.Type+" "+name)
 		}
 	}
 	for _, stream := range m.streams {
