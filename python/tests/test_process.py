@@ -87,7 +87,15 @@ def test_use_after_a_fork_is_an_error(python):
     assert python(program).splitlines() == ["before the first use", *["True"] * 5, "9", "[(1,)] (0,)"]
 
 
-@pytest.mark.parametrize("work", [f"con.execute('CREATE TABLE t AS {ENDLESS}')", "con.sql('FROM range(100000000000) WHERE range % 100 = 0').arrow()"])
+@pytest.mark.parametrize(
+    "work",
+    [
+        f"con.execute('CREATE TABLE t AS {ENDLESS}')",
+        "con.sql('FROM range(100000000000) WHERE range % 100 = 0').arrow()",
+        f"con.ingest('t', con.sql('{ENDLESS}'))",
+        f"con.ingest('t', eider.connect().sql('{ENDLESS}'))",
+    ],
+)
 def test_ctrl_c_stops_a_statement(python, work):
     program = f"""
         import os, signal, threading

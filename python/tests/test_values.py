@@ -160,3 +160,53 @@ def test_any_slice_of_any_nesting_is_read_exactly(con, seed):
     assert con.register("given", given).sql("FROM given").arrow().to_pylist() == given.to_pylist(), kinds
     con.ingest("stored", given)
     assert con.sql("FROM stored").arrow().to_pylist() == given.to_pylist(), kinds
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"x": [dt.date(2020, 1, 1), MOMENT.replace(tzinfo=None)]}),
+        pd.DataFrame({"x": [MOMENT.replace(tzinfo=None), MOMENT]}, dtype=object),
+        pd.DataFrame({"x": [{"at": [dt.time(1, tzinfo=dt.UTC)]}]}),
+        pd.DataFrame({"x": [pd.Timestamp("2020-01-01 00:00:00.123456789")]}, dtype=object),
+        pd.DataFrame({"x": pd.period_range("2020-01", periods=2, freq="M")}),
+        pl.DataFrame({"x": [uuid.UUID(int=1)]}),
+    ],
+)
+def test_a_frame_that_arrow_would_change_is_refused(con, frame):
+    with pytest.raises(eider.DataError, match="column x"):
+        con.register("given", frame)
+
+
+def test_an_append_rounds_nothing(con):
+    con.execute("CREATE TABLE t (n INTEGER, d DECIMAL(4, 1), day DATE)")
+    assert con.ingest("t", pa.table({"N": [2.0], "d": [Decimal("1.50")], "day": ["2026-01-01"]}), "append") == 1
+    for column, value in {"n": 1.7, "d": Decimal("1.26")}.items():
+        with pytest.raises(eider.DataError, match=f"column {column} holds"):
+            con.ingest("t", pa.table({column: [value]}), "create_append")
+    assert con.sql("FROM t").fetchall() == [(2, Decimal("1.5"), dt.date(2026, 1, 1))]
+
+
+def test_the_days_of_a_span_stay_days(con):
+    con.execute("SET TimeZone = 'America/New_York'")
+    spans = [dt.timedelta(days=1), dt.timedelta(hours=-1), dt.timedelta(days=200_000)]
+    assert con.sql("SELECT hour(TIMESTAMPTZ '2026-03-07 12:00' + $1), $2::VARCHAR, $3", spans).fetchone() == (12, "-01:00:00", spans[2])
+    with pytest.raises(eider.DataError, match="nanoseconds"):
+        con.execute("SELECT ?", [pd.Timedelta(1)])
+
+
+def test_a_list_of_uuids_is_a_parameter(con):
+    assert con.sql("SELECT $1 IN (SELECT unnest($2::UUID[]))", [uuid.UUID(int=1), [uuid.UUID(int=1), None]]).fetchone() == (True,)
+
+
+@pytest.mark.parametrize("way", ["fetchall", "df", "pl"])
+@pytest.mark.parametrize("value", ["'infinity'::DATE", "'-infinity'::TIMESTAMP", "['infinity'::TIMESTAMP_NS]", "MAP {1: {'t': '24:00:00'::TIME}}"])
+def test_what_only_sql_holds_is_not_made_something_else(con, value, way):
+    with pytest.raises(eider.DataError, match="column x"):
+        getattr(con.sql(f"SELECT {value} AS x"), way)()
+
+
+@pytest.mark.parametrize("value", ["[INTERVAL 1 DAY]", "union_value(a := 1)"])
+def test_what_polars_lacks_is_named(con, value):
+    with pytest.raises(eider.DataError, match="column x"):
+        con.sql(f"SELECT {value} AS x").pl()

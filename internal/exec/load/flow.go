@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/duck"
-	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -19,22 +18,14 @@ import (
 
 // exactly converts a value, and fails on one that the cast back would not restore. place is an expression for where it comes from.
 func (ld *Loader) exactly(cell string, c duck.Column, to string, t *iceberg.Type, place string) string {
-	value := "CAST(" + cell + " AS " + to + ")"
-	if c.Type == to {
-		return cell
-	} else if to == "VARCHAR" || slices.ContainsFunc([]string{"VARIANT", "GEOMETRY", "JSON", `"NULL"`}, func(loose string) bool { return strings.Contains(c.Type+to, loose) }) {
-		return value
-	}
-	exact := "TRY(CAST(" + value + " AS " + c.Type + ")) IS NOT DISTINCT FROM " + cell
-	if c.Type == "VARCHAR" && t != nil {
+	exact := ""
+	if c.Type == "VARCHAR" && to != "VARCHAR" && t != nil {
 		judge := func(text string, converted bool) (bool, error) {
 			return converted && textfile.Spelling{}.Exact(*t, text) == nil, nil
 		}
-		exact = ld.Scope.Judged(judge, cell, "TRY("+value+") IS NOT NULL")
+		exact = ld.Scope.Judged(judge, cell, "TRY(CAST("+cell+" AS "+to+")) IS NOT NULL")
 	}
-	message := place + " || " + syntax.Quote(": column "+c.Name+` holds "`) +
-		" || left(CAST(" + cell + " AS VARCHAR), 60) || " + syntax.Quote(`", which `+to+" cannot hold exactly; to convert it, SELECT it with a cast")
-	return "CASE WHEN " + exact + " THEN " + value + " ELSE " + duck.Raise(failure.Invalid, message) + " END"
+	return duck.ExactCast(cell, c, to, exact, place)
 }
 
 // loadedColumns returns, by their names in lower case, the files' columns to which the statement gives no other meaning.

@@ -120,8 +120,12 @@ class Connection(Rows):
         return self._run_on({f"adbc.ingest.{name}": value for name, value in options.items()}, data).changed
 
     def _run_on(self, options: dict[str, str], data: Any) -> Run:
-        stream = arrow_stream(data)
-        return Run(self._begin_anew(), options=options, bound=stream).execute()
+        source = data._whole() if isinstance(data, Rows) else None
+        stream = source.batches() if source else arrow_stream(data)
+        run = Run(self._begin_anew(), options=options, bound=stream)
+        if source:
+            run.cancel_source = source.cancel
+        return run.execute()
 
     @property
     def in_transaction(self) -> bool:

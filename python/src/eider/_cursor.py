@@ -22,7 +22,7 @@ def reading_of(run: Run) -> Reading:
     """As in DuckDB, a change gives one row, with its count."""
     if run.changed >= 0:
         return Reading.of(pa.Table.from_arrays([array_of(run.changed)], ["Count"]))
-    return Reading(run.schema, run.read)
+    return Reading(run.schema, run.read, run.cancel)
 
 
 class Cursor(Rows):

@@ -125,6 +125,13 @@ class Run:
                 self._statement.bind_stream(bound)
         self._reader: pa.RecordBatchReader
         self.changed = -1
+        self.cancel_source: Callable[[], None] = lambda: None
+
+    def cancel(self) -> None:
+        """Also stops the query whose rows this one is waiting for."""
+        self.cancel_source()
+        with contextlib.suppress(adbc.Error):  # It has just been closed.
+            self._statement.cancel()
 
     def is_query(self) -> bool:
         return self._statement.get_option("eider.is_query") == "true"
@@ -188,7 +195,7 @@ class Run:
                     progress.show()
         except BaseException as interruption:
             while not done.is_set():  # A cancel is lost if the statement has yet to begin. A second Ctrl-C leaves it behind.
-                self._statement.cancel()
+                self.cancel()
                 done.wait(_POLL_SECONDS)
             self.close()
             if errors and isinstance(errors[0], _errors.OutcomeUnknownError):

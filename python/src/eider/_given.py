@@ -5,6 +5,7 @@ import decimal
 import itertools
 import struct
 import sys
+import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -36,9 +37,47 @@ def _plain(value: Any) -> Any:
         return value.isoformat()
     if pandas and isinstance(value, pandas.Timestamp) and value.nanosecond:
         return pa.scalar(value, pa.timestamp("ns", value.tzinfo and "UTC"))
+    if isinstance(value, datetime.timedelta):
+        return _interval(value)
+    if isinstance(value, decimal.Decimal) and not value.is_finite():
+        raise ValueError(f"no DECIMAL is {value}; give a float")
     if isinstance(value, list | tuple) and len({_kind(item) for item in value} - {_kind(None), _kind(0), _kind(0.0)}) > 1:
         raise TypeError("its items are not of one type")
+    if isinstance(value, list | tuple | Mapping):
+        _check_times([value])
+    if isinstance(value, list | tuple) and any(isinstance(item, uuid.UUID) for item in value):
+        return [item and str(item) for item in value]  # SQL takes text for a UUID.
     return value
+
+
+def _interval(span: datetime.timedelta) -> pa.Scalar:
+    """Its days stay days, which are not all 24 hours long."""
+    sign, size = -1 if span < datetime.timedelta(0) else 1, abs(span)
+    nanoseconds = (size.seconds * 10**6 + size.microseconds) * 1000 + getattr(size, "nanoseconds", 0)
+    return pa.scalar((0, sign * size.days, sign * nanoseconds), pa.month_day_nano_interval())
+
+
+def _check_times(values: Iterable[Any]) -> None:
+    """Refuses the dates and times, at any depth, that pyarrow would change to make a column of them."""
+    kinds: dict[tuple[Any, ...], object] = {}
+    missing = getattr(sys.modules.get("pandas"), "NaT", None)
+
+    def visit(value: Any, path: tuple[Any, ...]) -> None:
+        if isinstance(value, Mapping):
+            for key, item in value.items():
+                visit(item, (*path, key))
+        elif isinstance(value, list | tuple):
+            for item in value:
+                visit(item, (*path, None))
+        elif isinstance(value, datetime.time) and value.tzinfo:
+            raise ValueError(f"the time {value} would lose its offset; give it as text")
+        elif getattr(value, "nanosecond", 0) > 0 or getattr(value, "nanoseconds", 0) > 0:
+            raise ValueError(f"{value} would lose its nanoseconds; give a column of datetime64[ns], or round it")
+        elif isinstance(value, datetime.date) and value is not missing and kinds.setdefault(path, _kind(value)) != _kind(value):
+            raise TypeError("it mixes dates, times with a zone and times without one; make them alike")
+
+    for value in values:
+        visit(value, ())
 
 
 def _kind(value: Any) -> object:
@@ -109,14 +148,32 @@ def arrow_stream(data: Any) -> Any:
         if pandas and isinstance(data, pandas.DataFrame):
             # An index with a name is data, as after groupby.
             has_names = any(name is not None for name in data.index.names)
-            return _in_microseconds(pa.Table.from_pandas(data.reset_index() if has_names else data, preserve_index=False))
+            return _in_microseconds(_from_pandas(data.reset_index() if has_names else data))
         if polars and isinstance(data, polars.DataFrame | polars.LazyFrame):
-            return _in_microseconds(data.lazy().collect().to_arrow(compat_level=polars.CompatLevel.newest()))
+            frame = data.lazy().collect()
+            for name, kind in frame.schema.items():
+                if kind == polars.Object:  # Arrow would get their addresses.
+                    raise TypeError(f"column {name} holds Python objects; make it text, or another of Polars' own types")
+            return _in_microseconds(frame.to_arrow(compat_level=polars.CompatLevel.newest()))
     except _REFUSALS as error:
         raise DataError(f"the data frame cannot be read: {'; '.join(map(str, reversed(error.args)))}") from None
-    if not hasattr(data, "__arrow_c_stream__"):
+    is_column = isinstance(data, pa.ChunkedArray) or any(module and isinstance(data, module.Series) for module in (pandas, polars))
+    if is_column or not hasattr(data, "__arrow_c_stream__"):
         raise TypeError(f"give a pandas or Polars data frame, or anything with an Arrow stream, not a {type(data).__name__}")
     return data
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    for field, (_, column) in zip(table.schema, frame.items(), strict=True):
+        try:
+            if "pandas.period" in str(field.type):
+                raise TypeError("it holds periods, for which SQL has no type; use dt.to_timestamp()")
+            if column.dtype == object and any(word in str(field.type) for word in ("date", "time", "duration")):
+                _check_times(column)
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"column {field.name}: {error}") from None
+    return table
 
 
 def _in_microseconds(table: pa.Table) -> pa.Table:

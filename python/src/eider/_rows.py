@@ -17,13 +17,15 @@ if TYPE_CHECKING:
     import polars
 
 _ROWS_AT_ONCE = 2048
+_ROWS_IN_BATCH = 65_536
 
 
 class Reading:
     """A place in a result. Each way to take rows goes on from where the last one stopped."""
 
-    def __init__(self, schema: pa.Schema, read: Callable[[float], list[pa.RecordBatch]]) -> None:
+    def __init__(self, schema: pa.Schema, read: Callable[[float], list[pa.RecordBatch]], cancel: Callable[[], None] = lambda: None) -> None:
         self.schema = schema
+        self.cancel = cancel
         self._read = read
         self._left = pa.Table.from_batches([], schema)
         # The first rows of _left, once they have been made Python's. Some may have been taken since.
@@ -47,6 +49,13 @@ class Reading:
         size = int(min(rows, len(self._left)))
         taken, self._left = self._left.slice(0, size), self._left.slice(size)
         return taken
+
+    def batches(self, rows: int = _ROWS_IN_BATCH) -> pa.RecordBatchReader:
+        def generate() -> Iterator[pa.RecordBatch]:
+            while len(table := self.table(rows)) > 0:
+                yield from table.combine_chunks().to_batches()
+
+        return pa.RecordBatchReader.from_batches(self.schema, generate())
 
     def row(self) -> Row | None:
         if not self._converted:
@@ -81,17 +90,11 @@ class Rows(abc.ABC):
         """The rows as a Polars data frame."""
         return _taken.to_polars(self.arrow())
 
-    def batches(self, rows: int = 65_536) -> pa.RecordBatchReader:
+    def batches(self, rows: int = _ROWS_IN_BATCH) -> pa.RecordBatchReader:
         """The rows in batches of a size, each made only when it is asked for."""
         if rows < 1:
             raise ValueError("a batch has at least one row")
-        reading = self._whole()
-
-        def generate() -> Iterator[pa.RecordBatch]:
-            while len(table := reading.table(rows)) > 0:
-                yield from table.combine_chunks().to_batches()
-
-        return pa.RecordBatchReader.from_batches(reading.schema, generate())
+        return self._whole().batches(rows)
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         return self.batches().__arrow_c_stream__(requested_schema)

@@ -1,8 +1,9 @@
 """What a caller takes, from Arrow: Python's values and data frames. None rounds a value or mistakes a null."""
 
+import contextlib
 import datetime
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -32,16 +33,52 @@ def _interval(value: Any) -> Any:
     return value if value.months else datetime.timedelta(value.days, microseconds=value.nanoseconds // 1000)
 
 
-def _values(field: pa.Field, column: pa.Array | pa.ChunkedArray) -> list[Any]:
+def _leaves(column: pa.Array | pa.ChunkedArray) -> Iterator[pa.Array]:
+    for chunk in getattr(column, "chunks", [column]):
+        if pa.types.is_struct(chunk.type):
+            for member in chunk.flatten():
+                yield from _leaves(member)
+        elif pa.types.is_map(chunk.type):
+            yield from _leaves(chunk.view(pa.list_(chunk.type.field(0))))
+        elif pa.types.is_nested(chunk.type) and not pa.types.is_union(chunk.type):
+            yield from _leaves(chunk.flatten())
+        else:
+            yield chunk
+
+
+def _check_finite(field: pa.Field, column: pa.Array | pa.ChunkedArray) -> None:
+    """DuckDB spells infinity as the greatest number, which others take for a day far off. They make midnight, or null, of 24:00."""
+    for leaf in _leaves(column):
+        if pa.types.is_date(leaf.type) or pa.types.is_timestamp(leaf.type) or pa.types.is_time(leaf.type):
+            import pyarrow.compute
+
+            bits = leaf.type.bit_width
+            end = 86_400 * 10 ** (9 if leaf.type.unit == "ns" else 6) if pa.types.is_time(leaf.type) else 2 ** (bits - 1) - 1
+            bounds = pyarrow.compute.min_max(leaf.view(pa.int32() if bits == 32 else pa.int64())).as_py()
+            if any(abs(bound or 0) >= end for bound in bounds.values()):
+                raise DataError(f"column {field.name} has an infinite date, or the time 24:00, which only SQL can hold; cast it to VARCHAR")
+
+
+@contextlib.contextmanager
+def _converting(field: pa.Field) -> Iterator[None]:
     try:
-        if pa.types.is_time(field.type):  # pyarrow would drop nanoseconds, and make midnight of 24:00.
-            column.cast(pa.time64("us")).validate(full=True)
+        yield
+    except (OverflowError, ValueError) as error:
+        raise DataError(f"column {field.name} has a value that Python's types cannot hold; cast it to VARCHAR: {error}") from None
+    except LookupError as error:
+        raise DataError(f"column {field.name} is in a time zone that Python does not know; SET TimeZone to one such as 'Europe/Paris': {error}") from None
+
+
+def _values(field: pa.Field, column: pa.Array | pa.ChunkedArray) -> list[Any]:
+    if "[ns" in str(field.type) or "time64" in str(field.type):  # The others overflow.
+        _check_finite(field, column)
+    with _converting(field):
+        if pa.types.is_time(field.type):  # pyarrow would drop nanoseconds.
+            column.cast(pa.time64("us"))
         try:
             values: list[Any] = column.to_pylist(maps_as_pydicts="strict")
         except TypeError:  # A map's keys are lists or structs, which no dict can have.
             values = column.to_pylist()
-    except (OverflowError, ValueError) as error:
-        raise DataError(f"column {field.name} has a value that Python's types cannot hold; cast it to VARCHAR: {error}") from None
     convert = _interval if pa.types.is_interval(field.type) else _BY_SQL_TYPE.get(_sql_type(field))
     return [None if value is None else convert(value) for value in values] if convert else values
 
@@ -88,7 +125,9 @@ def _series(field: pa.Field, column: pa.ChunkedArray) -> "pandas.Series":
     if column.null_count and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         name = "boolean" if pa.types.is_boolean(kind) else str(kind).replace("u", "U").replace("i", "I")
         return pandas.Series(pandas.api.types.pandas_dtype(name).__from_arrow__(column))
-    return column.to_pandas(date_as_object=False)
+    _check_finite(field, column)
+    with _converting(field):
+        return column.to_pandas(date_as_object=False)
 
 
 def to_pandas(table: pa.Table) -> "pandas.DataFrame":
@@ -109,4 +148,8 @@ def to_polars(table: pa.Table) -> "polars.DataFrame":
             if any(isinstance(span, tuple) for span in spans):
                 raise DataError(f"column {field.name} has an interval of months, which Polars cannot hold; cast it to VARCHAR")
             table = table.set_column(i, field.name, pa.array(spans, pa.duration("us")))
+        elif any(pa.types.is_union(leaf.type) or pa.types.is_interval(leaf.type) for leaf in _leaves(pa.nulls(0, field.type))):
+            raise DataError(f"column {field.name} has a UNION, or an interval inside another type, which Polars cannot hold; cast it to VARCHAR")
+        else:
+            _check_finite(field, table[i])
     return polars.DataFrame(table.rename_columns(_distinct(table.column_names)))
