@@ -69,6 +69,9 @@ func (l *Layout) titles(hints Hints) (int, error) {
 	for width > 1 && at+1 < len(l.Rows) && (len(l.Rows[at].Cells) < width || l.Rows[at].filled() == 1) && !namesColumns(l.Rows[at], hints.Names) {
 		at++
 	}
+	if below := l.headerBelowGap(at); below > 0 && hints.Names == nil {
+		return below, nil
+	}
 	if at == 0 && hints.Names == nil && hints.Header == nil && l.isHeader(0, nil) && l.headsNumbers(1) {
 		return 0, l.titleDoubt(1)
 	}
@@ -84,6 +87,19 @@ func (l *Layout) titles(hints Hints) (int, error) {
 		return 0, l.titleDoubt(at)
 	}
 	return at, nil
+}
+
+// headerBelowGap finds a row of words over numbers that follows an empty line, and has more cells than any row above it; or returns 0.
+// Those may be titles of several cells, such as "Printed" and a date.
+func (l *Layout) headerBelowGap(from int) int {
+	for at := from + 1; at <= maxTitles && at+1 < len(l.Rows); at++ {
+		header := l.Rows[at]
+		if header.Line > l.Rows[at-1].Line+1 && l.isHeader(at, nil) && l.typedBelow(at) &&
+			!slices.ContainsFunc(l.Rows[:at], func(row Row) bool { return row.filled() >= header.filled() || likeData(row, l.Rows[at+1:]) }) {
+			return at
+		}
+	}
+	return 0
 }
 
 // headsNumbers reports whether a row of words has different ones over several columns of numbers, as a row of missing values would not.

@@ -133,10 +133,16 @@ func (r *reader) value(x, y, column int, raw string) (string, error) {
 	return strings.Replace(spellNumber(number), ".", cmp.Or(r.Point, "."), 1), err
 }
 
+// rounded keeps the digits that a spreadsheet does.
+func rounded(n float64) float64 {
+	n, _ = strconv.ParseFloat(strconv.FormatFloat(n, 'g', exactDigits, 64), 64) // We wrote it.
+	return n
+}
+
 // spellNumber leaves out the noise of binary fractions, as in 0.30000000000000004.
 func spellNumber(n float64) string {
 	if n != math.Trunc(n) {
-		n, _ = strconv.ParseFloat(strconv.FormatFloat(n, 'g', exactDigits, 64), 64) // We wrote it.
+		n = rounded(n)
 	}
 	if size := math.Abs(n); size >= 1<<53 || size != 0 && size < 1e-9 {
 		return strconv.FormatFloat(n, 'e', -1, 64)

@@ -104,3 +104,19 @@ func TestTextIsNeverWrittenAsAFormula(t *testing.T) {
 		}
 	}
 }
+
+func TestADoubleIsRoundedToWhatACellHolds(t *testing.T) {
+	for double, want := range map[string]string{"0.6666666666666666": "0.666666666666667", "1234567890123456.8": "1234567890123456.8", "1e+20": "1e+20"} {
+		var content bytes.Buffer
+		end := error(nil)
+		_, err := workbook.Write(&content, "s", []workbook.Column{{Type: "DOUBLE", Numeric: true}}, false, func() (row []*string, err error) {
+			err, end = end, io.EOF
+			return []*string{&double}, err
+		})
+		check(t, err)
+		var got strings.Builder
+		if _, err := workbook.ToCSV(&got, &content, workbook.Reading{}); err != nil || got.String() != want+"\n" {
+			t.Errorf("%s: got %q, %v", double, got.String(), err)
+		}
+	}
+}

@@ -49,7 +49,7 @@ func (f *csvFile) holdsNumbers(column int) bool { return f.sheet != nil && f.she
 func (ld *Loader) loadWorkbook(s query.Site) (*query.Replacement, error) {
 	r, err := ld.loadFiles(s, ld.loadSourceOf(s.Table))
 	if r == nil && err == nil {
-		err = failure.Invalid.Errorf("read_xlsx takes the files, and then constants for %s; it has no row numbers", strings.Join(layoutOptions["xlsx"], ", "))
+		err = failure.Invalid.Errorf("read_xlsx takes the files, and then only constants for %s; WITH ORDINALITY cannot follow it", strings.Join(layoutOptions["xlsx"], ", "))
 	}
 	return r, err
 }
