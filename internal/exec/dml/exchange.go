@@ -84,15 +84,19 @@ var ErrNoSuchRows = errors.New("rows that are to be removed are not there")
 
 // Apply exchanges rows by their values. The query gives the table's columns, and then 1 for a row that comes or -1 for one that goes.
 func (x *Exchange) Apply(signed string) error {
-	var cells, values, matches []string
+	var cells, values, matches, signs []string
 	for i, name := range duck.QuotedNames(x.target.Columns) {
 		cell := fmt.Sprint("c", i)
 		cells, values = append(cells, cell), append(values, duck.Cast("given."+cell, x.target.Columns[i].Type)+" AS "+cell)
 		matches = append(matches, "own."+name+" IS NOT DISTINCT FROM net."+cell)
+		if x.target.Columns[i].Type.Floating() { // To SQL, 0.0 and -0.0 are the same.
+			signs = append(signs, ", "+cell+" = 0 AND signbit("+cell+")")
+			matches = append(matches, "(own."+name+" = 0 AND signbit(own."+name+")) IS NOT DISTINCT FROM (net."+cell+" = 0 AND signbit(net."+cell+"))")
+		}
 	}
 	all, count, id := strings.Join(cells, ", "), syntax.ForceQuote(query.HiddenPrefix+"count"), syntax.ForceQuote(query.HiddenPrefix+"id")
-	net, err := x.st.Materialize(fmt.Sprintf("SELECT %s, CAST(sum(sign) AS BIGINT) AS %s, row_number() OVER () AS %s FROM (SELECT %s, sign FROM (%s) AS given(%[1]s, sign)) GROUP BY %[1]s HAVING sum(sign) <> 0",
-		all, count, id, strings.Join(values, ", "), signed))
+	net, err := x.st.Materialize(fmt.Sprintf("SELECT %s, CAST(sum(sign) AS BIGINT) AS %s, row_number() OVER () AS %s FROM (SELECT %s, sign FROM (%s) AS given(%[1]s, sign)) GROUP BY %[1]s%[6]s HAVING sum(sign) <> 0",
+		all, count, id, strings.Join(values, ", "), signed, strings.Join(signs, "")))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package dml
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/flow"
+	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/storage"
 )
@@ -105,4 +107,48 @@ func (l *ledger) record(st *query.Statement, t *write.Target, loads []catalog.Lo
 		}
 	}
 	return tx.Record(st.Ctx, t.Object.Ident, l.position, loads)
+}
+
+// CarryLoads readies the move of some snapshots' changes to a branch. It refuses if that has loaded one of their files by itself.
+// head is the last of them.
+func CarryLoads(st *query.Statement, t *write.Target, head *iceberg.Snapshot, moves func(snapshot int64) bool) error {
+	books, unkept := t.Object.Lake.Books("COPY INTO")
+	kept := t.Upkeep.LedgerOf(t.Object.Ident)
+	if unkept != nil || kept.Name == "" {
+		return nil
+	}
+	m := t.Metadata
+	offTarget, offHead, forkedMS := m.OffLine(t.Version().Snapshot), m.OffLine(head), int64(0)
+	for s := range m.Ancestry(head) {
+		if !offTarget[s.ID] {
+			forkedMS = max(forkedMS, s.TimestampMS)
+		}
+	}
+	coming, own := map[string]bool{}, map[string]bool{}
+	note := func(load catalog.Load) {
+		switch {
+		case load.Ledger != kept.Name || load.File == "" || load.Status == catalog.LoadFailed:
+		case offTarget[load.Snapshot]:
+			coming[load.File] = coming[load.File] || moves(load.Snapshot)
+		case offHead[load.Snapshot] || m.Snapshot(load.Snapshot) == nil && load.Time.UnixMilli() > forkedMS:
+			own[load.File] = true
+		}
+	}
+	for _, load := range t.Upkeep.Recorded(t.Object.Ident) {
+		note(load)
+	}
+	if err := books.Loads(st.Ctx, kept, note); err != nil {
+		return err
+	}
+	maps.DeleteFunc(coming, func(_ string, comes bool) bool { return !comes })
+	for _, file := range slices.Sorted(maps.Keys(coming)) {
+		if own[file] {
+			return failure.Constraint.Errorf("the branch %s of table %s has loaded %s too, so its rows would be there twice", t.Branch, t.Name, file)
+		}
+	}
+	if len(coming) == 0 {
+		return nil
+	}
+	// Moving the cursor conflicts with a load that runs meanwhile.
+	return t.Upkeep.Record(st.Ctx, t.Object.Ident, catalog.LoadPosition{Ledger: kept.Name, Batch: uuid.NewString()}, nil)
 }

@@ -78,7 +78,9 @@ func publish(st *query.Statement, o *lake.Object, branch string) ([]any, error) 
 	}
 	main, head, method := t.Current().Snapshot, t.Metadata.Head(branch), "replay"
 	own, base, whole := ownSnapshots(t.Table, branch)
+	err = dml.CarryLoads(st, t, head, func(id int64) bool { return t.Metadata.IsAncestor(id, head) })
 	switch fork, forked := t.Fork(branch); {
+	case err != nil:
 	case len(own) == 0:
 		method = "none"
 	case flow.IDOf(main) == base && whole:
@@ -188,7 +190,9 @@ func cherrypick(st *query.Statement, arguments query.Options) ([]any, error) {
 		return nil, err
 	}
 	s, o := version.Snapshot, *t.Object
+	err = dml.CarryLoads(st, t, s, func(id int64) bool { return id == s.ID })
 	switch o.Ref = t.Branch; {
+	case err != nil:
 	case isPicked(t, s):
 		return nil, failure.Exists.Errorf("the branch %s of table %s has the change of snapshot %d already", t.Branch, t.Name, s.ID)
 	case *cmp.Or(s.ParentID, new(int64)) == flow.IDOf(t.Version().Snapshot):

@@ -56,14 +56,14 @@ type keyCheck struct {
 func (t *Table) newKeyCheck(c Change, files *fileChange) *keyCheck {
 	written := slices.Concat(c.Rows, c.Adopted)
 	k := &keyCheck{find: c.Keys, key: t.EnforcedKey(), fresh: map[string]bool{}}
-	if k.find == nil || k.key == nil || len(written) == 0 {
+	if k.find == nil || k.key == nil || len(written)+len(c.Repeated) == 0 {
 		return nil
 	}
 	for _, f := range files.added {
 		k.fresh[f.Path] = true
 	}
-	for _, column := range k.key {
-		k.within = iceberg.And(k.within, rangeIn(written, column))
+	for i := 0; i < len(k.key) && c.Repeated == nil; i++ {
+		k.within = iceberg.And(k.within, rangeIn(written, k.key[i]))
 	}
 	return k
 }

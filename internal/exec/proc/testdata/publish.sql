@@ -90,3 +90,44 @@ CALL expire_snapshots('b', older_than => now() + INTERVAL 1 DAY);
 COPY INTO b FROM 'raw/';
 SELECT list(n ORDER BY n) FROM b;
 --> [3, 7, 8]
+
+-- A file that both have loaded is a conflict, unless the branch has loaded it again on purpose.
+-- file raw/2.csv: n⏎9⏎
+USE BRANCH again;
+COPY INTO b FROM 'raw/';
+--> ./raw/2.csv | LOADED | 1 | NULL | 0
+USE BRANCH main;
+COPY INTO b FROM 'raw/';
+--> ./raw/2.csv | LOADED | 1 | NULL | 0
+CALL publish_branch('again');
+--> error constraint: nothing was published: the branch main of table lake.default.b has loaded ./raw/2.csv too, so its rows would be there twice
+CALL cherrypick_snapshot('b', (SELECT snapshot_id FROM "b$refs" WHERE name = 'again'));
+--> error constraint: the branch main of table lake.default.b has loaded ./raw/2.csv too, so its rows would be there twice
+ALTER TABLE b DROP BRANCH again;
+USE BRANCH forced;
+COPY INTO b FROM 'raw/2.csv' FORCE = TRUE;
+--> ./raw/2.csv | LOADED | 1 | NULL | 0
+USE BRANCH main;
+INSERT INTO b VALUES (10);
+--> 1
+CALL publish_branch('forced');
+--> b | replay | ID
+SELECT list(n ORDER BY n) FROM b;
+--> [3, 7, 8, 9, 9, 10]
+
+-- So is a key that both have added.
+CREATE TABLE keyed (id INTEGER PRIMARY KEY, origin VARCHAR);
+USE BRANCH twice;
+INSERT INTO keyed VALUES (1, 'branch');
+--> 1
+USE BRANCH main;
+INSERT INTO keyed VALUES (1, 'main');
+--> 1
+CALL publish_branch('twice');
+--> error constraint: nothing was published: duplicate key "id: 1" violates the primary key of table lake.default.keyed
+DELETE FROM keyed;
+--> 1
+CALL publish_branch('twice');
+--> keyed | replay | ID
+FROM keyed;
+--> 1 | branch
