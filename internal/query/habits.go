@@ -23,7 +23,7 @@ var habitual = map[string]string{
 	"square":          "(a) AS power(a, 2)",
 	"startswith":      "(a, b) AS starts_with(a, b)",
 	"endswith":        "(a, b) AS ends_with(a, b)",
-	"charindex":       "(a, b) AS strpos(b, a)",
+	"charindex":       "(a, b) AS strpos(b, a), (a, b, n) AS coalesce(nullif(strpos(substr(b, greatest(n, 1)), a), 0) + greatest(n, 1) - 1, 0 * strpos(b, a) * n)",
 	"space":           "(n) AS repeat(' ', n)",
 	"array_size":      "(a) AS array_length(a)",
 	"uuid_string":     "() AS CAST(uuid() AS VARCHAR)",
@@ -88,6 +88,13 @@ func (w *rewriter) habitualCall(call ast.Call) error {
 		return failure.Invalid.Errorf("%s takes a part such as day, month or hour, and two more arguments", strings.ToUpper(name))
 	case strings.HasSuffix(name, "diff"):
 		w.edit(first, first+1, syntax.Quote(part))
+		for i, at := range []int{first + 2, end - 1} { // DuckDB cannot tell which kind of time a string is.
+			if given := arguments[i+1]; len(given) == 1 && given[0].Kind == syntax.String {
+				w.edit(at, at+1, "TIMESTAMP "+syntax.Quote(given[0].Value))
+			}
+		}
+	case strings.HasPrefix(habitual[name], "(v, f)") && len(arguments) == 2:
+		return failure.Unsupported.Errorf("%s takes a date or a time and a format; for any other text, write CAST(x AS VARCHAR)", strings.ToUpper(name))
 	case habitual[name] == addMacro:
 		w.edit(first, first+1, "INTERVAL '1 "+part+"'")
 		w.edit(end, end+1, map[bool]string{true: ", true)", false: ", '')"}[slices.Contains([]string{"year", "quarter", "month", "week", "day"}, part)])

@@ -1,6 +1,6 @@
 package syntax
 
-import "strconv"
+import "strings"
 
 // AlterTable is ALTER TABLE, and COMMENT ON a table or column.
 type AlterTable struct {
@@ -71,6 +71,8 @@ type (
 	SetSorting struct{ Terms []Term }
 	// SetProperties sets table properties.
 	SetProperties struct{ Properties []Option }
+	// SetClause sets a property by Snowflake's name for it.
+	SetClause struct{ Name, Value string }
 	// ResetProperties unsets table properties.
 	ResetProperties struct{ Properties []Option }
 	// CreateRef makes a branch or tag.
@@ -175,8 +177,10 @@ func (p *parser) singleAction() any {
 		return DropColumn{IfExists: p.accept("IF", "EXISTS"), Column: p.name()}
 	case p.accept("SWAP", "WITH"):
 		return SwapWith{p.name()}
-	case p.accept("SET", "ENABLE_SCHEMA_EVOLUTION"):
-		return SetProperties{[]Option{{EvolutionProperty, Words(strconv.FormatBool(p.flag()))}}}
+	case p.peek("SET") && p.rest.At(1).Is("ENABLE_SCHEMA_EVOLUTION", "DATA_RETENTION_TIME_IN_DAYS", "TARGET_FILE_SIZE"):
+		name := strings.ToUpper(p.take(2)[1].Text)
+		p.expect("=")
+		return SetClause{name, p.value()}
 	case p.accept("RENAME", "TO"):
 		return RenameTable{p.name()}
 	case p.accept("RENAME"):

@@ -166,6 +166,12 @@ func alteration(st *query.Statement, o *lake.Object, t *table.Table, action any)
 			return nil, err
 		}
 		return PropertyUpdates(t, properties)
+	case syntax.SetClause:
+		properties, err := clauseProperties(map[string]string{a.Name: a.Value}, o.Lake)
+		if err != nil {
+			return nil, err
+		}
+		return PropertyUpdates(t, properties)
 	case syntax.ResetProperties:
 		var keys []string
 		for _, option := range a.Properties {

@@ -54,8 +54,9 @@ var catalogTables = sync.OnceValue(func() map[string]string {
 			tableOID + ` AS viewid FROM ` + viewList,
 		"pg_type":     typesSQL(),
 		"pg_database": `SELECT 1 AS oid, 'lake' AS datname, 10 AS datdba, 6 AS encoding, 'C' AS datcollate, 'C' AS datctype, false AS datistemplate, true AS datallowconn, -1 AS datconnlimit, 0 AS dattablespace, NULL::VARCHAR[] AS datacl`,
-		"pg_roles":    `SELECT 10 AS oid, 'eider' AS rolname, false AS rolsuper, false AS rolcanlogin`,
-		"pg_user":     `SELECT 10 AS usesysid, current_user AS usename, false AS usesuper`,
+		"pg_roles": `SELECT 10 AS oid, 'eider' AS rolname, true AS rolinherit, -1 AS rolconnlimit, NULL::TIMESTAMPTZ AS rolvaliduntil, ` +
+			constants("false", "rolsuper rolcanlogin rolcreaterole rolcreatedb rolreplication rolbypassrls"),
+		"pg_user": `SELECT 10 AS usesysid, current_user AS usename, false AS usesuper`,
 	}
 	for name, columns := range emptyTables {
 		var items []string
@@ -72,7 +73,7 @@ var catalogTables = sync.OnceValue(func() map[string]string {
 var emptyTables = map[string]string{
 	"pg_am":              "oid amname:t amtype:t",
 	"pg_collation":       "oid collname:t collnamespace",
-	"pg_constraint":      "oid conname:t connamespace contype:t condeferrable:b condeferred:b convalidated:b conrelid contypid conindid conparentid confrelid confupdtype:t confdeltype:t confmatchtype:t conkey:n[] confkey:n[]",
+	"pg_constraint":      "oid conname:t connamespace contype:t condeferrable:b condeferred:b convalidated:b connoinherit:b conislocal:b coninhcount conrelid contypid conindid conparentid confrelid confupdtype:t confdeltype:t confmatchtype:t conkey:n[] confkey:n[]",
 	"pg_depend":          "classid objid objsubid refclassid refobjid refobjsubid deptype:t",
 	"pg_enum":            "oid enumtypid enumsortorder enumlabel:t",
 	"pg_extension":       "oid extname:t extnamespace extversion:t",

@@ -54,6 +54,7 @@ func TestPsql(t *testing.T) {
 	address := strings.Trim(strings.TrimPrefix(p.settings("psql"), "psql "), "'")
 	for command, want := range map[string]string{
 		`\dt`: "default|t|table|eider", `\dt *.*`: "default|t|table|eider\nsales|orders|table|eider", `\dn`: "default|eider\nsales|eider", `\dv`: "default|v|view|eider", `\d v`: "id|bigint|||",
+		`\du`: "eider|Cannot login", `\d+ v`: "id|bigint||||extended|",
 		`\d t`: "id|bigint||not null|\nname|text|||'none'\nprice|numeric(9,2)|||\nseen|timestamp with time zone|||\ntags|text[]|||\nphoto|bytea|||",
 	} {
 		if got := strings.TrimSpace(p.run(psql, address, "-XAt", "-c", command)); got != want {

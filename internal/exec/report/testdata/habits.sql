@@ -45,3 +45,10 @@ ANALYZE TABLE trips COMPUTE STATISTICS;
 --> error unsupported: ANALYZE TABLE is not supported; statistics are written with each file, and need no command; SUMMARIZE t shows a table's
 REFRESH TABLE trips;
 --> error unsupported: REFRESH takes MATERIALIZED VIEW and a name. A table needs none: every statement reads its newest snapshot
+SELECT datediff(month, '2026-01-31', '2026-02-01'), timestampdiff(hour, '2026-01-01 01:00:00', DATE '2026-01-02'), charindex('a', 'banana', 3), charindex('b', 'banana', 3), charindex('a', NULL, 3);
+--> 1 | 23 | 4 | 0 | NULL
+SELECT to_varchar(12);
+--> error unsupported: TO_VARCHAR takes a date or a time and a format; for any other text, write CAST(x AS VARCHAR)
+ALTER TABLE trips SET DATA_RETENTION_TIME_IN_DAYS = 1;
+SELECT value FROM (SHOW TBLPROPERTIES trips) WHERE key = 'history.expire.max-snapshot-age-ms';
+--> 86400000
