@@ -21,6 +21,19 @@ func (r Rules) MakerOfTable(ctx context.Context, id Object, m *iceberg.Metadata)
 	return r.MakerNamed(ctx, name)
 }
 
+// AuthorOf returns who wrote a view of any kind.
+func (r Rules) AuthorOf(ctx context.Context, id Object, view *iceberg.View) (Maker, error) {
+	name, err := r.Catalog.AuthorOf(ctx, id, view)
+	if name == "" {
+		return Maker{Principal: Anonymous}, err
+	}
+	author, err := r.MakerNamed(ctx, name)
+	if author.Principal == nil { // They have been dropped, and may read nothing.
+		author.Principal = &Principal{Name: name}
+	}
+	return author, err
+}
+
 // MakerNamed takes a name as the catalog records it.
 func (r Rules) MakerNamed(ctx context.Context, name string) (maker Maker, err error) {
 	if maker.Principal, err = r.Named(ctx, name); maker.Principal == nil && (name == "" || name == Anonymous.Name) {

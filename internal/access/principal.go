@@ -7,6 +7,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
+	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // Privilege is what a grant allows.
@@ -41,7 +42,9 @@ func Describe(o Object) (kind, name string) {
 
 // Mention is an object in a sentence.
 func Mention(o Object) string {
-	if kind, name := Describe(o); name != "" {
+	if task, is := strings.CutSuffix(o.Name, syntax.TaskSuffix); is && o.Namespace != "" {
+		return "task " + Object{Namespace: o.Namespace, Name: task}.String()
+	} else if kind, name := Describe(o); name != "" {
 		return strings.ToLower(kind) + " " + name
 	}
 	return "the catalog"

@@ -42,13 +42,13 @@ func Turn(m *iceberg.Metadata, now time.Time) (turn time.Time, has bool) {
 }
 
 // Trails reports whether a refresh would change a view, or let go of snapshots that its cursor keeps.
-func Trails(m *iceberg.Metadata, tables Tables) bool {
+func Trails(m *iceberg.Metadata, now Present) bool {
 	for source, position := range RefreshedOf(m).Snapshots {
-		if t := tables(source); t != nil && IDOf(t.Head(iceberg.MainBranch)) != position {
+		if t := now.ByUUID(source); t != nil && IDOf(t.Head(iceberg.MainBranch)) != position {
 			return true
 		}
 	}
-	_, behind := Behind(m, tables)
+	_, behind := Behind(m, now)
 	return behind
 }
 

@@ -2,6 +2,8 @@ package flow
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
@@ -40,6 +42,10 @@ type Refreshed struct {
 	Schema int   `json:"own-schema"`
 	// Fingerprint is that of the query, with its views spelled out, and of its tables' columns.
 	Fingerprint string `json:"fingerprint"`
+	// Named has what each name that the query uses stood for.
+	Named []Meaning `json:"named,omitempty"`
+	// Former lists the UUIDs of tables that it no longer reads, but whose rows its history may have.
+	Former []string `json:"former,omitempty"`
 	// Full says why the next refresh cannot be incremental, if that lies in the query.
 	Full string `json:"full,omitempty"`
 	// Volatile says that the result can change though no table does.
@@ -48,17 +54,46 @@ type Refreshed struct {
 	Mode     string `json:"mode"`
 }
 
+// Meaning is what a name stands for: one definition of one table or view.
+type Meaning struct {
+	catalog.Object
+	UUID    string `json:"uuid"`
+	Version int    `json:"version"`
+}
+
+// Present gives a catalog's tables and views as they are now.
+type Present struct {
+	// ByUUID returns nil if there is no such table.
+	ByUUID func(uuid string) *iceberg.Metadata
+	Table  func(catalog.Ident) (*iceberg.Metadata, error)
+	View   func(catalog.Ident) (*iceberg.View, error)
+}
+
+// MeaningOf has no UUID if nothing can be read under the name.
+func (now Present) MeaningOf(o catalog.Object) Meaning {
+	if o.View {
+		if view, err := now.View(o.Ident); err == nil {
+			return Meaning{o, view.UUID, int(view.CurrentVersionID)}
+		}
+	} else if m, err := now.Table(o.Ident); err == nil {
+		return Meaning{o, m.UUID, m.CurrentSchemaID}
+	}
+	return Meaning{Object: o}
+}
+
+// EverRead lists the UUIDs of all the tables that the view has read.
+func (r Refreshed) EverRead() []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(r.Former), maps.Keys(r.Snapshots)))))
+}
+
 // RefreshedOf is zero for a view that has not been refreshed.
 func RefreshedOf(m *iceberg.Metadata) (r Refreshed) {
 	_ = json.Unmarshal([]byte(m.Properties[catalog.RefreshCursor]), &r) // There may be none.
 	return r
 }
 
-// Tables finds the present state of a table by its UUID, or returns nil.
-type Tables func(uuid string) *iceberg.Metadata
-
 // Behind returns since when a view has lacked a change of its tables, or of theirs if they are such views too.
-func Behind(m *iceberg.Metadata, tables Tables) (since time.Time, behind bool) {
+func Behind(m *iceberg.Metadata, now Present) (since time.Time, behind bool) {
 	seen := map[string]bool{}
 	note := func(at time.Time, lacks bool) {
 		if lacks && (!behind || at.Before(since)) {
@@ -68,9 +103,10 @@ func Behind(m *iceberg.Metadata, tables Tables) (since time.Time, behind bool) {
 	for queue := []*iceberg.Metadata{m}; len(queue) > 0; queue = queue[1:] {
 		r := RefreshedOf(queue[0])
 		_, changedByOthers := Unread(queue[0], r.Own)
-		note(time.UnixMilli(r.AtMS), r.Volatile || r.AtMS == 0 || changedByOthers)
+		redefined := slices.ContainsFunc(r.Named, func(then Meaning) bool { return now.MeaningOf(then.Object) != then })
+		note(time.UnixMilli(r.AtMS), r.Volatile || r.AtMS == 0 || changedByOthers || redefined)
 		for source, position := range r.Snapshots {
-			t := tables(source)
+			t := now.ByUUID(source)
 			if note(time.UnixMilli(r.AtMS), t == nil); t == nil {
 				continue
 			}

@@ -33,6 +33,20 @@ func (l *Lake) MakerOf(ctx context.Context, id catalog.Ident, m *iceberg.Metadat
 	return maker, maker.Principal == access.Anonymous, err
 }
 
+// AuthorOf returns who wrote a view, a macro or a stream, and whether the caller can do no more than they can.
+func (l *Lake) AuthorOf(ctx context.Context, id catalog.Ident, view *iceberg.View) (author access.Maker, isPeer bool, err error) {
+	switch stored := l.stored.(type) {
+	case Host:
+		author, err = stored.AuthorOf(ctx, id, view)
+		isPeer = err == nil && author.Name == stored.User().Name
+	case *sqlcat.Catalog:
+		author, err = access.Rules{Catalog: stored}.AuthorOf(ctx, id, view)
+	default:
+		return author, true, nil
+	}
+	return author, isPeer || err == nil && author.IsAdministrator(), err
+}
+
 // Suffixed lists those of a schema's views that stand for something else, by the end of their names.
 func (r *Resolver) Suffixed(p Place, suffix string) (found []*Object, err error) {
 	if keeps, err := r.KeepsMacros(p.Lake); !keeps {

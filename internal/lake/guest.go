@@ -21,6 +21,8 @@ type Host interface {
 	catalog.VolumeKeeper
 	catalog.Books
 	access.Administration
+	// AuthorOf returns who wrote a view of any kind.
+	AuthorOf(ctx context.Context, id catalog.Ident, view *iceberg.View) (access.Maker, error)
 	// MakerOfTable returns who made a materialized view.
 	MakerOfTable(ctx context.Context, id catalog.Ident, m *iceberg.Metadata) (access.Maker, error)
 	// User is the guest, as of the statement that is running.

@@ -46,6 +46,15 @@ func (st *Statement) Admit(tokens syntax.Tokens) (syntax.Tokens, error) {
 	if st.Lakes.Host == nil {
 		return tokens, nil
 	}
+	return st.admit(tokens, func(pattern string) error {
+		if definesView(tokens) && tokens[:min(len(tokens), 5)].Mentions("TEMP", "TEMPORARY") { // DuckDB will read its text again without asking.
+			return NotForGuests("a file in a temporary view or macro")
+		}
+		return st.Lakes.Host.MayRead(st.Ctx, pattern)
+	})
+}
+
+func (st *Statement) admit(tokens syntax.Tokens, mayRead func(pattern string) error) (syntax.Tokens, error) {
 	builtIns, err := st.DB.BuiltIns(st.Ctx)
 	if err != nil {
 		return nil, err
@@ -67,7 +76,7 @@ func (st *Statement) Admit(tokens syntax.Tokens) (syntax.Tokens, error) {
 		_, inOwnWords := st.TreeOf(tokens, false)
 		return nil, cmp.Or(inOwnWords, err)
 	}
-	return tokens, cmp.Or(checkTokens(parseable, reach.Parsed, builtIns), st.checkReach(reach, builtIns, definesView(tokens) && tokens[:min(len(tokens), 5)].Mentions("TEMP", "TEMPORARY")))
+	return tokens, cmp.Or(checkTokens(parseable, reach.Parsed, builtIns), checkReach(reach, builtIns, mayRead))
 }
 
 // AdmitAfter is Admit for the part of a statement that follows some words.
@@ -151,14 +160,7 @@ func checkFunction(name string) error {
 	return nil
 }
 
-// checkReach allows no file to a text that is kept, since DuckDB will read that again without asking.
-func (st *Statement) checkReach(reach *ast.Reach, builtIns *duck.BuiltIns, kept bool) (err error) {
-	mayRead := func(pattern string) error {
-		if kept {
-			return NotForGuests("a file in a temporary view or macro")
-		}
-		return st.Lakes.Host.MayRead(st.Ctx, pattern)
-	}
+func checkReach(reach *ast.Reach, builtIns *duck.BuiltIns, mayRead func(pattern string) error) (err error) {
 	for _, kind := range reach.Queries {
 		if !slices.Contains(guestQueries, kind) {
 			return NotForGuests(strings.TrimSuffix(kind, "_QUERY_NODE") + " inside a query")

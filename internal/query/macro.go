@@ -92,7 +92,7 @@ func (w *rewriter) macroCalls() error {
 func (st *Statement) loadMacro(o *lake.Object, name string, within []string) error {
 	if slices.Contains(within, o.String()) || len(within) >= maxViewDepth {
 		return failure.Invalid.Errorf("macro %s calls itself, or views and macros nest more than %d deep", lake.MacroName(o), maxViewDepth)
-	} else if err := refuseInPolicy(within, o); err != nil || st.macros[name] {
+	} else if err := refuseInPolicy(within, o); err != nil || st.macros[name] && st.authors == nil {
 		return err
 	} else if st.resolving {
 		return failure.Unsupported.Errorf("macro %s cannot be reached by way of query or query_table; name it, or the view that calls it", lake.MacroName(o))
@@ -111,6 +111,11 @@ func (st *Statement) loadMacro(o *lake.Object, name string, within []string) err
 	if st.acting != "" { // As an ordinary view does, it reads with the session's own rights.
 		defer st.actAs("")()
 		o = st.Lakes.Own().Object(o.Namespace, o.Name)
+	}
+	leave, err := st.vouch(o, view, slices.Concat(syntax.Words("CREATE MACRO m"), definition), o.Lake.Place(o.Namespace))
+	defer leave()
+	if err != nil {
+		return err
 	}
 	return st.define(o, name, definition, append(slices.Clip(within), o.String()))
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/duck/ast"
@@ -33,6 +34,8 @@ type Statement struct {
 	Notices   []string
 	// Writes says that its rows have reached a lake's table, though there may be none.
 	Writes bool
+	// IsRefresh says that it runs the query of a materialized view.
+	IsRefresh bool
 	// Refreshed has the materialized views that it has brought up to date.
 	Refreshed map[catalog.Ident]bool
 	// TakesShortcut is set while it does something that another attempt could do in a plainer way.
@@ -52,6 +55,7 @@ type Statement struct {
 	views      map[string]string // their queries, by name
 	soundViews map[string]bool   // those that bind by themselves, by query
 	macros     map[string]bool   // those that the connection has for this statement
+	authors    []access.Maker    // of the stored texts that are being expanded; see vouch
 
 	cover
 

@@ -44,12 +44,17 @@ func (st *Statement) ViewSQL(o *lake.Object, within []string) (string, error) {
 		return "", err
 	}
 	key := st.acting + o.String()
-	if sql, known := st.views[key]; known {
+	if sql, known := st.views[key]; known && st.authors == nil {
 		return sql, nil
 	}
-	if view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident); err == nil && flow.StreamOf(view) != nil {
+	view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+	if err != nil {
+		return "", err
+	} else if flow.StreamOf(view) != nil {
+		leave, err := st.vouch(o, view, nil, lake.Place{})
+		defer leave()
 		st.readsTables = true
-		return "SELECT * FROM " + SourceCall("stream", objectArguments(o)...), nil
+		return "SELECT * FROM " + SourceCall("stream", objectArguments(o)...), err
 	}
 	deputy, err := st.makerOf(o)
 	if err != nil {
@@ -72,6 +77,11 @@ func (st *Statement) ViewSQL(o *lake.Object, within []string) (string, error) {
 	}
 	if outside, err := st.checkLasting("view "+o.String(), tokens, base); outside != nil || err != nil { // A table in memory must not take a dropped one's place.
 		return "", cmp.Or(err, st.missingUnderView(o, outside, base))
+	}
+	leave, err := st.vouch(o, view, slices.Concat(syntax.Words("FROM ("), tokens, syntax.Words(")")), base)
+	defer leave()
+	if err != nil {
+		return "", err
 	}
 	sql, err := st.expand(tokens, base, append(slices.Clip(within), o.String()))
 	if deputy != "" {

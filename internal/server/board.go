@@ -105,9 +105,19 @@ func (s *Server) finder(ctx context.Context) func(uuid string) (catalog.Ident, *
 	}
 }
 
-func metadataBy(find func(string) (catalog.Ident, *iceberg.Metadata)) flow.Tables {
-	return func(uuid string) *iceberg.Metadata {
-		_, m := find(uuid)
-		return m
+func (s *Server) present(ctx context.Context, find func(string) (catalog.Ident, *iceberg.Metadata)) flow.Present {
+	return flow.Present{
+		ByUUID: func(uuid string) *iceberg.Metadata {
+			_, m := find(uuid)
+			return m
+		},
+		Table: func(id catalog.Ident) (*iceberg.Metadata, error) {
+			t, err := s.catalog.Load(ctx, id)
+			if err != nil {
+				return nil, err
+			}
+			return t.Metadata, nil
+		},
+		View: func(id catalog.Ident) (*iceberg.View, error) { return s.catalog.LoadView(ctx, id) },
 	}
 }

@@ -67,7 +67,7 @@ func (g graph) join(from, to catalog.Ident) {
 func (g graph) addView(id catalog.Ident, m *iceberg.Metadata) {
 	n := g.node(id)
 	n.Kind, n.Plan, n.Suspended = syntax.Materialized, flow.MaterializedOf(m).TargetLag, m.Properties.Bool(flow.SuspendedProperty, false)
-	n.Behind, _ = flow.Behind(m, metadataBy(g.find))
+	n.Behind, _ = flow.Behind(m, g.present(g.ctx, g.find))
 	for _, uuid := range slices.Sorted(maps.Keys(flow.RefreshedOf(m).Snapshots)) {
 		source, _ := g.find(uuid)
 		g.join(source, id)

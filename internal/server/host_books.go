@@ -73,6 +73,10 @@ func (h *host) MakerOfTable(ctx context.Context, id catalog.Ident, m *iceberg.Me
 	return h.call(ctx).rules().MakerOfTable(ctx, id, m)
 }
 
+func (h *host) AuthorOf(ctx context.Context, id catalog.Ident, view *iceberg.View) (access.Maker, error) {
+	return h.call(ctx).rules().AuthorOf(ctx, id, view)
+}
+
 func (h *host) IsMaker(ctx context.Context, id catalog.Ident, task *iceberg.View) (bool, error) {
 	maker, known, err := h.server.catalog.MakerOf(ctx, id, task)
 	return known && maker == h.User().Name, err

@@ -162,3 +162,32 @@ func TestEachRunHappensOnceAcrossServers(t *testing.T) {
 		maker.expect("EXECUTE TASK own", "own|SCHEDULED|eider serve will run it, with its maker's rights")
 	})
 }
+
+func TestAJobLendsItsRightsToNoView(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Options{}).withTwoSchemas()
+	ana, boss := f.sqlUser("ana", "ALL ON SCHEMA work", "SELECT ON prod.t", "SELECT ON prod.hidden"), f.sqlUser("boss", "ALL ON SCHEMA work", "SELECT ON SCHEMA prod")
+	f.sql("CREATE TABLE work.dst (s VARCHAR)", "CREATE VIEW work.own AS FROM prod.hidden", "CREATE VIEW work.inner AS FROM prod.hidden", "CREATE VIEW work.src AS SELECT 'x' AS s",
+		"CREATE TASK work.direct AS INSERT INTO dst SELECT s FROM src", "CREATE MATERIALIZED VIEW work.m AS SELECT s FROM work.src", "DROP VIEW work.src")
+	boss.run("CREATE TASK work.hosted AS INSERT INTO dst SELECT s FROM src")
+	ana.run("USE work", "CREATE VIEW fair AS SELECT max(n)::VARCHAR AS s FROM prod.t", "CREATE VIEW plain AS FROM prod.hidden", "CREATE SECURE VIEW secure AS FROM prod.hidden",
+		"CREATE VIEW nested AS FROM work.inner", "CREATE MACRO peek() AS (FROM prod.hidden)", "CREATE VIEW calling AS SELECT peek() AS s",
+		"CREATE STREAM changes ON TABLE prod.hidden SHOW_INITIAL_ROWS = TRUE", "CREATE VIEW feed AS SELECT 'x' AS s FROM iceberg_snapshots('prod.hidden')")
+	f.sql("REVOKE SELECT ON prod.hidden FROM ana")
+	onTheLake := func(statement string) error {
+		_, err := f.direct.Exec(t.Context(), statement)
+		return err
+	}
+	for _, view := range []string{"plain", "secure", "nested", "calling", "changes", "feed", "own", "fair"} {
+		ana.run("ALTER VIEW " + view + " RENAME TO src")
+		_, hosted := boss.try("EXECUTE TASK work.hosted")
+		for i, err := range []error{hosted, onTheLake("EXECUTE TASK work.direct"), onTheLake("REFRESH MATERIALIZED VIEW work.m")} {
+			if view == "fair" && err != nil || view != "fair" && !failure.Is(err, failure.Denied) {
+				t.Errorf("job %d through the view %s: %v", i, view, err)
+			}
+		}
+		ana.run("ALTER VIEW src RENAME TO " + view)
+	}
+	ana.expect("FROM dst UNION ALL FROM m", "2 2 2")
+	boss.expect("FROM work.plain", "secret")
+}

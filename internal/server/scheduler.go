@@ -79,7 +79,7 @@ func (s *scheduler) round(ctx context.Context) error {
 }
 
 func (s *scheduler) due(ctx context.Context, b flow.Board) (runs []catalog.Run, err error) {
-	now, tables := time.Now(), metadataBy(s.finder(ctx))
+	now, present := time.Now(), s.present(ctx, s.finder(ctx))
 	maps.DeleteFunc(s.last, func(job string, _ time.Time) bool { _, exists := b.Makers[job]; return !exists })
 	for _, t := range b.Tasks {
 		schedule, unscheduled := flow.ParseSchedule(t.Schedule)
@@ -100,7 +100,7 @@ func (s *scheduler) due(ctx context.Context, b flow.Board) (runs []catalog.Run, 
 	for id, m := range b.Views {
 		if turn, has := flow.Turn(m, now); !has || !turn.After(s.last[m.UUID]) {
 			continue
-		} else if flow.Trails(m, tables) {
+		} else if flow.Trails(m, present) {
 			runs = append(runs, catalog.Run{Object: catalog.Object{Ident: id}, Job: m.UUID, Due: turn})
 		} else {
 			s.last[m.UUID] = turn

@@ -5,21 +5,29 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/iceberg"
 )
 
 // Secure views, tasks and materialized views run with their maker's rights. Who may change one can forge its properties,
-// so the maker is recorded here, with a fingerprint of what they wrote.
+// so the maker is recorded here, with a fingerprint of what they wrote. So is the user who wrote an ordinary view, a macro or a stream,
+// since another's task may come to read it.
 
-// fingerprint is that of what a secure view or a task runs, and "" for any other view.
+// ordinary starts the fingerprint of a view that runs with its reader's rights.
+const ordinary = "ordinary "
+
+// fingerprint is that of what a view runs, and "" for none.
 func fingerprint(view *iceberg.View) string {
-	if view == nil || view.Properties[catalog.SecureProperty] != "true" {
+	if view == nil {
 		return ""
 	}
-	v := view.Current()
-	return digest(view.UUID, v.Representations, v.DefaultCatalog, v.DefaultNamespace)
+	v, prefix := view.Current(), ordinary
+	if view.Properties[catalog.SecureProperty] == "true" {
+		prefix = ""
+	}
+	return prefix + digest(view.UUID, v.Representations, v.DefaultCatalog, v.DefaultNamespace)
 }
 
 // tableFingerprint is that of a materialized view's definition, and "" for any other table.
@@ -35,6 +43,7 @@ func digest(parts ...any) string {
 }
 
 // keepMakers records who has written each definition. A rename or a comment leaves the maker as it was, and a registration has none.
+// But whoever gives an ordinary view its name answers for what is read under that.
 func (w *Writer) keepMakers(by Actor, swaps []*swap, views []*viewSwap) {
 	if by.Client == direct {
 		by.Principal = ""
@@ -65,7 +74,7 @@ func (w *Writer) keepMakers(by Actor, swaps []*swap, views []*viewSwap) {
 	}
 	for _, c := range changes {
 		makers, unchanged := earlier[c.now]
-		if !unchanged {
+		if isOrdinary := strings.HasPrefix(c.now, ordinary); !unchanged && !isOrdinary || isOrdinary && c.was != c.now && by.Principal != "" {
 			makers = [][]string{{by.Principal}}
 		}
 		if c.now != "" && len(makers) > 0 {
@@ -81,7 +90,16 @@ func (w *Writer) setMaker(id catalog.Ident, maker, fingerprint string) {
 
 // MakerOf reports whether a view is secure. Its maker is "" if it was made on the lake itself.
 func (c *Catalog) MakerOf(ctx context.Context, id catalog.Ident, view *iceberg.View) (maker string, secure bool, err error) {
+	if strings.HasPrefix(fingerprint(view), ordinary) {
+		return "", false, nil
+	}
 	return c.maker(ctx, id, fingerprint(view))
+}
+
+// AuthorOf returns the user who wrote a view of any kind, or "" if that was done on the lake itself.
+func (c *Catalog) AuthorOf(ctx context.Context, id catalog.Ident, view *iceberg.View) (string, error) {
+	author, _, err := c.maker(ctx, id, fingerprint(view))
+	return author, err
 }
 
 // MakerOfTable is MakerOf for a materialized view.
@@ -110,7 +128,8 @@ func (c *Catalog) IsMaker(ctx context.Context, id catalog.Ident, task *iceberg.V
 func (c *Catalog) Made(ctx context.Context) (map[catalog.Object]string, error) {
 	rows, err := c.QuerySessions(ctx, `SELECT m.namespace, m.table_name, t.metadata_location, v.metadata_location FROM eider_secure_views AS m
 		LEFT JOIN {tables} ON (t.catalog_name, t.table_namespace, t.table_name) = (m.catalog_name, m.namespace, m.table_name)
-		LEFT JOIN {views} ON (v.catalog_name, view_namespace, view_name) = (m.catalog_name, m.namespace, m.table_name) WHERE m.catalog_name = ?1`)
+		LEFT JOIN {views} ON (v.catalog_name, view_namespace, view_name) = (m.catalog_name, m.namespace, m.table_name)
+		WHERE m.catalog_name = ?1 AND m.fingerprint NOT LIKE '`+ordinary+`%'`)
 	made := map[catalog.Object]string{}
 	for _, row := range rows {
 		if file := cmp.Or(row[2], row[3]); file != "" {

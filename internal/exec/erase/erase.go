@@ -69,8 +69,10 @@ func Run(r Request, perform Perform) (report *Report, err error) {
 		return report, err
 	}
 	for _, view := range found.views {
-		if err := rebuild(view, perform); err != nil {
-			return report, fmt.Errorf("the materialized view %s still has the data; mend or drop it, and erase again: %w", view.object, err)
+		if err := rebuild(view, perform); failure.Is(err, failure.Canceled) {
+			return report, err
+		} else if err != nil { // The rest can still be deleted.
+			report.Left = append(report.Left, fmt.Sprintf("the materialized view %s, which could not be rebuilt; mend or drop it, and erase again: %v", view.object, err))
 		}
 	}
 	if err := perform(found.release); err != nil {
@@ -113,7 +115,7 @@ func (s *survey) report() (*Report, error) {
 			r.Holdings = append(r.Holdings, m.holding())
 		}
 	}
-	r.Beyond = slices.Concat(s.beyond, alwaysBeyond)
+	r.Beyond = slices.Concat(s.copies, s.beyond, alwaysBeyond)
 	return r, nil
 }
 

@@ -209,3 +209,54 @@ func TestAWrongRequestChangesNothing(t *testing.T) {
 		t.Errorf("the row is now in %v", after)
 	}
 }
+
+func TestAViewThatOnceReadTheTableLosesItsHistory(t *testing.T) {
+	for _, away := range []string{
+		"ALTER TABLE c SWAP WITH o; ALTER TABLE c RENAME TO x; ALTER TABLE o RENAME TO c; CREATE OR REPLACE VIEW v AS FROM x; REFRESH MATERIALIZED VIEW m",
+		"CREATE OR REPLACE VIEW v AS FROM o; REFRESH MATERIALIZED VIEW m; INSERT INTO o VALUES (7, 'c7'); REFRESH MATERIALIZED VIEW m",
+		"CREATE OR REPLACE MATERIALIZED VIEW m AS SELECT 1 AS x; CREATE OR REPLACE MATERIALIZED VIEW m AS SELECT 2 AS y",
+	} {
+		t.Run(away[:24], func(t *testing.T) {
+			l := scripted.New(t)
+			l.Must("CREATE TABLE c AS SELECT 42 AS id, '"+secret+"' AS email", "CREATE TABLE o (id INTEGER, email VARCHAR)", "CREATE VIEW v AS FROM c", "CREATE MATERIALIZED VIEW m AS FROM v")
+			l.Must(strings.Split(away, ";")...)
+			run(t, l, erase.Request{Table: "c", Where: "id = 42", Act: true})
+			if left := holders(t, secret); left != nil {
+				t.Errorf("the row is still in %v", left)
+			}
+		})
+	}
+}
+
+func TestAnErasureFailsWhileACloneOfAViewHasTheData(t *testing.T) {
+	l, request := scripted.New(t), erase.Request{Table: "c", Where: "id = 42", Act: true}
+	l.Must("CREATE TABLE c AS SELECT 42 AS id, '"+secret+"' AS email", "CREATE MATERIALIZED VIEW m AS FROM c", "CREATE TABLE mc CLONE m")
+	for range 2 {
+		if report, err := l.Session.Erase(t.Context(), request); err == nil || !strings.Contains(fmt.Sprint(report.Left), "default.mc") {
+			t.Fatalf("got %v: %+v", err, report)
+		}
+	}
+	l.Must("DROP TABLE mc")
+	if _, err := l.Session.Erase(t.Context(), request); err != nil || holders(t, secret) != nil {
+		t.Errorf("got %v, with the row in %v", err, holders(t, secret))
+	}
+}
+
+func TestAViewThatCannotBeRebuilt(t *testing.T) {
+	l, request := scripted.New(t), erase.Request{Table: "d", Where: "id = 42", Act: true, Grace: time.Hour}
+	l.Must("CREATE TABLE c AS SELECT 42 AS id, '"+secret+"' AS email", "CREATE MATERIALIZED VIEW m AS FROM c", "ALTER TABLE c RENAME TO d")
+	if _, err := l.Session.Erase(t.Context(), request); err == nil || !strings.Contains(err.Error(), "cannot be rebuilt") {
+		t.Errorf("with a view that does not bind: %v", err)
+	}
+	l.Expect("SELECT id FROM d", "42")
+
+	l.Must("CREATE OR REPLACE MATERIALIZED VIEW m AS SELECT CAST(coalesce(max(id)::VARCHAR, 'none') AS INTEGER) AS n FROM d")
+	if report, err := l.Session.Erase(t.Context(), request); err == nil || !strings.Contains(fmt.Sprint(report.Left), "could not be rebuilt") {
+		t.Errorf("with a view that fails on its rows: %v: %+v", err, report)
+	}
+	l.Must("DROP MATERIALIZED VIEW m")
+	run(t, l, request)
+	if left := holders(t, secret); left != nil {
+		t.Errorf("the row is still in %v", left)
+	}
+}

@@ -46,6 +46,7 @@ func (s *survey) verify(st *query.Statement, r *Report) error {
 	if err != nil {
 		return err
 	}
+	r.Left = append(r.Left, now.copies...)
 	named := table.FileSet{}
 	for _, m := range slices.Concat(now.tables, now.views) {
 		maps.Copy(named, m.former)

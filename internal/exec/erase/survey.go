@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/exec/pipeline"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/format/table"
@@ -22,13 +23,15 @@ import (
 type survey struct {
 	*query.Statement
 	Request
-	lake   *lake.Lake
-	keeper *maintain.Keeper
+	lake    *lake.Lake
+	keeper  *maintain.Keeper
+	isCheck bool // it follows the erasure
 	// subject is the table that was named, as it was before anything was erased. The request names its columns.
 	subject *table.Table
 	// tables are it, its clones, and what was dropped of those and of the views. The views each come after those that they read.
 	tables, views []*member
-	beyond        []string
+	// beyond may hold the data, and copies do, but neither can be reached.
+	beyond, copies []string
 }
 
 // member is a table that may hold the data.
@@ -64,7 +67,7 @@ func look(st *query.Statement, r Request, earlier *survey) (s *survey, err error
 	}
 	var id catalog.Ident
 	if earlier != nil {
-		s.subject, id = earlier.subject, earlier.tables[0].object.Ident
+		s.subject, id, s.isCheck = earlier.subject, earlier.tables[0].object.Ident, true
 	} else if s.subject, id, err = s.named(all); err != nil {
 		return nil, err
 	}
@@ -148,10 +151,10 @@ func (s *survey) choose(all []*member, id catalog.Ident) {
 
 func rank(first bool) int { return map[bool]int{true: 1}[first] }
 
-// chooseViews finds the materialized views that read any of some tables, at any remove, and the clones of those.
+// chooseViews finds the materialized views that have ever read any of some tables, at any remove, and the clones of those.
 func (s *survey) chooseViews(all []*member, read map[string]bool) {
 	sources := func(m *member) []string {
-		return append(slices.Collect(maps.Keys(flow.RefreshedOf(m.Metadata).Snapshots)), m.Metadata.Properties[catalog.FamilyProperty])
+		return append(flow.RefreshedOf(m.Metadata).EverRead(), m.Metadata.Properties[catalog.FamilyProperty])
 	}
 	var waiting []*member
 	for grew := true; grew; {
@@ -164,7 +167,7 @@ func (s *survey) chooseViews(all []*member, read map[string]bool) {
 			case m.dropped != nil:
 				m.kind, m.host, s.tables = "dropped materialized view", true, append(s.tables, m)
 			case flow.MaterializedOf(m.Metadata) == nil:
-				s.beyond = append(s.beyond, fmt.Sprintf("table %s, a clone of a materialized view that reads it; drop it, and erase again", m.object))
+				s.copies = append(s.copies, fmt.Sprintf("table %s, a clone of a materialized view that reads it; drop it, and erase again", m.object))
 			default:
 				waiting = append(waiting, m)
 			}
@@ -172,7 +175,10 @@ func (s *survey) chooseViews(all []*member, read map[string]bool) {
 	}
 	for len(waiting) > 0 {
 		next := max(0, slices.IndexFunc(waiting, func(m *member) bool {
-			return !slices.ContainsFunc(waiting, func(other *member) bool { return slices.Contains(sources(m), other.Metadata.UUID) })
+			return !slices.ContainsFunc(waiting, func(other *member) bool {
+				_, reads := flow.RefreshedOf(m.Metadata).Snapshots[other.Metadata.UUID]
+				return reads
+			})
 		}))
 		s.views = append(s.views, waiting[next])
 		waiting = slices.Delete(waiting, next, next+1)
@@ -220,6 +226,10 @@ func (s *survey) checkLive(m *member) error {
 	}
 	if d := flow.MaterializedOf(m.Metadata); d != nil && s.Column != "" && syntax.Words(d.Query).Mentions(s.Column) {
 		return failure.Invalid.Errorf("its query names the column %s; replace or drop the view first", s.Column)
+	} else if d != nil && !s.isCheck {
+		if err := pipeline.CheckRebuild(s.Statement, m.object); err != nil {
+			return failure.Invalid.Errorf("it cannot be rebuilt; replace or drop the view first: %s", s.Plain(err.Error()))
+		}
 	}
 	_, errOwner := s.keeper.Release(s.Ctx, m.object.Ident, nil)
 	return cmp.Or(err, errOwner)

@@ -34,12 +34,20 @@ func createMaterialized(st *query.Statement, s *syntax.CreateTable) error {
 	if err != nil {
 		return err
 	}
+	set := iceberg.Properties{catalog.MaterializedProperty: catalog.Encode(d)}
+	if exists { // It keeps its history.
+		old, err := st.Described(o)
+		if err != nil {
+			return err
+		}
+		set[catalog.RefreshCursor] = catalog.Encode(flow.Refreshed{Former: flow.RefreshedOf(old.Metadata).EverRead()})
+	}
 	if _, _, err := ddl.Define(st, o, exists, s); err != nil {
 		return err
 	}
 	t, err := write.Maintained(st, o)
 	if err == nil {
-		err = t.Upkeep.Alter(st.Ctx, o.Ident, iceberg.SetProperties{Properties: iceberg.Properties{catalog.MaterializedProperty: catalog.Encode(d)}})
+		err = t.Upkeep.Alter(st.Ctx, o.Ident, iceberg.SetProperties{Properties: set})
 	}
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/duck/incremental"
 	"github.com/eider-lake/eider/internal/exec/ddl"
+	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/flow"
@@ -72,12 +73,29 @@ func Rebuild(st *query.Statement, o *lake.Object) error {
 	return err
 }
 
+// CheckRebuild finds what would stop a Rebuild before it reads a row.
+func CheckRebuild(st *query.Statement, o *lake.Object) error {
+	_, err := withRefresh(st, o, func(*refresh) error { return nil })
+	return err
+}
+
 // refreshOf refreshes a view, in full if a reason is given. within lists the views that wait for it.
-func refreshOf(st *query.Statement, o *lake.Object, forced string, within []catalog.Ident) (r *refresh, err error) {
+func refreshOf(st *query.Statement, o *lake.Object, forced string, within []catalog.Ident) (*refresh, error) {
 	if slices.Contains(within, o.Ident) {
 		return nil, failure.Invalid.Errorf("the materialized view %s would read itself", o)
 	}
-	r = &refresh{Statement: st, object: o, reason: forced}
+	return withRefresh(st, o, func(r *refresh) error {
+		if err := r.refreshUpstream(append(slices.Clip(within), o.Ident)); err != nil {
+			return err
+		}
+		r.reason = forced
+		return r.run()
+	})
+}
+
+// withRefresh calls use in the view's time zone, if its query binds and the caller may run it.
+func withRefresh(st *query.Statement, o *lake.Object, use func(*refresh) error) (r *refresh, err error) {
+	r, st.IsRefresh = &refresh{Statement: st, object: o}, true
 	if r.target, err = write.Maintained(st, o); err != nil {
 		return nil, err
 	}
@@ -93,13 +111,10 @@ func refreshOf(st *query.Statement, o *lake.Object, forced string, within []cata
 		if r.reach, err = r.survey(); err == nil && !isCaller {
 			err = r.mayActFor(maker)
 		}
-		if err == nil {
-			err = r.refreshUpstream(append(slices.Clip(within), o.Ident))
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			err = r.run()
-		}
-		return err
+		return use(r)
 	})
 }
 
@@ -155,14 +170,18 @@ func (r *refresh) refreshUpstream(within []catalog.Ident) error {
 
 func (r *refresh) run() (err error) {
 	r.now = flow.Refreshed{Cursor: catalog.Cursor{Snapshots: map[string]int64{}}, Fingerprint: r.reach.fingerprint(), Volatile: r.reach.Volatile != "", Full: r.was.Full, Mode: none}
-	changed := false
+	changed, present := false, report.Present(r.Statement, r.object.Lake)
+	for _, o := range r.reach.views {
+		r.now.Named = append(r.now.Named, present.MeaningOf(o.Object))
+	}
 	for _, s := range r.reach.sources {
 		m := s.table.Metadata
+		r.now.Named = append(r.now.Named, present.MeaningOf(s.object.Object))
 		_, unread := flow.Unread(m, r.was.Snapshots[m.UUID])
 		r.now.Snapshots[m.UUID], changed = flow.IDOf(s.table.Current().Snapshot), changed || unread
 	}
 	if r.reason = cmp.Or(r.reason, r.outdated()); r.reason == "" && !changed {
-		if r.reason = "its tables have not changed"; maps.Equal(r.now.Snapshots, r.was.Snapshots) && flow.IDOf(r.target.Current().Snapshot) == r.was.Own {
+		if r.reason = "its tables have not changed"; maps.Equal(r.now.Snapshots, r.was.Snapshots) && slices.Equal(r.now.Named, r.was.Named) && flow.IDOf(r.target.Current().Snapshot) == r.was.Own {
 			return nil
 		}
 		return r.advance()
@@ -215,6 +234,7 @@ func (r *refresh) advance() error {
 	if r.now.Own, r.now.Schema, r.now.AtMS = flow.IDOf(t.Current().Snapshot), t.Metadata.CurrentSchemaID, time.Now().UnixMilli(); r.now.Mode == none && r.lostState() {
 		r.now.Own = r.was.Own
 	}
+	r.now.Former = slices.DeleteFunc(r.was.EverRead(), func(uuid string) bool { _, reads := r.now.Snapshots[uuid]; return reads })
 	return cmp.Or(tx.Hold(r.Ctx, r.object.Ident), tx.Advance(r.Ctx, r.object.Ident, catalog.RefreshCursor, catalog.Encode(r.now)))
 }
 

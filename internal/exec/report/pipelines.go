@@ -89,11 +89,11 @@ func streamState(st *query.Statement, l *lake.Lake, s *flow.Stream) []any {
 	return []any{lake.TableName(source.Ident), mode, s.Position != 0 && t.Metadata.Snapshot(s.Position) == nil, duck.NullIfNegative(cmp.Or(s.Position, -1)), Instant(since)}
 }
 
-func showMaterialized(st *query.Statement, p lake.Place) (string, error) {
-	objects, err := objectsIn(st, p, false)
+// Present gives a lake's tables and views as a statement sees them.
+func Present(st *query.Statement, l *lake.Lake) flow.Present {
 	sources := sync.OnceValue(func() map[string]*iceberg.Metadata {
 		byUUID := map[string]*iceberg.Metadata{}
-		all, _ := st.AllObjectsIn(p.Lake) // A table that cannot be read counts as changed.
+		all, _ := st.AllObjectsIn(l) // A table that cannot be read counts as changed.
 		for _, o := range all {
 			if t, err := st.Described(o); err == nil {
 				byUUID[t.Metadata.UUID] = t.Metadata
@@ -101,6 +101,22 @@ func showMaterialized(st *query.Statement, p lake.Place) (string, error) {
 		}
 		return byUUID
 	})
+	return flow.Present{
+		ByUUID: func(uuid string) *iceberg.Metadata { return sources()[uuid] },
+		Table: func(id catalog.Ident) (*iceberg.Metadata, error) {
+			t, err := st.Described(l.Object(id.Namespace, id.Name))
+			if err != nil {
+				return nil, err
+			}
+			return t.Metadata, nil
+		},
+		View: func(id catalog.Ident) (*iceberg.View, error) { return st.Tx.In(l).LoadView(st.Ctx, id) },
+	}
+}
+
+func showMaterialized(st *query.Statement, p lake.Place) (string, error) {
+	objects, err := objectsIn(st, p, false)
+	present := Present(st, p.Lake)
 	var rows [][]any
 	for _, o := range objects {
 		t, unreadable := st.Described(o)
@@ -108,7 +124,7 @@ func showMaterialized(st *query.Statement, p lake.Place) (string, error) {
 			continue
 		}
 		d, r, lag := flow.MaterializedOf(t.Metadata), flow.RefreshedOf(t.Metadata), time.Duration(0)
-		if since, behind := flow.Behind(t.Metadata, func(uuid string) *iceberg.Metadata { return sources()[uuid] }); behind {
+		if since, behind := flow.Behind(t.Metadata, present); behind {
 			lag = max(time.Millisecond, time.Since(since))
 		}
 		rows = append(rows, []any{

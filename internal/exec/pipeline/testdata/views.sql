@@ -112,3 +112,38 @@ DELETE FROM sales WHERE shop = 'z';
 --> 1
 REFRESH MATERIALIZED VIEW ranked;
 --> incremental | read 1 changed row | 0 | 1
+
+-- A view lags when a name that it uses comes to mean something else.
+CREATE SCHEMA lagging;
+USE lagging;
+CREATE TABLE a AS SELECT 1 AS id, 0.0::DOUBLE AS f;
+--> 1
+CREATE TABLE b AS SELECT 2 AS id, 0.0::DOUBLE AS f;
+--> 1
+CREATE VIEW v AS FROM a WHERE id > 0;
+CREATE MATERIALIZED VIEW m AS SELECT id, f FROM v;
+SELECT lag > INTERVAL 0 SECONDS FROM (SHOW MATERIALIZED VIEWS);
+--> false
+CREATE OR REPLACE VIEW v AS FROM a;
+SELECT lag > INTERVAL 0 SECONDS FROM (SHOW MATERIALIZED VIEWS);
+--> true
+REFRESH MATERIALIZED VIEW m;
+--> full | a view that it reads, or a column that it uses, has changed | 1 | 1
+ALTER TABLE a SWAP WITH b;
+SELECT lag > INTERVAL 0 SECONDS FROM (SHOW MATERIALIZED VIEWS);
+--> true
+REFRESH MATERIALIZED VIEW m;
+--> full | a view that it reads, or a column that it uses, has changed | 1 | 1
+ALTER TABLE a ADD COLUMN unused INTEGER;
+REFRESH MATERIALIZED VIEW m;
+--> full | a view that it reads, or a column that it uses, has changed | 1 | 1
+SELECT lag > INTERVAL 0 SECONDS FROM (SHOW MATERIALIZED VIEWS);
+--> false
+
+-- The sign of a zero is a change.
+UPDATE a SET f = '-0.0';
+--> 1
+REFRESH MATERIALIZED VIEW m;
+--> incremental | read 2 changed rows | 1 | 1
+FROM m;
+--> 2 | -0.0
