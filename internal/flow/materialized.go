@@ -73,7 +73,7 @@ type Present struct {
 func (now Present) MeaningOf(o catalog.Object) Meaning {
 	if o.View {
 		if view, err := now.View(o.Ident); err == nil {
-			return Meaning{o, view.UUID, int(view.CurrentVersionID)}
+			return Meaning{o, view.UUID, view.CurrentVersionID}
 		}
 	} else if m, err := now.Table(o.Ident); err == nil {
 		return Meaning{o, m.UUID, m.CurrentSchemaID}
