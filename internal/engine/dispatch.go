@@ -150,6 +150,9 @@ func (a *attempt) runOnSession(parsed syntax.Statement) (*query.Result, error) {
 	case *syntax.Explain:
 		return a.runExplain(s)
 	case *syntax.Copy:
+		if err := a.admitCopy(s); err != nil {
+			return nil, err
+		}
 		return dml.Copy(a.Statement, s)
 	case *syntax.Call:
 		if procedures.Has(s.Name) {

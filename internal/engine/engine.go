@@ -36,6 +36,7 @@ type Engine struct {
 	lakes      *lake.Set
 	procedures proc.Procedures
 	dropSpill  func()
+	inserts    lake.Queue[insert]
 }
 
 // Open starts an engine. It does not touch the lake.
@@ -58,7 +59,7 @@ func Open(o Options) (*Engine, error) {
 	}
 	lakes := lake.NewSet(lake.Config{Version: Version, Cache: cached, Intercept: o.Intercept, OpenDuckDBFile: lakefile.Open})
 	e := &Engine{instance: query.NewInstance(db, lakes), lakes: lakes, procedures: proc.BuiltIn(), dropSpill: dropSpill}
-	e.instance.Watched = o.Watched
+	e.instance.Watched, e.inserts.Room, e.inserts.Commit = o.Watched, query.GroupBytes, commitInserts
 	maps.Copy(e.procedures, convert.Procedures(func(ctx context.Context) (convert.Connection, error) { return e.Session(ctx) }))
 	own, err := lakes.Open(context.Background(), lake.DefaultName, address)
 	if err == nil {

@@ -205,6 +205,18 @@ func (a *attempt) admitChange(parsed syntax.Statement, o *lake.Object) error {
 	return nil
 }
 
+// admitCopy takes COPY … FROM for the insert that it is.
+func (a *attempt) admitCopy(s *syntax.Copy) error {
+	if a.Lakes.Host == nil || !s.From || s.Table == nil {
+		return nil
+	}
+	o, err := a.Lookup(s.Table, a.Place)
+	if o == nil {
+		return err
+	}
+	return a.admitChange(&syntax.Insert{}, o)
+}
+
 // admitPlace keeps what is not temporary out of DuckDB's own databases.
 func (a *attempt) admitPlace(name syntax.Name, parseErr error) error {
 	if err := admitTarget(name, parseErr); err != nil {

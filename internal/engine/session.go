@@ -78,13 +78,25 @@ func (s *Session) Run(ctx context.Context, text string, args ...query.Arg) (*que
 		s.state.Fail()
 		return nil, err
 	}
+	if result, shared, err := s.share(ctx, r); shared {
+		return result, err
+	}
+	return s.run(ctx, r)
+}
+
+func (s *Session) run(ctx context.Context, r *query.Request) (*query.Result, error) {
 	if first := r.Written.At(0); !first.StartsQuery() && !first.Is("INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "REFRESH") {
 		s.settling.Store(true) // It may commit before its end.
 	}
+	return s.retry(ctx, r, (*attempt).try)
+}
+
+// retry is the only place where a statement is tried again.
+func (s *Session) retry(ctx context.Context, r *query.Request, try func(*attempt) (*query.Result, error)) (*query.Result, error) {
 	var backoff *table.Backoff
-	for { // This is the only place where a statement is tried again.
+	for {
 		a := s.newAttempt(ctx, r)
-		result, err := a.try()
+		result, err := try(a)
 		switch written := a.Tx.Written(); {
 		case err == nil:
 			return result, nil

@@ -1,10 +1,13 @@
 package query
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"strings"
 
+	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -24,6 +27,11 @@ func (h Habits) Zone() string {
 		return ""
 	}
 	return h.zone[0].(string)
+}
+
+// Key is the same for habits that are.
+func (h Habits) Key() string {
+	return fmt.Sprintf("%q %q %q", cmp.Or(h.namespace, table.DefaultNamespace), h.zone, h.settings)
 }
 
 // Habits returns those of a session that has never left the engine's own lake.

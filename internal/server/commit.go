@@ -25,6 +25,7 @@ type plan struct {
 	lent    []string        // the folders of the tables that it clones
 	owned   []access.Object // made by the caller, who gets ALL on them
 	outcome outcome
+	records func(*sqlcat.Writer) // nil, or more that is written with it
 }
 
 const (
@@ -114,7 +115,9 @@ func (c *call) terms(p *plan) sqlcat.Terms {
 			if len(files) > 0 {
 				p.outcome.File = files[0]
 			}
-			c.remember(w, http.StatusOK, p.outcome)
+			if c.remember(w, http.StatusOK, p.outcome); p.records != nil {
+				p.records(w)
+			}
 		},
 	}
 }

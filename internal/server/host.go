@@ -9,6 +9,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/storage"
@@ -26,10 +27,11 @@ type host struct {
 	rules   atomic.Pointer[access.TableRules]
 	state   atomic.Pointer[catalog.State] // the latest that the session has been given
 
-	mutex  sync.Mutex
-	lent   string                // the file that the statement may read
-	staged []string              // the folders that its transaction has been given for new tables
-	read   map[snapshotRead]bool // by the statement
+	mutex   sync.Mutex
+	lent    string                // the file that the statement may read
+	staged  []string              // the folders that its transaction has been given for new tables
+	read    map[snapshotRead]bool // by the statement
+	records func(*sqlcat.Writer)  // for its commit to write
 }
 
 type snapshotRead struct {

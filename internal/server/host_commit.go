@@ -8,6 +8,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -67,7 +68,7 @@ func (h *host) Commit(ctx context.Context, commit catalog.Commit) error {
 	_, err := c.commit(func(p *plan) error {
 		p.Namespaces, p.Tables, p.Reads, p.Views = commit.Namespaces, commit.Tables, commit.Reads, slices.Clone(commit.Views)
 		h.mutex.Lock()
-		p.vacant = slices.Clone(h.staged)
+		p.vacant, p.records = slices.Clone(h.staged), h.records
 		h.mutex.Unlock()
 		var err error
 		for _, change := range p.Namespaces {
@@ -88,6 +89,13 @@ func (h *host) Commit(ctx context.Context, commit catalog.Commit) error {
 		return err
 	})
 	return err
+}
+
+// record has the session's commits write more, in the same transaction.
+func (h *host) record(records func(*sqlcat.Writer)) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	h.records = records
 }
 
 func (c *call) vetSchemaChange(p *plan, change catalog.NamespaceChange) error {

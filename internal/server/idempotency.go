@@ -26,7 +26,10 @@ const (
 )
 
 // requestKey is a request's idempotency key, and a digest of what it asks.
-type requestKey struct{ key, fingerprint string }
+type requestKey struct {
+	key, fingerprint string
+	lifetime         time.Duration
+}
 
 // outcome is what is kept of a reply. Tables and views are kept by name, as they are large and may come with storage keys.
 type outcome struct {
@@ -52,8 +55,7 @@ func (c *call) once(run func(*call) (any, error)) (any, error) {
 	if err != nil {
 		return nil, badRequest("the %s must be a UUID", wire.IdempotencyHeader)
 	}
-	digest := sha256.Sum256(fmt.Appendf(nil, "%s %s %s", c.request.Method, c.request.URL.RequestURI(), c.body))
-	c.key = &requestKey{parsed.String(), fmt.Sprintf("%x", digest)}
+	c.useKey(parsed.String(), keyLifetime)
 	if body, err := c.replay(); !errors.Is(err, errNew) {
 		return body, err
 	}
@@ -73,6 +75,11 @@ func (c *call) once(run func(*call) (any, error)) (any, error) {
 	return nil, err
 }
 
+func (c *call) useKey(key string, lifetime time.Duration) {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%s %s %s", c.request.Method, c.request.URL.RequestURI(), c.body))
+	c.key = &requestKey{key, fmt.Sprintf("%x", digest), lifetime}
+}
+
 // remember stores the request's outcome as part of a transaction, which fails if a twin has stored its own.
 func (c *call) remember(w *sqlcat.Writer, status int, reply any) {
 	if c.key == nil {
@@ -81,7 +88,7 @@ func (c *call) remember(w *sqlcat.Writer, status int, reply any) {
 	text, err := json.Marshal(reply)
 	w.Fail(err)
 	if w.Exec(`INSERT INTO eider_requests VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO NOTHING`,
-		c.who.Name, c.key.key, c.key.fingerprint, status, string(text), time.Now().Add(keyLifetime).UnixMilli()) == 0 {
+		c.who.Name, c.key.key, c.key.fingerprint, status, string(text), time.Now().Add(c.key.lifetime).UnixMilli()) == 0 {
 		w.Fail(errAnswered)
 	}
 }

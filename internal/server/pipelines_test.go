@@ -21,6 +21,11 @@ type user struct {
 func (f fixture) sqlUser(name string, grants ...string) user {
 	f.t.Helper()
 	_, secret := f.newUser(name, grants...)
+	return f.signedIn(name, secret)
+}
+
+func (f fixture) signedIn(name, secret string) user {
+	f.t.Helper()
 	login, err := f.server.Login(f.t.Context(), Caller{Address: "127.0.0.1"}, name)
 	check(f.t, err)
 	s, err := login.Check(secret)

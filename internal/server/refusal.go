@@ -110,7 +110,7 @@ func (c *call) fail(err error) {
 		return
 	case model.Code == http.StatusUnauthorized:
 		c.Header().Set("WWW-Authenticate", "Bearer")
-	case model.Code == http.StatusTooManyRequests:
+	case model.Code == http.StatusTooManyRequests && c.Header().Get("Retry-After") == "":
 		c.Header().Set("Retry-After", fmt.Sprint(limitWindow.Seconds()))
 	case model.Code >= http.StatusInternalServerError && c.who == nil:
 		model.Message = "the catalog is not available; the server's log says why"

@@ -65,6 +65,7 @@ var otherRoutes = []route{
 	{"POST " + access.VolumesRoute, "set_volume", withBody((*call).setVolume)},
 	{"GET " + wire.StateRoute, "load_state", (*call).loadState},
 	{"GET " + wire.TenureRoute, "load_tenure", (*call).loadTenure},
+	{"POST /eider/v1/namespaces/{namespace}/tables/{table}/rows", "add_rows", onObject((*call).addRows)},
 	{"/", "unknown", (*call).unknownRoute},
 }
 

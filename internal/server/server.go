@@ -21,6 +21,8 @@ import (
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/lake"
+	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/server/oidc"
 	"github.com/eider-lake/eider/internal/server/worksheet"
 )
@@ -64,6 +66,8 @@ type Server struct {
 	mux      *http.ServeMux
 
 	definitions definitions
+	inserts     lake.Queue[insert]
+	intake      intake
 
 	// plotsByFile caches the folders that metadata files name, which never change. The map is replaced whole.
 	plotsByFile atomic.Pointer[map[string][]plot]
@@ -74,6 +78,8 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 	o.TokenLifetime, o.KeyLifetime = cmp.Or(o.TokenLifetime, time.Hour), cmp.Or(o.KeyLifetime, time.Hour)
 	s := &Server{options: o, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), grounds: &grounds{}, metrics: newMetrics()}
 	s.plotsByFile.Store(new(map[string][]plot))
+	s.inserts.Room, s.inserts.Commit = query.GroupBytes, commitInserts
+	s.intake.Room, s.intake.Commit = maxRowsBytes, s.commitBatches
 	o.Engine.Intercept = s.grounds
 	var err error
 	if s.engine, err = engine.Open(o.Engine); err != nil {
@@ -127,7 +133,7 @@ func (s *Server) Close() (err error) {
 	if s.desk != nil {
 		s.desk.Close()
 	}
-	if s.journal != nil {
+	if s.intake.close(); s.journal != nil {
 		err = s.journal.flush()
 	}
 	return errors.Join(err, s.engine.Close())

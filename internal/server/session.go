@@ -27,7 +27,8 @@ type Session struct {
 	server     *Server
 	host       *host
 	credential access.Credential
-	maker      string // of the task that it runs, in the place of a credential
+	maker      string            // of the task that it runs, in the place of a credential
+	sender     *access.Principal // of the rows that it loads, likewise
 
 	mutex  sync.Mutex      // held from a statement's start to its end
 	engine *engine.Session // nil while it sleeps
@@ -63,18 +64,14 @@ type Answer struct {
 	ctx     context.Context
 	cancel  func()
 	record  access.Query
+	seated  bool // it was not run with others
 }
 
 // Run runs a statement. It gives no rows until the audit log has it.
 func (s *Session) Run(ctx context.Context, st Statement) (*Answer, error) {
 	a := &Answer{session: s, record: access.Query{Start: time.Now(), Text: cmp.Or(st.Shown, st.Text)}}
 	a.ctx, a.cancel = s.limited(ctx)
-	err := s.begin(a.ctx, st)
-	if err == nil {
-		if a.Result, err = s.engine.Run(a.ctx, st.Text, st.Args...); err != nil {
-			s.end()
-		}
-	}
+	err := a.start(st)
 	if err != nil && st.File != "" {
 		err = failure.Reworded(err, strings.ReplaceAll(err.Error(), st.File, "STDIN"))
 	}
@@ -86,6 +83,20 @@ func (s *Session) Run(ctx context.Context, st Statement) (*Answer, error) {
 		return nil, a.End(0, 0, unlogged)
 	}
 	return a, nil
+}
+
+func (a *Answer) start(st Statement) (err error) {
+	s := a.session
+	if a.Result, err = s.share(a.ctx, st); a.Result != nil || err != nil {
+		return err
+	} else if err := s.begin(a.ctx, st); err != nil {
+		return err
+	}
+	a.Result, err = s.engine.Run(a.ctx, st.Text, st.Args...)
+	if a.seated = err == nil; !a.seated {
+		s.end()
+	}
+	return err
 }
 
 func isQuery(text string) bool {
@@ -105,10 +116,12 @@ func (a *Answer) End(rows, bytes int64, err error) error {
 	if n, isCount := a.RowsAffected(); isCount {
 		rows = n
 	}
-	if _ = a.Close(); err != nil { // Closing reports nothing.
-		a.session.engine.FailTransaction()
+	if _ = a.Close(); a.seated { // Closing reports nothing.
+		if err != nil {
+			a.session.engine.FailTransaction()
+		}
+		a.session.end()
 	}
-	a.session.end()
 	a.record.Rows, a.record.Bytes = rows, bytes
 	return a.finish(err)
 }

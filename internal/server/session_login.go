@@ -97,7 +97,10 @@ func (s *Session) identify(ctx context.Context) error {
 		return err
 	}
 	s.host.rules.Store(&onTables)
-	if s.maker != "" {
+	if s.sender != nil {
+		s.host.user.Store(s.sender)
+		return nil
+	} else if s.maker != "" {
 		maker, err := rules.MakerNamed(ctx, s.maker)
 		if maker.Principal == nil || err != nil {
 			return cmp.Or(err, failure.Denied.Errorf("its maker, %s, is no user any more", s.maker))

@@ -107,7 +107,7 @@ func under(place, folder string) bool {
 
 // readPlots takes a view, or a table that cannot be read, to have the folder that holds its metadata file.
 func (s *Server) readPlots(ctx context.Context, file string) (plots []plot, err error) {
-	m, err := catalog.ReadMetadata(ctx, s.engine.Store(), file)
+	m, err := s.catalog.Metadata(ctx, file)
 	if failure.Is(err, failure.IO) || failure.Is(err, failure.Canceled) {
 		return nil, failure.KindOf(err).Errorf("cannot tell where the other tables lie: %w", err)
 	}

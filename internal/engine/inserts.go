@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/exec/dml"
+	"github.com/eider-lake/eider/internal/query"
+	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+// insert is a statement that waits in the engine's queue.
+type insert struct {
+	session *Session
+	request *query.Request
+	values  *query.Values
+}
+
+// share runs a small INSERT together with those that other sessions send meanwhile, and reports whether it was one.
+// A guest has an engine to itself, so its server does this.
+func (s *Session) share(ctx context.Context, r *query.Request) (_ *query.Result, shared bool, err error) {
+	if s.InTransaction() || s.engine.lakes.Host != nil || s.state.Here().Lake == nil {
+		return nil, false, nil
+	}
+	values := r.AsValues()
+	if values == nil || s.state.Refresh(ctx) != nil || s.IsTemporary(values.Table.Last()) {
+		return nil, false, nil
+	}
+	key := s.Namespace() + s.Habits().Key() + values.Head
+	if err := s.engine.inserts.Join(ctx, key, insert{s, r, values}, values.Bytes); err != nil {
+		return nil, true, r.End(ctx, err)
+	}
+	return query.CountResult(values.Rows), true, nil
+}
+
+// commitInserts uses the session of the first, whose own goroutine is waiting.
+func commitInserts(ctx context.Context, group []insert) (err error) {
+	r := group[0].request
+	if len(group) > 1 {
+		all := make([]*query.Values, len(group))
+		for i, one := range group {
+			all[i] = one.values
+		}
+		if r, err = query.NewRequest(query.Together(all)); err != nil {
+			return err
+		}
+	}
+	_, err = group[0].session.run(ctx, r) // Its result is a count.
+	return err
+}
+
+// Received is what a Receive is about to commit.
+type Received = dml.Received
+
+// Receive loads local files into a table of the engine's own catalog, by the rules of COPY and in one snapshot. staged is called before each try at the commit.
+func (s *Session) Receive(ctx context.Context, id catalog.Ident, files []storage.Info, staged func(*Received) error) error {
+	s.freeConnection()
+	_, err := s.retry(ctx, &query.Request{}, func(a *attempt) (*query.Result, error) {
+		return nil, a.conclude(guarded(func() error {
+			o := a.Lakes.Own().Object(id.Namespace, id.Name)
+			if err := a.admitChange(&syntax.Insert{}, o); err != nil {
+				return err
+			}
+			received, err := dml.Receive(a.Statement, o, files)
+			if err != nil {
+				return err
+			}
+			return staged(received)
+		}))
+	})
+	return err
+}
