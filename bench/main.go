@@ -49,6 +49,8 @@ var works = []work{
 	{"refresh", (*bench).refresh},
 	{"copy-into", (*bench).copyInto},
 	{"clone", (*bench).clone},
+	{"live-inserts", (*bench).concurrentInserts},
+	{"live-http", (*bench).rowsOverHTTP},
 	{"load", (*bench).load},
 }
 

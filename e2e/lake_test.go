@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -135,6 +136,20 @@ func (p *process) wait() (results []result) {
 		results = append(results, r)
 	}
 	return results[min(len(results), strings.Count(p.lake.settings, "\n")):]
+}
+
+// serve starts a server, which ends with the test.
+func (l lake) serve() (server *process, address string) {
+	server = l.prepareCommand("serve", "--listen", "127.0.0.1:0")
+	server.Stdout = nil
+	stdout, err := server.StdoutPipe()
+	check(l.t, err)
+	check(l.t, server.Start())
+	l.t.Cleanup(func() { _ = server.Wait() })
+	greeting, err := bufio.NewReader(stdout).ReadString('\n')
+	check(l.t, err)
+	words := strings.Fields(greeting)
+	return server, words[len(words)-1]
 }
 
 func (p *process) String() string {

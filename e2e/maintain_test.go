@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -112,16 +111,8 @@ func TestCheckSeesPastTheCache(t *testing.T) {
 
 func TestMaintainThroughARESTCatalog(t *testing.T) {
 	t.Parallel()
-	server := newLake(t).prepareCommand("serve", "--listen", "127.0.0.1:0")
-	server.Stdout = nil
-	stdout, err := server.StdoutPipe()
-	check(t, err)
-	check(t, server.Start())
-	t.Cleanup(func() { _ = server.Wait() })
-	greeting, err := bufio.NewReader(stdout).ReadString('\n')
-	check(t, err)
-	words := strings.Fields(greeting)
-	l := newLake(t).with("--catalog", words[len(words)-1])
+	_, address := newLake(t).serve()
+	l := newLake(t).with("--catalog", address)
 	l.run(worn("t"))
 	if r := l.maintain("t", "--retain", "0"); r.After.DataFiles != 1 || r.After.Snapshots != 1 || r.After.Files != 5 || len(r.Notes) > 0 {
 		t.Errorf("the report is %+v", r)
