@@ -23,12 +23,12 @@ func (r Rules) MakerOfTable(ctx context.Context, id Object, m *iceberg.Metadata)
 
 // AuthorOf returns who wrote a view of any kind.
 func (r Rules) AuthorOf(ctx context.Context, id Object, view *iceberg.View) (Maker, error) {
-	name, err := r.Catalog.AuthorOf(ctx, id, view)
+	name, dropped, err := r.Catalog.AuthorOf(ctx, id, view)
 	if name == "" {
 		return Maker{Principal: Anonymous}, err
 	}
 	author, err := r.MakerNamed(ctx, name)
-	if author.Principal == nil { // They have been dropped, and may read nothing.
+	if dropped || author.Principal == nil { // They have been dropped, and may read nothing.
 		author.Principal = &Principal{Name: name}
 	}
 	return author, err

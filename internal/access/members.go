@@ -99,10 +99,11 @@ func (c change) dropUser() string { return c.drop(c.need(user, c.name)) }
 func (c change) dropRole() string { return c.drop(c.need(role, c.name)) }
 
 func (c change) drop(name string) string {
+	c.DropMaker(name)
 	for _, rows := range []string{
 		"eider_principals WHERE name = ?2", "eider_members WHERE ?2 IN (member, role)", "eider_grants WHERE grantee = ?2",
 		"eider_leftover_readers WHERE grantee = ?2", "eider_tokens WHERE principal = ?2", "eider_requests WHERE principal = ?2",
-		"eider_queries WHERE principal = ?2", "eider_secure_views WHERE maker = ?2", "eider_people WHERE name = ?2",
+		"eider_queries WHERE principal = ?2", "eider_people WHERE name = ?2",
 		"eider_dropped_grants WHERE grantee = ?2",
 	} {
 		c.Exec("DELETE FROM "+rows+" AND catalog_name = ?1", name)

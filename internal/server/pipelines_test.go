@@ -195,4 +195,11 @@ func TestAJobLendsItsRightsToNoView(t *testing.T) {
 	}
 	ana.expect("FROM dst UNION ALL FROM m", "2 2 2")
 	boss.expect("FROM work.plain", "secret")
+
+	ana.run("ALTER VIEW secure RENAME TO src")
+	for _, step := range []string{"DROP USER ana", "CREATE USER ana", "GRANT SELECT ON CATALOG TO ana", "DROP SCHEMA work CASCADE", "UNDROP SCHEMA work", "COMMENT ON VIEW work.src IS 'hers'"} {
+		if f.sql(step); !strings.HasPrefix(step, "DROP SCHEMA") && !failure.Is(onTheLake("EXECUTE TASK work.direct"), failure.Denied) {
+			t.Errorf("after %s, her view has the task's rights", step)
+		}
+	}
 }

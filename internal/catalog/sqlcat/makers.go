@@ -18,6 +18,9 @@ import (
 // ordinary starts the fingerprint of a view that runs with its reader's rights.
 const ordinary = "ordinary "
 
+// droppedMark starts the name of a maker who is no user any more. No user's name has a control character.
+const droppedMark = "\t"
+
 // fingerprint is that of what a view runs, and "" for none.
 func fingerprint(view *iceberg.View) string {
 	if view == nil {
@@ -88,6 +91,12 @@ func (w *Writer) setMaker(id catalog.Ident, maker, fingerprint string) {
 		DO UPDATE SET maker = excluded.maker, fingerprint = excluded.fingerprint`, id.Namespace, id.Name, maker, fingerprint)
 }
 
+// DropMaker leaves what a user has written with a maker who may do nothing, also if it is undropped.
+func (w *Writer) DropMaker(name string) {
+	w.Exec(`UPDATE eider_secure_views SET maker = ?3 WHERE catalog_name = ?1 AND maker = ?2`, name, droppedMark+name)
+	w.Exec(`UPDATE eider_dropped_grants SET grantee = ?3 WHERE catalog_name = ?1 AND grantee = ?2 AND fingerprint <> ''`, name, droppedMark+name)
+}
+
 // MakerOf reports whether a view is secure. Its maker is "" if it was made on the lake itself.
 func (c *Catalog) MakerOf(ctx context.Context, id catalog.Ident, view *iceberg.View) (maker string, secure bool, err error) {
 	if strings.HasPrefix(fingerprint(view), ordinary) {
@@ -97,9 +106,10 @@ func (c *Catalog) MakerOf(ctx context.Context, id catalog.Ident, view *iceberg.V
 }
 
 // AuthorOf returns the user who wrote a view of any kind, or "" if that was done on the lake itself.
-func (c *Catalog) AuthorOf(ctx context.Context, id catalog.Ident, view *iceberg.View) (string, error) {
-	author, _, err := c.maker(ctx, id, fingerprint(view))
-	return author, err
+func (c *Catalog) AuthorOf(ctx context.Context, id catalog.Ident, view *iceberg.View) (author string, dropped bool, err error) {
+	author, _, err = c.maker(ctx, id, fingerprint(view))
+	author, dropped = strings.CutPrefix(author, droppedMark)
+	return author, dropped, err
 }
 
 // MakerOfTable is MakerOf for a materialized view.
@@ -115,7 +125,7 @@ func (c *Catalog) maker(ctx context.Context, id catalog.Ident, fingerprint strin
 	if len(rows) == 0 {
 		return "", false, err
 	}
-	return rows[0][0], true, nil
+	return rows[0][0], !strings.HasPrefix(rows[0][0], droppedMark), nil
 }
 
 // IsMaker reports whether a task was made on the lake itself.
