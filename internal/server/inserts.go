@@ -1,11 +1,13 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/query"
 )
@@ -39,6 +41,7 @@ func (s *Session) share(ctx context.Context, st Statement) (*engine.Result, erro
 	return query.CountResult(values.Rows), nil
 }
 
+// commitInserts puts each statement in the audit log by the same commit.
 func commitInserts(ctx context.Context, group []insert) error {
 	st, all := group[0].statement, make([]*query.Values, len(group))
 	for i, one := range group {
@@ -52,6 +55,16 @@ func commitInserts(ctx context.Context, group []insert) error {
 		return err
 	}
 	defer s.end()
+	records := make([]func(*sqlcat.Writer), len(group))
+	for i, one := range group {
+		records[i] = one.session.auditRows(cmp.Or(one.statement.Shown, one.statement.Text), nil)
+	}
+	defer s.host.record(nil)
+	s.host.record(func(w *sqlcat.Writer) {
+		for _, record := range records {
+			record(w)
+		}
+	})
 	_, err := s.engine.Run(ctx, st.Text, st.Args...) // Its result is a count.
 	return err
 }

@@ -58,6 +58,7 @@ func TestRowsAreLoadedByTheLoadersRules(t *testing.T) {
 		{400, good + `{"id": 6, "colour": 1}`, "colour", nil},
 		{400, good + `{"id": `, "line 2", nil},
 		{400, good + `{"word": "x"}`, "id", nil},
+		{400, "id,price\n1,\"1,234\"\n", "use COPY", []string{"Content-Type", "text/csv"}},
 		{400, gzipped(t, good), "the request", nil},
 		{400, good, "cannot unpack", []string{"Content-Encoding", "gzip"}},
 		{400, good, "at most 255", []string{"Idempotency-Key", strings.Repeat("k", 256)}},

@@ -72,6 +72,9 @@ func (s *Session) Run(ctx context.Context, st Statement) (*Answer, error) {
 	a := &Answer{session: s, record: access.Query{Start: time.Now(), Text: cmp.Or(st.Shown, st.Text)}}
 	a.ctx, a.cancel = s.limited(ctx)
 	err := a.start(st)
+	if err == nil && !a.seated { // Its commit has logged it.
+		return a, nil
+	}
 	if err != nil && st.File != "" {
 		err = failure.Reworded(err, strings.ReplaceAll(err.Error(), st.File, "STDIN"))
 	}

@@ -154,6 +154,8 @@ func (w *Writer) auditTable(by Actor, s *swap) {
 		entry.Action = "create_table"
 	case s.after == nil:
 		return
+	case s.Rewrite != nil && len(s.Updates) == 0 && s.loaded.Moved == nil:
+		entry.Action = "trim_metadata_log"
 	case s.Rewrite != nil && len(s.Updates) == 0:
 		entry.Action = "relocate_table"
 	case snapshots != nil:

@@ -23,6 +23,7 @@ var LoadColumns = []string{"file VARCHAR", "status VARCHAR", "rows_loaded BIGINT
 type copying struct {
 	*query.Statement
 	*syntax.CopyInto
+	verb   string // for the loader's advice
 	target *write.Target
 	rows   []scan.Written
 	loads  []catalog.Load
@@ -39,7 +40,7 @@ func CopyInto(st *query.Statement, o *lake.Object, s *syntax.CopyInto) (*query.R
 	if err != nil {
 		return nil, err
 	}
-	c := &copying{Statement: st, CopyInto: s, room: mostRejections}
+	c := &copying{Statement: st, CopyInto: s, verb: "COPY", room: mostRejections}
 	if c.target, err = write.Editable(st, o); err != nil {
 		return nil, err
 	}
@@ -87,7 +88,7 @@ func (c *copying) loadBatch(stored []storage.Info, files *load.Files) (err error
 		}
 	}
 	given, _ := columnIndexes(c.target, c.Columns) // They have been found.
-	how := load.Whole{Verb: "COPY", Fields: pick(c.target.Columns, given), Picks: c.Columns != nil}
+	how := load.Whole{Verb: c.verb, Fields: pick(c.target.Columns, given), Picks: c.Columns != nil}
 	if c.ByName {
 		how.Match = load.ByName
 	}

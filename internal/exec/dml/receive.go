@@ -21,7 +21,7 @@ type Received struct {
 
 // Receive loads the local files, all of one format, that hold the bodies of some requests. Each is read by itself, but their rows share the new files.
 func Receive(st *query.Statement, o *lake.Object, files []storage.Info) (_ *Received, err error) {
-	c := &copying{Statement: st, CopyInto: &syntax.CopyInto{OnError: syntax.AbortStatement}}
+	c := &copying{Statement: st, CopyInto: &syntax.CopyInto{OnError: syntax.AbortStatement}, verb: "INSERT"}
 	for _, f := range files {
 		st.ShowAs(f.Path, "the request")
 	}
