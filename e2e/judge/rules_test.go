@@ -71,7 +71,7 @@ func isDocumentedRefusal(err error) bool { return err != nil && refusals.MatchSt
 // lakeOnly matches the statements of the scripts that DuckDB's own tables cannot take. No side runs them.
 var lakeOnly = anyOf(
 	// History, and a table's own files.
-	`\bAT \(`, `\bAS OF\b`, `\.(branch|tag)_`, `\b(BRANCH|TAG)\b`, `\$[a-z_]+"`, `\.(snapshots|files|history)\b`, `'(lake|prod)/`, `\bglob\(`, `\bPURGE\b`,
+	`\bAT \(`, `\bAS OF\b`, `\.(branch|tag)_`, `\b(BRANCH|TAG)\b`, `\$[a-z_]+"`, `\.(snapshots|files|history)\b`, `'(lake|prod)/`, `\bglob\(`, `\bPURGE\b`, `DATA_RETENTION_`,
 	// Procedures, and functions of eider's own.
 	`^(CALL|OPTIMIZE)\b`, `iceberg_\w+\(`, `\beider_\w+\(`, `SYSTEM\$`,
 	// Pipelines, and what works on a table's name or its partitions.

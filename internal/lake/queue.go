@@ -144,13 +144,15 @@ func (q *Queue[T]) try(group []*waiter[T]) (err error) {
 			err = failure.OutcomeUnknown.Errorf("internal error: %v", problem)
 		}
 	}()
+	if len(group) == 1 {
+		return q.Commit(group[0].ctx, []T{group[0].write})
+	}
 	ctx, cancel := context.WithCancel(group[0].ctx)
 	defer cancel()
 	writes := make([]T, len(group))
 	for i, w := range group {
-		if writes[i] = w.write; i > 0 { // A lone write keeps the cause of its own end.
-			defer context.AfterFunc(w.ctx, cancel)()
-		}
+		writes[i] = w.write
+		defer context.AfterFunc(w.ctx, cancel)()
 	}
 	return q.Commit(ctx, writes)
 }

@@ -23,7 +23,7 @@ const droppedMark = "\t"
 
 // fingerprint is that of what a view runs, and "" for none.
 func fingerprint(view *iceberg.View) string {
-	if view == nil {
+	if view == nil || view.Current() == nil { // One that is dropped need not have been read.
 		return ""
 	}
 	v, prefix := view.Current(), ordinary
