@@ -54,7 +54,7 @@ SELECT line, rejected_row FROM "n$loads" WHERE status = 'REJECTED';
 FROM read_xlsx('out.xlsx', sheet = 'April');
 --> error not_found: out.xlsx: it has no sheet 'April', but has March
 FROM read_xlsx('out.xlsx', range = 'A1:B2');
---> error invalid: read_xlsx takes the files, and then constants for sheet, header, skip, nullstr, ignore_errors; it has no row numbers
+--> error invalid: read_xlsx takes the files, and then only constants for sheet, header, skip, nullstr, ignore_errors; WITH ORDINALITY cannot follow it
 -- file fake.xlsx: a,b⏎1,2
 FROM 'fake.xlsx';
 --> error invalid: fake.xlsx: it is no Excel workbook of up to 512 MiB unpacked and with no password: zip: not a valid zip file
