@@ -279,7 +279,8 @@ func (s *Prepared) Run(ctx context.Context, stream bool) (*Rows, error) {
 		stop()
 	}
 	if err == nil {
-		if r.describe(); !capi.ResultIsStreaming(*r.result) {
+		r.describe()
+		if r.streams = capi.ResultIsStreaming(*r.result); !r.streams {
 			r.ctx = context.WithoutCancel(ctx) // The work is done, and may have been committed.
 		}
 	}

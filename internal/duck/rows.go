@@ -6,6 +6,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"time"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 )
@@ -26,6 +27,7 @@ type Rows struct {
 	names  []string
 	types  []*valueType
 
+	streams  bool // DuckDB's threads make its rows until its end
 	buffered []capi.DataChunk
 	end      error // io.EOF, or what cut the result short
 
@@ -89,6 +91,12 @@ func (r *Rows) fetch() (capi.DataChunk, error) {
 		return capi.DataChunk{}, r.end
 	}
 	if r.end = r.ctx.Err(); r.end != nil {
+		for r.streams { // The connection is busy until DuckDB too has ended the query.
+			capi.Interrupt(r.conn.conn)
+			chunk := capi.FetchChunk(*r.result)
+			r.streams = chunk.Ptr != nil
+			capi.DestroyDataChunk(&chunk)
+		}
 		return capi.DataChunk{}, r.end
 	}
 	defer r.conn.watch(r.ctx)()
@@ -239,6 +247,11 @@ func (r *Rows) Close() {
 		t.free()
 	}
 	capi.DestroyArrowOptions(&r.arrow.options)
+	if r.streams && r.end == nil { // DuckDB waits for the steps that are under way, and one may be a whole aggregate.
+		patience, stop := context.WithTimeout(context.Background(), 20*time.Millisecond)
+		defer stop()
+		defer r.conn.watch(patience)()
+	}
 	capi.DestroyResult(r.result)
 	r.result, r.buffered, r.end = nil, nil, io.EOF
 }
