@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/failure"
 )
 
@@ -121,7 +122,27 @@ func (r Rules) TableRules(ctx context.Context) (TableRules, error) {
 		}
 		rules[row[0]] = append(rules[row[0]], rule)
 	}
+	if len(rules) == 0 || err != nil {
+		return rules, err
+	}
+	lineage, err := r.Lineage(ctx)
+	for rules.inherit(lineage) {
+	}
 	return rules, err
+}
+
+// inherit passes the policies on what materialized views have read one step down, and reports whether any was new.
+// A view does without one if it has the same mask, or any row access policy, of its own.
+func (rules TableRules) inherit(lineage []sqlcat.Reading) (grew bool) {
+	for _, read := range lineage {
+		for _, rule := range rules[read.Source] {
+			unused := rule.Masks && !rule.Inherited && read.Field != 0 && read.Field != rule.Fields[0]
+			if !unused && !slices.ContainsFunc(rules[read.View], func(own catalog.Rule) bool { return own.Name == rule.Name || !own.Masks && !rule.Masks }) {
+				rules[read.View], grew = slices.Insert(rules[read.View], 0, catalog.Rule{Policy: rule.Policy, Inherited: true}), true
+			}
+		}
+	}
+	return grew
 }
 
 // Binding returns those that bind a principal on a table.

@@ -42,8 +42,8 @@ func Describe(o Object) (kind, name string) {
 
 // Mention is an object in a sentence.
 func Mention(o Object) string {
-	if task, is := strings.CutSuffix(o.Name, syntax.TaskSuffix); is && o.Namespace != "" {
-		return "task " + Object{Namespace: o.Namespace, Name: task}.String()
+	if kind, job := syntax.JobOf(o.Name); kind != "" && o.Namespace != "" {
+		return kind + " " + Object{Namespace: o.Namespace, Name: job}.String()
 	} else if kind, name := Describe(o); name != "" {
 		return strings.ToLower(kind) + " " + name
 	}

@@ -17,7 +17,22 @@ type Books interface {
 	Dropped(ctx context.Context) ([]Dropped, error)
 	// Undrop gives a table its name and grants back, or a schema with all that was dropped along with it.
 	Undrop(ctx context.Context, d Dropped) error
+	// Reserve keeps a snapshot of a table, by its UUID, from being thinned until release is called.
+	Reserve(ctx context.Context, source string, snapshot int64) (release func(), err error)
+	// Hear records what is known of a pipe or a mirror, by its UUID. Heard returns that, which is zero if it has never run.
+	Hear(ctx context.Context, job string, status FeedStatus) error
+	Heard(ctx context.Context, job string) (FeedStatus, error)
 	Runs
+}
+
+// FeedStatus is how far a pipe or a mirror is.
+type FeedStatus struct {
+	// Current is the latest time up to which all changes are known to be in the lake, or zero.
+	Current time.Time
+	// Behind counts the offsets, or the bytes of log, that were left then.
+	Behind int64
+	// Error is what has stopped it, or "".
+	Error string
 }
 
 // Ledger names the record of the files that a table has loaded. A table that is replaced starts another.

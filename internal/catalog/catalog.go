@@ -81,6 +81,8 @@ type Policy struct {
 type Rule struct {
 	Policy
 	Fields []int
+	// Inherited says that it is on a table which this materialized view has read. It cannot be applied here, so those it binds read nothing.
+	Inherited bool
 }
 
 // Rules is nil for a table on which no policy binds the user.

@@ -21,6 +21,9 @@ const (
 	LoadCursor    = CursorPrefix + "loads"
 	StreamCursor  = CursorPrefix + "stream"
 	RefreshCursor = CursorPrefix + "refresh"
+	MirrorCursor  = CursorPrefix + "mirror"
+	// TopicCursor and a topic's id hold the offsets that a table has loaded.
+	TopicCursor = CursorPrefix + "kafka."
 	// BranchCursor and a branch's name hold where that left the main one.
 	BranchCursor = CursorPrefix + "branch."
 )
@@ -29,6 +32,8 @@ const (
 type Cursor struct {
 	// Snapshots holds, by a source's UUID, the last one that was read; 0 if it had none. Expiry keeps it, and all that follow it.
 	Snapshots map[string]int64 `json:"snapshots,omitempty"`
+	// Fields holds the ids of the columns that were read of a source, if that is known.
+	Fields map[string][]int `json:"fields,omitempty"`
 }
 
 // Encode spells a cursor or a definition for its property.
@@ -71,7 +76,8 @@ const (
 
 // IsManaged reports whether a property is one of those, or a cursor.
 func IsManaged(key string) bool {
-	return strings.HasPrefix(key, CursorPrefix) || strings.HasPrefix(key, MaterializedProperty) || key == FamilyProperty || strings.HasPrefix(key, BorrowedPrefix)
+	return strings.HasPrefix(key, CursorPrefix) || strings.HasPrefix(key, MaterializedProperty) || key == FamilyProperty || strings.HasPrefix(key, BorrowedPrefix) ||
+		key == iceberg.ThinnedLogProperty
 }
 
 // BorrowedFolders lists those of other tables that a clone reads. m may be nil.

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/inspect"
 	"github.com/eider-lake/eider/internal/spell"
@@ -53,6 +54,11 @@ func describeUndo(u *engine.Undone) []string {
 		if i < listed-1 || i == len(u.Snapshots)-1 {
 			c := inspect.CommitOf(m, s)
 			lines = append(lines, strings.TrimRight(fmt.Sprintf("  %d  %s  %s  %s  %s", c.ID, inspect.FormatTime(c.Time), cmp.Or(c.Operation, "commit"), c.Effect(), c.Message), " "))
+		}
+	}
+	for _, s := range u.Snapshots {
+		if rewind := s.Summary[flow.RewindKey]; rewind != "" {
+			lines = append(lines, "That change read a stream, which stays past those rows. To read them again:", "  "+rewind)
 		}
 	}
 	if u.Emptied {

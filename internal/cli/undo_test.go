@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -168,4 +169,12 @@ func TestUndoRefusals(t *testing.T) {
 	expectNumbers(t, "expired", "1 2")
 	eider("", "undo", "tightened").expect(t, 1, "", "column n is now NOT NULL")
 	expectNumbers(t, "tightened", "2")
+}
+
+func TestUndoSaysHowToReadAStreamsRowsAgain(t *testing.T) {
+	isolate(t)
+	lastLine(t, "CREATE TABLE s AS SELECT 1 AS n; CREATE TABLE t (n INTEGER); CREATE STREAM c ON TABLE s; INSERT INTO s VALUES (2); INSERT INTO t SELECT n FROM c")
+	rewind := regexp.MustCompile("CREATE OR REPLACE STREAM .*").FindString(printed(t, "undo", "t"))
+	lastLine(t, rewind+" INSERT INTO t SELECT n FROM c")
+	expectNumbers(t, "t", "2")
 }

@@ -88,6 +88,16 @@ func (s *Session) MaintainNamed(ctx context.Context, nameOrPath string, o mainta
 	return performed(ctx, s, func(st *query.Statement) (*maintain.Report, error) { return proc.MaintainNamed(st, nameOrPath, o) })
 }
 
+// JoinSmall joins the small files of a table that is being written, if a partition has at least some number. hold is called before the commit.
+func (s *Session) JoinSmall(ctx context.Context, id catalog.Ident, least int, hold func() error) (int64, error) {
+	return performed(table.Live(ctx), s, func(st *query.Statement) (int64, error) {
+		return proc.JoinSmall(st, st.Lakes.Own().Object(id.Namespace, id.Name), least, hold)
+	})
+}
+
+// Keeper cleans up the tables of the engine's own catalog.
+func (e *Engine) Keeper() *maintain.Keeper { return e.lakes.Keeper(e.lakes.Own(), nil) }
+
 // Collect frees the files of the dropped tables whose retention has ended. It goes on after one has failed.
 func (s *Session) Collect(ctx context.Context, o maintain.Options) ([]*maintain.Report, error) {
 	return performed(ctx, s, func(st *query.Statement) (reports []*maintain.Report, _ error) {
@@ -144,12 +154,12 @@ func (e *Engine) Settle(ctx context.Context) error {
 
 // LoadTable returns a table of the catalog that the engine was opened on, by its exact name.
 func (e *Engine) LoadTable(ctx context.Context, id catalog.Ident) (*table.Table, error) {
-	return e.lakes.Keeper(e.lakes.Own(), nil).Begin().Load(ctx, id)
+	return e.Keeper().Begin().Load(ctx, id)
 }
 
 // Tables lists the tables of that catalog.
 func (e *Engine) Tables(ctx context.Context) ([]catalog.Ident, error) {
-	return e.lakes.Keeper(e.lakes.Own(), nil).Tables(ctx)
+	return e.Keeper().Tables(ctx)
 }
 
 // Catalog is that catalog, with no interceptor around it.

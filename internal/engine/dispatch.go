@@ -109,7 +109,7 @@ func (a *attempt) runOnSession(parsed syntax.Statement) (*query.Result, error) {
 	case *syntax.UseBranch:
 		return query.NoResult, a.UseBranch(s.Name)
 	case syntax.Pipeline:
-		return pipeline.Run(a.Statement, s, a.owner.engine.perform)
+		return pipeline.Run(a.Statement, s, pipeline.Apart{Perform: a.owner.engine.perform, Steps: a.owner.engine.steps})
 	case *syntax.Undrop:
 		return query.NoResult, ddl.Undrop(a.Statement, s)
 	case *syntax.Set:
@@ -180,7 +180,7 @@ func (a *attempt) runExplain(s *syntax.Explain) (*query.Result, error) {
 }
 
 var builtInExtensions = []string{
-	"iceberg", "httpfs", "http", "https", "s3", "aws", "avro", "ducklake",
+	"iceberg", "httpfs", "http", "https", "s3", "aws", "avro", "ducklake", "postgres", "postgres_scanner",
 	"parquet", "json", "icu", "tpch", "tpcds", "autocomplete", "core_functions",
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/eider-lake/eider/internal/duck/lakefile"
 	"github.com/eider-lake/eider/internal/exec/convert"
 	"github.com/eider-lake/eider/internal/exec/erase"
+	"github.com/eider-lake/eider/internal/exec/pipeline"
 	"github.com/eider-lake/eider/internal/exec/proc"
 	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/failure"
@@ -115,6 +116,8 @@ type (
 	Erasure = erase.Request
 	// Erased is what Erase found.
 	Erased = erase.Report
+	// Follower runs a pipe or a mirror.
+	Follower = pipeline.Follower
 	// Habits are what a session has set.
 	Habits = query.Habits
 	// Shape is what a statement takes and gives.

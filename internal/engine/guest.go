@@ -117,6 +117,8 @@ func (a *attempt) admit() (err error) {
 		return nil
 	} else if _, isTask := parsed.(*syntax.CreateTask); isTask { // So are a task's statements, when they run.
 		return nil
+	} else if _, isFeed := parsed.(*syntax.CreateFeed); isFeed { // It has no SQL.
+		return nil
 	}
 	a.Tokens, err = a.Admit(a.Tokens)
 	return err
@@ -198,7 +200,7 @@ func (a *attempt) admitChange(parsed syntax.Statement, o *lake.Object) error {
 		return lake.RefuseBound(t)
 	}
 	for _, rule := range t.Rules() {
-		if t.EnforcedKey() != nil && (!rule.Masks || slices.Contains(t.Metadata.CurrentSchema().IdentifierIDs, rule.Fields[0])) {
+		if t.EnforcedKey() != nil && (!rule.Masks || rule.Inherited || slices.Contains(t.Metadata.CurrentSchema().IdentifierIDs, rule.Fields[0])) {
 			return failure.Denied.Errorf("table %s enforces a primary key, so an insert would tell of what the policy %s hides", t.Name, syntax.QuoteName(rule.Name))
 		}
 	}

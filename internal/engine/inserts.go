@@ -5,6 +5,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/exec/dml"
+	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -45,6 +46,7 @@ func commitInserts(ctx context.Context, group []insert) (err error) {
 		if r, err = query.NewRequest(query.Together(all)); err != nil {
 			return err
 		}
+		ctx = table.Live(ctx)
 	}
 	_, err = group[0].session.run(ctx, r) // Its result is a count.
 	return err
@@ -55,19 +57,15 @@ type Received = dml.Received
 
 // Receive loads local files into a table of the engine's own catalog, by the rules of COPY and in one snapshot. staged is called before each try at the commit.
 func (s *Session) Receive(ctx context.Context, id catalog.Ident, files []storage.Info, staged func(*Received) error) error {
-	s.freeConnection()
-	_, err := s.retry(ctx, &query.Request{}, func(a *attempt) (*query.Result, error) {
-		return nil, a.conclude(guarded(func() error {
-			o := a.Lakes.Own().Object(id.Namespace, id.Name)
-			if err := a.admitChange(&syntax.Insert{}, o); err != nil {
-				return err
-			}
-			received, err := dml.Receive(a.Statement, o, files)
-			if err != nil {
-				return err
-			}
-			return staged(received)
-		}))
+	return s.step(table.Live(ctx), func(a *attempt) error {
+		o := a.Lakes.Own().Object(id.Namespace, id.Name)
+		if err := a.admitChange(&syntax.Insert{}, o); err != nil {
+			return err
+		}
+		received, err := dml.Receive(a.Statement, o, files)
+		if err != nil {
+			return err
+		}
+		return staged(received)
 	})
-	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/exec/attached"
 	"github.com/eider-lake/eider/internal/exec/load"
 	"github.com/eider-lake/eider/internal/exec/pipeline"
 	"github.com/eider-lake/eider/internal/exec/proc"
@@ -135,7 +136,7 @@ func (s *Session) freeConnection() {
 func (s *Session) newAttempt(ctx context.Context, r *query.Request) *attempt {
 	st := s.state.NewStatement(ctx, r)
 	streams := &pipeline.Streams{Statement: st}
-	st.Extensions = []query.Extension{s.engine.procedures, report.Functions{Statement: st}, load.New(st), streams}
+	st.Extensions = []query.Extension{s.engine.procedures, report.Functions{Statement: st}, load.New(st), streams, &attached.Tables{Statement: st}}
 	return &attempt{st, s, streams}
 }
 

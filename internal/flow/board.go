@@ -9,9 +9,10 @@ import (
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
-// Board is the tasks and the materialized views of a catalog whose makers are known.
+// Board is the tasks, the feeds and the materialized views of a catalog whose makers are known.
 type Board struct {
 	Tasks []*Task
+	Feeds []*Feed
 	Views map[catalog.Ident]*iceberg.Metadata
 	// Makers has each one's by its UUID; "" for the lake's own user.
 	Makers map[string]string

@@ -21,6 +21,9 @@ type Node struct {
 	Behind time.Time
 	Last   catalog.Run // of a task or a view
 	Inputs []catalog.Ident
+	// Feed and Status are those of a pipe or a mirror.
+	Feed   *Feed
+	Status catalog.FeedStatus
 }
 
 // Layers orders nodes into columns, each to the right of its inputs as far as no circle prevents it.

@@ -3,6 +3,7 @@ package flow
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
@@ -11,6 +12,9 @@ import (
 
 // StreamDialect is that under which a stream's view has its definition. No other engine knows it, so none can read the stream.
 const StreamDialect = "eider-stream"
+
+// RewindKey is in the summary of a snapshot whose statement has read streams. It holds the SQL that puts them back.
+const RewindKey = "eider.rewind-streams"
 
 // Stream gives the changes of a table since its cursor.
 type Stream struct {
@@ -35,6 +39,15 @@ func StreamOf(view *iceberg.View) *Stream {
 // CursorAt spells the stream's cursor at a snapshot, which may be nil.
 func (s *Stream) CursorAt(snapshot *iceberg.Snapshot) string {
 	return catalog.Encode(catalog.Cursor{Snapshots: map[string]int64{s.UUID: IDOf(snapshot)}})
+}
+
+// Rewind is the statement that makes the stream anew, at its present place.
+func (s *Stream) Rewind(id catalog.Ident) string {
+	start := fmt.Sprintf("AT (VERSION => %d)", s.Position)
+	if s.Position == 0 {
+		start = "SHOW_INITIAL_ROWS = TRUE"
+	}
+	return fmt.Sprintf("CREATE OR REPLACE STREAM %s ON TABLE %s %s%s;", id, s.Table, start, map[bool]string{true: " APPEND_ONLY = TRUE"}[s.AppendOnly])
 }
 
 // IDOf is 0 for no snapshot.

@@ -18,7 +18,7 @@ import (
 
 const (
 	// TaskSuffix ends the name of the view that a task is stored as.
-	TaskSuffix = syntax.TaskSuffix
+	TaskSuffix = "$" + syntax.Task
 	// TaskDialect is that under which the view has the definition.
 	TaskDialect = "eider-task"
 	// ResumedProperty holds when a task was last resumed, in milliseconds. Its schedule counts from then.
@@ -50,9 +50,10 @@ func TaskOf(id catalog.Ident, view *iceberg.View) *Task {
 	return &t
 }
 
-// Named returns the name by which users know a task, given that of its view.
+// Named returns the name by which users know a task, a pipe or a mirror, given that of its view.
 func Named(view catalog.Ident) catalog.Ident {
-	return catalog.Ident{Namespace: view.Namespace, Name: strings.TrimSuffix(view.Name, TaskSuffix)}
+	_, view.Name = syntax.JobOf(view.Name)
+	return view
 }
 
 // NextAt returns when the task is next due after a time, or zero if it is not on a schedule.

@@ -145,8 +145,11 @@ func (m *Metadata) SnapshotAt(at time.Time) (*Snapshot, error) {
 		}
 		return nil, failure.NotFound.Errorf("snapshot %d, which was current at %s, has expired", entry.SnapshotID, formatInstant(at))
 	}
+	if s, err := m.thinnedAt(at); s != nil || err != nil {
+		return s, err
+	}
 	return nil, failure.NotFound.Errorf("there is no snapshot at or before %s; the history starts at %s",
-		formatInstant(at), formatInstant(time.UnixMilli(m.SnapshotLog[0].TimestampMS)))
+		formatInstant(at), formatInstant(time.UnixMilli(append(m.Spans(), Span{FromMS: m.SnapshotLog[0].TimestampMS})[0].FromMS)))
 }
 
 func formatInstant(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05.000 UTC") }

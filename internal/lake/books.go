@@ -10,6 +10,7 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -89,4 +90,24 @@ func (r *Resolver) ByUUID(l *Lake, uuid string, was catalog.Ident) (*Object, err
 		return all[i], nil
 	}
 	return nil, cmp.Or(err, r.Ctx.Err())
+}
+
+// Reserve keeps a live snapshot, to which a cursor may move, from being thinned before the transaction ends.
+// Thinning reads the table before it reads the reservations, so one that is among the newest after it was reserved is safe.
+func (r *Resolver) Reserve(o *Object, t *table.Table) error {
+	head := t.Current().Snapshot
+	books, kept := o.Lake.stored.(catalog.Books)
+	if !kept || !table.IsLive(head) || o.Lake.ReadOnly || r.Tx.ReadOnly || r.Tx.reserved[head.ID] != nil {
+		return nil
+	}
+	release, err := books.Reserve(r.Ctx, t.Metadata.UUID, head.ID)
+	if err != nil {
+		return err
+	}
+	r.Tx.reserved[head.ID] = release
+	now, err := o.Lake.catalog.Load(r.Ctx, r.Tx.of(o.Lake).StoredName(o.Ident))
+	if err == nil && (now.Metadata.Snapshot(head.ID) == nil || slices.Contains(table.Thinnable(now.Metadata), now.Metadata.Snapshot(head.ID))) {
+		return catalog.Outdated(o.Ident)
+	}
+	return err
 }

@@ -69,7 +69,10 @@ func (r *Resolver) Listing(list func()) {
 
 // RefuseBound refuses a table on which a policy binds the user, for all but a plain read or an insert.
 func RefuseBound(t *table.Table) error {
-	if rules := t.Rules(); rules != nil {
+	if rules := t.Rules(); rules != nil && rules[0].Inherited {
+		return failure.Denied.Errorf("%s has rows of a table that is under the %s %s; an administrator can open it by putting that policy on it too",
+			t.Name, access.PolicyNoun(rules[0].Masks), syntax.QuoteName(rules[0].Name))
+	} else if rules != nil {
 		return failure.Denied.Errorf("table %s is under the %s %s, so its rows can only be read and inserted", t.Name, access.PolicyNoun(rules[0].Masks), syntax.QuoteName(rules[0].Name))
 	}
 	return nil

@@ -27,11 +27,15 @@ type Transaction struct {
 	writer      *Lake
 	isolation   table.Isolation
 	afterCommit []func(context.Context) error
+	reserved    map[int64]func() // what releases each snapshot
 }
 
 // Begin starts the transaction of one statement.
 func (s *Set) Begin() *Transaction {
-	return &Transaction{set: s, isolation: table.LoneStatement, opened: map[string]*table.Table{}, icebergs: map[*Lake]*table.Transaction{}, duckLakes: map[*Lake]*ducklake.Transaction{}}
+	return &Transaction{
+		set: s, isolation: table.LoneStatement, opened: map[string]*table.Table{}, reserved: map[int64]func(){},
+		icebergs: map[*Lake]*table.Transaction{}, duckLakes: map[*Lake]*ducklake.Transaction{},
+	}
 }
 
 // BeginExplicit starts one that sees every catalog as it is now.
@@ -170,6 +174,7 @@ func Actor() string { return sqlcat.LocalActor().Principal }
 
 // Commit makes all the changes or none.
 func (t *Transaction) Commit(ctx context.Context) error {
+	defer t.release()
 	if t.writer == nil {
 		return nil
 	}
@@ -190,7 +195,14 @@ func (t *Transaction) Commit(ctx context.Context) error {
 
 // Rollback deletes the files that were written for them.
 func (t *Transaction) Rollback(ctx context.Context) {
-	if t.writer != nil {
+	if t.release(); t.writer != nil {
 		t.In(t.writer).Rollback(ctx)
 	}
+}
+
+func (t *Transaction) release() {
+	for _, release := range t.reserved {
+		release()
+	}
+	clear(t.reserved)
 }

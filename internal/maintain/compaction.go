@@ -138,3 +138,23 @@ func routine(t *table.Table, files []*scan.File) []Group {
 	}
 	return c.Choose(worthwhile)
 }
+
+// Joining picks the files of a table that is being written all the time, in groups of at least some size. A file joins smaller ones only if
+// they weigh as much together, so each row is written again only a few times. One that has lost a fifth of its rows goes in any case.
+func Joining(t *table.Table, files []*scan.File, least int) (chosen []Group) {
+	const tiny, large = 256 << 10, 32 << 20
+	c := NewCompaction(t, 0)
+	c.Smallest, c.Largest, c.DeleteFiles, c.DeleteRatio = min(c.Smallest, large), math.MaxInt64, math.MaxInt64, 0.2
+	for _, g := range c.Choose(files) {
+		taken, bytes := map[*scan.File]bool{}, int64(0)
+		for _, f := range slices.SortedFunc(slices.Values(g), func(a, b *scan.File) int { return cmp.Compare(a.Size, b.Size) }) {
+			if f.Size <= max(tiny, bytes) || c.mustGo(f) {
+				taken[f], bytes = true, bytes+f.Size
+			}
+		}
+		if g = slices.DeleteFunc(g, func(f *scan.File) bool { return !taken[f] }); len(g) >= least || slices.ContainsFunc(g, c.mustGo) {
+			chosen = append(chosen, g)
+		}
+	}
+	return chosen
+}

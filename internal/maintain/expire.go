@@ -109,6 +109,10 @@ func (e *expiry) plan(ctx context.Context) (*catalog.Change, error) {
 	if err != nil {
 		return nil, err
 	}
+	if guard := guardingTag(t.Metadata, refs, snapshots); guard != "" {
+		refs = slices.DeleteFunc(refs, func(name string) bool { return name == guard })
+		snapshots = slices.DeleteFunc(snapshots, func(id int64) bool { return id == t.Metadata.Refs[guard].SnapshotID })
+	}
 	var updates []iceberg.Update
 	for _, name := range refs {
 		updates = append(updates, iceberg.RemoveRef{Name: name})

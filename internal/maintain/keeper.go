@@ -28,6 +28,7 @@ type Lake struct {
 // Records are what such a catalog knows of the roots other than its tables: cursors, and tables that were dropped.
 type Records interface {
 	Pins(ctx context.Context, source string) ([]catalog.Pin, error)
+	Reserved(ctx context.Context, source string) (map[int64]bool, error)
 	Dropped(ctx context.Context) ([]catalog.Dropped, error)
 	LoadDropped(ctx context.Context, d catalog.Dropped) (*catalog.Table, error)
 	EndRetention(ctx context.Context, d catalog.Dropped) (ended bool, err error)

@@ -195,6 +195,9 @@ func (r *round) cleanUp(ctx context.Context) error {
 		r.note("nothing is expired or deleted while the table names the lake's former place")
 		return nil
 	}
+	if err := r.thin(ctx); err != nil {
+		return err
+	}
 	now := time.Now()
 	e := &expiry{Retention: Retention{RetainLast: r.RetainLast, wholeSpan: true}, now: now, trimLog: true, can: r.can, sweeping: sweeping{owner: r.table.Uncached(), id: r.id, dryRun: r.DryRun}}
 	if r.Retain != nil {
@@ -203,7 +206,7 @@ func (r *round) cleanUp(ctx context.Context) error {
 	if err := r.expire(ctx, e); err != nil {
 		return err
 	}
-	r.Expired, r.ExpiredRefs, r.Notes = int64(e.snapshots), e.refs, append(r.Notes, e.spared...)
+	r.Expired, r.ExpiredRefs, r.Notes = r.Expired+int64(e.snapshots), e.refs, append(r.Notes, e.spared...)
 	var deleted Deleted
 	var err error
 	if e.strays, err = r.newStrayHunt(e.owner, Orphans{Before: now.Add(-*cmp.Or(r.Grace, new(DefaultGrace)))}); err == nil {
@@ -217,8 +220,28 @@ func (r *round) cleanUp(ctx context.Context) error {
 			err = shared.error
 		}
 	}
-	r.Deleted, r.Orphans, r.Freed = int64(len(deleted)), int64(deleted.Count(table.OtherFile)), deleted.Bytes()
+	r.count(deleted)
 	return err
+}
+
+func (r *round) count(deleted Deleted) {
+	r.Deleted, r.Orphans, r.Freed = r.Deleted+int64(len(deleted)), r.Orphans+int64(deleted.Count(table.OtherFile)), r.Freed+deleted.Bytes()
+}
+
+// thin is for a table whose small writes came through no server. One that is being written is left to that, since queries may be reading its old files.
+func (r *round) thin(ctx context.Context) error {
+	old := table.Thinnable(r.table.Metadata)
+	if r.DryRun || r.Retain != nil || r.RetainLast > 0 || len(old) == 0 || !madeBefore(old[len(old)-1], time.Now().Add(-ReadingTime)) {
+		return nil
+	}
+	gone, err := r.Thin(ctx, r.id)
+	if err != nil || gone == nil {
+		return map[bool]error{false: err}[failure.Is(err, failure.Conflict)]
+	}
+	deleted, err := r.ReleaseThinned(ctx, r.id, gone, nil)
+	r.Expired = int64(len(gone))
+	r.count(deleted)
+	return cmp.Or(err, r.reload(ctx))
 }
 
 func (r *round) measure(ctx context.Context, m *Measures) error {

@@ -45,11 +45,12 @@ func madeBefore(s *iceberg.Snapshot, instant time.Time) bool {
 // expired applies the specification's retention policy.
 func (r Retention) expired(t *table.Table, now time.Time) (refs []string, snapshots []int64, err error) {
 	m, cutoff := t.Metadata, r.cutoff(t.Metadata, now)
+	hourly := hourlyTags(m)
 	kept, onBranch := map[int64]bool{}, map[int64]bool{}
 	for _, name := range slices.Sorted(maps.Keys(m.Refs)) {
 		ref, head := m.Refs[name], m.Head(name)
 		maxAge := *cmp.Or(ref.MaxRefAgeMS, new(m.Properties.Int("history.expire.max-ref-age-ms", math.MaxInt64)))
-		if name != iceberg.MainBranch && (head == nil || madeBefore(head, ago(now, maxAge))) {
+		if name != iceberg.MainBranch && (head == nil || madeBefore(head, ago(now, maxAge)) || madeBefore(head, cutoff) && slices.Contains(hourly, name)) {
 			refs = append(refs, name)
 			continue
 		}

@@ -64,7 +64,7 @@ func (st *Statement) worthProbing(s *Source) bool {
 	const fewFiles = 4
 	snapshot := s.version.Snapshot
 	if snapshot == nil {
-		return false
+		return s.outside != nil
 	}
 	files := snapshot.Summary.Int("total-data-files", fewFiles+1)
 	filterCounts := s.IsTarget || st.Tx.ChecksReads()
@@ -92,8 +92,12 @@ func (st *Statement) plan(sources []*Source, usages map[*duck.StandIn]duck.Usage
 	}
 	st.Report("planning")
 	defer st.Report("running")
-	err := table.ForEach(st.Ctx, sources, func(ctx context.Context, s *Source) error {
+	err := table.ForEach(st.Ctx, sources, func(ctx context.Context, s *Source) (err error) {
 		usage := usages[s.standIn]
+		if s.outside != nil {
+			s.sql, err = s.outside(usage)
+			return err
+		}
 		if usage.Limited = usage.Limited && !st.veiled; skipping { // A barrier looks like a LIMIT.
 			usage.Filter = iceberg.And(usage.Filter, s.Within)
 		}
@@ -111,6 +115,9 @@ func (st *Statement) plan(sources []*Source, usages map[*duck.StandIn]duck.Usage
 	})
 	for i := 0; i < len(sources) && err == nil; i++ {
 		s := sources[i]
+		if s.outside != nil {
+			continue
+		}
 		if terms := s.table.Terms; terms != nil {
 			terms.NoteRead(s.version.Snapshot)
 		}

@@ -90,6 +90,9 @@ func hidden(id int) string { return fmt.Sprint(HiddenPrefix, "field", id) }
 // ruledScan reads a table through its row filters, and then its masks.
 func (st *Statement) ruledScan(rows format.Table, rules []catalog.Rule, opts Options) (*Source, error) {
 	t := rows.Described()
+	if rules[0].Inherited {
+		return nil, lake.RefuseBound(t)
+	}
 	for name := range virtualFields {
 		if opts.Has(virtualPrefix + name) {
 			return nil, failure.Denied.Errorf("table %s is under a policy, so its virtual column %s cannot be read", t.Name, name)

@@ -22,6 +22,9 @@ type Instance struct {
 	// Watched has new sessions know how far their queries are, which costs a short one a twentieth of its time.
 	Watched bool
 
+	// Attached has, by their names in lower case, the databases of other systems.
+	Attached sync.Map
+
 	DB    *duck.DB
 	lakes *lake.Set
 

@@ -35,7 +35,7 @@ func (st *Statement) describesTable(verb syntax.Token, what syntax.Tokens) bool 
 	if verb.Is("DESC") {
 		return !what.HasPrefix("HISTORY")
 	}
-	if len(what) != 1 || !what[0].Is("ICEBERG", "NAMESPACES", "VOLUMES", "VIEWS", "STREAMS", "TASKS", "CATALOGS") {
+	if len(what) != 1 || !what[0].Is("ICEBERG", "NAMESPACES", "VOLUMES", "VIEWS", "STREAMS", "TASKS", "PIPES", "MIRRORS", "CATALOGS") {
 		return false
 	}
 	if verb.Is("DESCRIBE") || what[0].Is("ICEBERG", "NAMESPACES", "VOLUMES") {
@@ -64,6 +64,7 @@ func queryCalledAt(tokens syntax.Tokens, i int) (query syntax.Tokens, end int) {
 var listings = [][2]string{
 	{"TABLES HISTORY", "tables history"}, {"SCHEMAS HISTORY", "schemas history"}, {"TABLES", "tables"}, {"SCHEMAS", "schemas"}, {"NAMESPACES", "schemas"}, {"VOLUMES", "volumes"},
 	{"VIEWS", "views"}, {"CATALOGS", "catalogs"}, {"STREAMS", "streams"}, {"TASKS", "tasks"}, {"MATERIALIZED VIEWS", "materialized views"}, {"DYNAMIC TABLES", "materialized views"},
+	{"PIPES", "pipes"}, {"MIRRORS", "mirrors"},
 }
 
 func showQuery(what syntax.Tokens) syntax.Tokens {
@@ -82,8 +83,8 @@ func showQuery(what syntax.Tokens) syntax.Tokens {
 		return listing("create", what[2:])
 	case len(what) > 3 && (what.HasPrefix("CREATE", "MATERIALIZED", "VIEW") || what.HasPrefix("CREATE", "DYNAMIC", "TABLE")):
 		return listing("create", what[3:])
-	case len(what) > 2 && what.HasPrefix("CREATE", "TASK"):
-		return listing("create task", what[2:])
+	case len(what) > 2 && what.HasPrefix("CREATE") && what[1].Is("TASK", "PIPE", "MIRROR"):
+		return listing("create "+strings.ToLower(what[1].Text), what[2:])
 	case len(what) > 2 && what.HasPrefix("COLUMNS") && what[1].Is("FROM", "IN"):
 		return slices.Concat(syntax.Words("DESCRIBE"), what[2:])
 	case len(what) > 1 && what.HasPrefix("TBLPROPERTIES"):

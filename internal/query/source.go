@@ -31,7 +31,8 @@ type Source struct {
 	Within iceberg.Expr
 	Scan   duck.Scan
 
-	fixed   string // the query, if it is not a scan
+	outside func(duck.Usage) (string, error) // gives the query, if the rows are in no lake
+	fixed   string                           // the query, if it is not a scan
 	rows    format.Table
 	table   *table.Table
 	version table.Version
@@ -47,6 +48,11 @@ type Source struct {
 
 // Fixed is a source that is a query.
 func Fixed(sql string, err error) (*Source, error) { return &Source{fixed: sql}, err }
+
+// Outside is a source for the rows of another system, which is told what the statement needs of them.
+func Outside(columns []iceberg.Field, rows func(duck.Usage) (sql string, err error)) *Source {
+	return &Source{Scan: duck.Scan{Columns: columns, Names: duck.Names(columns)}, outside: rows}
+}
 
 // ScanSource reads a version of a table, if the user may see all of it.
 func ScanSource(rows format.Table, version table.Version) (*Source, error) {
@@ -121,7 +127,7 @@ func (st *Statement) sourceSQL(arguments []*string) (string, error) {
 		}
 		st.sources[string(key)] = s
 	}
-	if s.table == nil {
+	if s.table == nil && s.outside == nil {
 		return s.fixed, nil
 	}
 	sql, err := st.scanSQL(s)

@@ -13,6 +13,8 @@ import (
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/duck/ast"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/flow"
+	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -34,6 +36,8 @@ type Statement struct {
 	Notices   []string
 	// Writes says that its rows have reached a lake's table, though there may be none.
 	Writes bool
+	// Rewinds are the statements that put the streams which it reads back where they were.
+	Rewinds []string
 	// IsRefresh says that it runs the query of a materialized view.
 	IsRefresh bool
 	// Refreshed has the materialized views that it has brought up to date.
@@ -198,6 +202,12 @@ func (st *Statement) Signature() iceberg.Properties {
 	summary := st.Lakes.Summary()
 	if message := st.setting(messageSetting); message != "" {
 		summary[messageSetting] = message
+	}
+	if table.MakesLive(st.Ctx) {
+		summary[table.LiveKey] = "true"
+	}
+	if st.Rewinds != nil {
+		summary[flow.RewindKey] = strings.Join(slices.Compact(slices.Sorted(slices.Values(st.Rewinds))), " ")
 	}
 	return summary
 }

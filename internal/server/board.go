@@ -49,6 +49,10 @@ func carryOver(to *flow.Board, from flow.Board, o catalog.Object) (found bool) {
 		to.Views[o.Ident], to.Makers[m.UUID] = m, from.Makers[m.UUID]
 		return true
 	}
+	if i := slices.IndexFunc(from.Feeds, func(f *flow.Feed) bool { return f.ID == o.Ident }); i >= 0 {
+		to.Feeds, to.Makers[from.Feeds[i].UUID] = append(to.Feeds, from.Feeds[i]), from.Makers[from.Feeds[i].UUID]
+		return true
+	}
 	i := slices.IndexFunc(from.Tasks, func(t *flow.Task) bool { return t.ID == o.Ident })
 	if i >= 0 {
 		to.Tasks, to.Makers[from.Tasks[i].UUID] = append(to.Tasks, from.Tasks[i]), from.Makers[from.Tasks[i].UUID]
@@ -67,7 +71,7 @@ func (s *Server) define(ctx context.Context, b *flow.Board, o catalog.Object) er
 			b.Views[o.Ident], b.Makers[t.Metadata.UUID] = t.Metadata, maker
 		}
 		return err
-	} else if !strings.HasSuffix(o.Name, flow.TaskSuffix) {
+	} else if flow.Named(o.Ident) == o.Ident {
 		return nil
 	}
 	view, err := s.catalog.LoadView(ctx, o.Ident)
@@ -77,6 +81,8 @@ func (s *Server) define(ctx context.Context, b *flow.Board, o catalog.Object) er
 	maker, known, err := s.catalog.MakerOf(ctx, o.Ident, view)
 	if t := flow.TaskOf(o.Ident, view); t != nil && known {
 		b.Tasks, b.Makers[t.UUID] = append(b.Tasks, t), maker
+	} else if f := flow.FeedOf(o.Ident, view); f != nil && known {
+		b.Feeds, b.Makers[f.UUID] = append(b.Feeds, f), maker
 	}
 	return err
 }

@@ -55,6 +55,7 @@ func (c *call) commit(fill func(*plan) error) ([]string, error) {
 		var files []string
 		if files, err = c.catalog.CommitOn(c.ctx, p.Commit, c.terms(p)); err == nil {
 			c.metrics.commits.Inc()
+			c.noteLive(p.Commit)
 			return files, nil
 		}
 		for _, folder := range p.allowed {

@@ -39,6 +39,9 @@ func (v viewer) Pipelines(ctx context.Context) (map[catalog.Ident]*flow.Node, []
 	for _, t := range b.Tasks {
 		g.addTask(t, b.Tasks)
 	}
+	for _, f := range b.Feeds {
+		errBoard = cmp.Or(errBoard, g.addFeed(f))
+	}
 	for _, r := range slices.Backward(runs) {
 		if _, exists := b.Makers[r.Job]; exists && g.nodes[r.Ident] != nil {
 			g.nodes[r.Ident].Last = r
@@ -102,6 +105,16 @@ func (g graph) addTask(t *flow.Task, all []*flow.Task) {
 	for _, name := range writes {
 		g.join(t.ID, g.named(name, t.ID.Namespace))
 	}
+}
+
+func (g graph) addFeed(f *flow.Feed) (err error) {
+	n := g.node(f.ID)
+	n.Status, err = g.heard(f.UUID)
+	n.Kind, n.Feed, n.Behind = f.Kind, f, n.Status.Current
+	for _, id := range f.Targets() {
+		g.join(f.ID, g.named(syntax.Name{id.Name}, id.Namespace))
+	}
+	return err
 }
 
 // named is zero unless a table or a view has the name.

@@ -118,3 +118,25 @@ func (c *call) runs(limit int) ([]catalog.Run, error) {
 	}
 	return runs, cmp.Or(err, errBoard)
 }
+
+func (h *host) Reserve(ctx context.Context, source string, snapshot int64) (release func(), err error) {
+	return h.server.catalog.Reserve(ctx, source, snapshot)
+}
+
+// Hear is called only for an administrator.
+func (h *host) Hear(ctx context.Context, job string, status catalog.FeedStatus) error {
+	return h.server.catalog.Hear(ctx, job, status)
+}
+
+func (h *host) Heard(ctx context.Context, job string) (catalog.FeedStatus, error) {
+	return h.call(ctx).heard(job)
+}
+
+// heard keeps an error from all but administrators, since it can quote a row.
+func (c *call) heard(job string) (catalog.FeedStatus, error) {
+	status, err := c.catalog.Heard(c.ctx, job)
+	if status.Error != "" && !c.who.IsAdministrator() {
+		status.Error = "only administrators are told why"
+	}
+	return status, err
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/query"
 )
 
@@ -65,7 +66,7 @@ func commitInserts(ctx context.Context, group []insert) error {
 			record(w)
 		}
 	})
-	_, err := s.engine.Run(ctx, st.Text, st.Args...) // Its result is a count.
+	_, err := s.engine.Run(table.Live(ctx), st.Text, st.Args...) // Its result is a count.
 	return err
 }
 

@@ -84,6 +84,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, certificate *
 	background.Go(func() { s.sweep(ctx, 6*time.Hour, "the old query history", s.catalog.ForgetOldQueries) })
 	background.Go(func() { s.sweep(ctx, catalog.ClaimTerm, "the old runs of tasks", s.catalog.TidyRuns) })
 	background.Go(func() { s.schedule(ctx) })
+	background.Go(func() { s.tend(ctx) })
 	if s.options.MaintainEvery > 0 {
 		background.Go(func() { s.maintainRegularly(ctx) })
 	}

@@ -147,7 +147,7 @@ func TestOneServerAtATimeMaintains(t *testing.T) {
 		}
 		eventually(f.t, "a round ended", func() bool { return strings.Contains(f.log.String(), "maintenance ended") })
 		f.expectRows("SELECT count(DISTINCT filename), sum(id) FROM t", "1|15")
-		if err := servers[0].server.lease(f.t.Context(), "late", leaseTerm); err == nil || strings.Count(f.log.String(), "maintenance began") != 1 {
+		if err := servers[0].server.lease(f.t.Context(), maintenance, "late", leaseTerm); err == nil || strings.Count(f.log.String(), "maintenance began") != 1 {
 			f.t.Errorf("the lease was free before the next round was due, or there were several rounds: %s", f.log)
 		}
 	})
@@ -169,7 +169,7 @@ func TestMaintenanceCopiesNoRowsOutOfATableInsideAnother(t *testing.T) {
 func TestADeadServersLeaseEnds(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Options{MaintainEvery: 10 * time.Millisecond})
-	check(t, f.server.lease(t.Context(), "dead", 50*time.Millisecond))
+	check(t, f.server.lease(t.Context(), maintenance, "dead", 50*time.Millisecond))
 	f.serve(nil)
 	eventually(t, "there were two rounds", func() bool { return strings.Count(f.log.String(), "maintenance ended") >= 2 })
 }

@@ -15,6 +15,7 @@ const (
 	// leaseTerm is how long maintenance waits for a server that has died at it. Servers' clocks must agree to well within it.
 	leaseTerm     = 2 * time.Minute
 	leaseInterval = leaseTerm / 4
+	maintenance   = "maintenance"
 )
 
 // every calls do now and after each pause, until ctx ends.
@@ -45,13 +46,13 @@ func (s *Server) forgetRequests(ctx context.Context) error {
 
 var errLeaseTaken = errors.New("another server has the lease")
 
-// lease takes the right to maintain if that is free, or keeps it, for a time from now.
-func (s *Server) lease(ctx context.Context, holder string, term time.Duration) error {
+// lease takes the right to a job if that is free, or keeps it, for a time from now.
+func (s *Server) lease(ctx context.Context, job, holder string, term time.Duration) error {
 	return s.catalog.Write(ctx, func(w *sqlcat.Writer) {
 		now := time.Now()
-		if w.Exec(`INSERT INTO eider_leases VALUES (?1, 'maintenance', ?2, ?3) ON CONFLICT (catalog_name, job)
+		if w.Exec(`INSERT INTO eider_leases VALUES (?1, ?5, ?2, ?3) ON CONFLICT (catalog_name, job)
 			DO UPDATE SET holder = excluded.holder, expires_ms = excluded.expires_ms WHERE eider_leases.holder = excluded.holder OR eider_leases.expires_ms <= ?4`,
-			holder, now.Add(term).UnixMilli(), now.UnixMilli()) == 0 {
+			holder, now.Add(term).UnixMilli(), now.UnixMilli(), job) == 0 {
 			w.Fail(errLeaseTaken)
 		}
 	})
@@ -61,13 +62,13 @@ func (s *Server) lease(ctx context.Context, holder string, term time.Duration) e
 func (s *Server) maintainRegularly(ctx context.Context) {
 	every(ctx, min(s.options.MaintainEvery, leaseInterval), func() {
 		holder := rand.Text()
-		err := s.lease(ctx, holder, leaseTerm)
+		err := s.lease(ctx, maintenance, holder, leaseTerm)
 		if err == nil {
 			pause := s.options.MaintainEvery
-			if err = s.maintainLeased(ctx, holder); ctx.Err() != nil {
+			if err = s.leased(ctx, maintenance, holder, leaseTerm, s.maintainAll); ctx.Err() != nil {
 				pause = 0 // Another server may finish the round.
 			}
-			err = errors.Join(err, s.lease(context.WithoutCancel(ctx), holder, pause))
+			err = errors.Join(err, s.lease(context.WithoutCancel(ctx), maintenance, holder, pause))
 		}
 		if err != nil && !errors.Is(err, errLeaseTaken) && ctx.Err() == nil {
 			s.log.Error("maintenance failed", "error", err.Error())
@@ -75,20 +76,20 @@ func (s *Server) maintainRegularly(ctx context.Context) {
 	})
 }
 
-// maintainLeased renews the lease while a round runs, and cancels the round if it cannot.
-func (s *Server) maintainLeased(ctx context.Context, holder string) error {
+// leased renews a lease while its work runs, and cancels that if it cannot.
+func (s *Server) leased(ctx context.Context, job, holder string, term time.Duration, work func(context.Context) error) error {
 	var renewing sync.WaitGroup
 	defer renewing.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	renewing.Go(func() {
-		every(ctx, leaseInterval, func() {
-			if s.lease(ctx, holder, leaseTerm) != nil {
+		every(ctx, term/4, func() {
+			if s.lease(ctx, job, holder, term) != nil {
 				cancel()
 			}
 		})
 	})
-	return s.maintainAll(ctx)
+	return work(ctx)
 }
 
 // maintainAll goes on past a table that fails.

@@ -29,10 +29,12 @@ type scheduler struct {
 	last    map[string]time.Time
 	running sync.Map // the jobs that are at work here
 	workers sync.WaitGroup
+	// following has what stops each feed that is followed here.
+	following map[feedVersion]context.CancelFunc
 }
 
 func (s *Server) schedule(ctx context.Context) {
-	sc := &scheduler{Server: s, last: map[string]time.Time{}}
+	sc := &scheduler{Server: s, last: map[string]time.Time{}, following: map[feedVersion]context.CancelFunc{}}
 	defer sc.workers.Wait()
 	var told string
 	every(ctx, tick, func() {
@@ -50,6 +52,7 @@ func (s *scheduler) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.followFeeds(ctx, b)
 	open, err := s.catalog.Unfinished(ctx)
 	if err != nil {
 		return err

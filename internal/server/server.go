@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
@@ -68,6 +69,7 @@ type Server struct {
 	definitions definitions
 	inserts     lake.Queue[insert]
 	intake      intake
+	tenders     tenders
 
 	// plotsByFile caches the folders that metadata files name, which never change. The map is replaced whole.
 	plotsByFile atomic.Pointer[map[string][]plot]
@@ -77,6 +79,7 @@ type Server struct {
 func Open(ctx context.Context, o Options) (*Server, error) {
 	o.TokenLifetime, o.KeyLifetime = cmp.Or(o.TokenLifetime, time.Hour), cmp.Or(o.KeyLifetime, time.Hour)
 	s := &Server{options: o, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), grounds: &grounds{}, metrics: newMetrics()}
+	s.tenders.tables = map[catalog.Ident]*tender{}
 	s.plotsByFile.Store(new(map[string][]plot))
 	s.inserts.Room, s.inserts.Commit = query.GroupBytes, commitInserts
 	s.intake.Room, s.intake.Commit = maxRowsBytes, s.commitBatches

@@ -74,8 +74,8 @@ func (p *parser) privileges(s *Access, preposition string) {
 	}
 	if next := p.rest.At(1); !next.Is(preposition, ".") {
 		if kind := p.kind(); kind != "" {
-			if s.On, s.Object = "TABLE", p.name(); kind == Task && p.err == nil {
-				s.Object[len(s.Object)-1] += TaskSuffix
+			if s.On, s.Object = "TABLE", p.name(); p.err == nil {
+				s.Object[len(s.Object)-1] += Suffix(kind)
 			}
 			return
 		}

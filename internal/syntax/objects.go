@@ -196,7 +196,7 @@ func (p *parser) volumeSettings(prefix string, into map[string]string) {
 
 func (p *parser) drop() Statement {
 	if kind := p.kind(); kind != "" {
-		return &DropPipeline{Kind: kind, IfExists: p.accept("IF", "EXISTS"), Name: p.name()}
+		return &DropPipeline{Kind: kind, IfExists: p.accept("IF", "EXISTS"), Name: p.name(), Force: kind == Mirror && p.accept("FORCE")}
 	}
 	if p.accept("ICEBERG"); p.rest.At(1).Is("SECRET") {
 		p.acceptAny("PERSISTENT", "TEMPORARY")

@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
 )
@@ -11,10 +12,30 @@ const (
 	Stream       = "stream"
 	Materialized = "materialized view"
 	Task         = "task"
+	Pipe         = "pipe"
+	Mirror       = "mirror"
 )
 
-// TaskSuffix ends the name of the view that a task is stored as.
-const TaskSuffix = "$task"
+// Jobs are the kinds that nobody queries. Each is stored as a view whose name ends in its Suffix.
+var Jobs = []string{Task, Pipe, Mirror}
+
+// Suffix is "" for any other kind.
+func Suffix(kind string) string {
+	if slices.Contains(Jobs, kind) {
+		return "$" + kind
+	}
+	return ""
+}
+
+// JobOf returns the kind and the name of the job that a view's name stands for; or "" and that name.
+func JobOf(view string) (kind, name string) {
+	for _, kind := range Jobs {
+		if name, is := strings.CutSuffix(view, Suffix(kind)); is {
+			return kind, name
+		}
+	}
+	return "", view
+}
 
 // Pipeline is a statement about one of those.
 type Pipeline interface{ isPipeline() }
@@ -44,6 +65,21 @@ type (
 		Name Name
 		Full bool
 	}
+	// CreateFeed is CREATE PIPE, whose Into is a table, or CREATE MIRROR, whose Into is a schema.
+	CreateFeed struct {
+		pipeline
+		Kind, From           string
+		Name, Into           Name
+		Tables               []Name
+		Replace, IfNotExists bool
+	}
+	// RefreshFeed has one catch up. With Force, it goes on where changes are missing.
+	RefreshFeed struct {
+		pipeline
+		Kind  string
+		Name  Name
+		Force bool
+	}
 	// CreateTask is CREATE TASK.
 	CreateTask struct {
 		pipeline
@@ -57,7 +93,7 @@ type (
 		pipeline
 		Name Name
 	}
-	// Adjust is ALTER of a task or a materialized view.
+	// Adjust is ALTER of any kind but a stream.
 	Adjust struct {
 		pipeline
 		Kind     string
@@ -72,6 +108,7 @@ type (
 		Kind     string
 		Name     Name
 		IfExists bool
+		Force    bool // a mirror goes though its slot cannot be reached
 	}
 )
 
@@ -82,6 +119,10 @@ func (p *parser) kind() string {
 		return Stream
 	case p.accept("TASK"):
 		return Task
+	case p.accept("PIPE"):
+		return Pipe
+	case p.accept("MIRROR"):
+		return Mirror
 	case p.accept("MATERIALIZED", "VIEW"), p.accept("DYNAMIC", "TABLE"), p.accept("DYNAMIC", "ICEBERG", "TABLE"):
 		return Materialized
 	}
@@ -94,6 +135,8 @@ func (p *parser) createPipeline(kind string, replace bool) Statement {
 		return p.createStream(replace)
 	case Task:
 		return p.createTask(replace)
+	case Pipe, Mirror:
+		return p.createFeed(kind, replace)
 	}
 	s := &CreateMaterialized{Table: p.createTable(replace, true)}
 	if p.err == nil && (s.Table.Query == nil || s.Table.PrimaryKey != nil || slices.ContainsFunc(s.Table.Columns, func(c Column) bool { return len(c.Type)+len(c.Default) > 0 || c.NotNull })) {
@@ -166,9 +209,27 @@ func (p *parser) createTask(replace bool) *CreateTask {
 	return s
 }
 
+func (p *parser) createFeed(kind string, replace bool) *CreateFeed {
+	s := &CreateFeed{Kind: kind, Replace: replace, IfNotExists: p.accept("IF", "NOT", "EXISTS"), Name: p.name()}
+	if p.expect("FROM"); p.rest.At(0).Kind != String {
+		p.expected("an address in quotes")
+	}
+	if s.From = p.value(); kind == Mirror {
+		p.expect("TABLES")
+		p.each(func(item *parser) { s.Tables = append(s.Tables, item.name()) })
+		p.expect("INTO", "SCHEMA")
+	} else if p.expect("INTO"); p.rest.At(1).IsName() {
+		p.accept("TABLE")
+	}
+	s.Into = p.name()
+	return s
+}
+
 func (p *parser) refresh() Statement {
-	if p.kind() != Materialized {
-		p.unsupported("REFRESH takes MATERIALIZED VIEW and a name. A table needs none: every statement reads its newest snapshot")
+	if kind := p.kind(); kind == Pipe || kind == Mirror {
+		return &RefreshFeed{Kind: kind, Name: p.name(), Force: p.accept(map[string]string{Pipe: "FORCE", Mirror: "FULL"}[kind])}
+	} else if kind != Materialized {
+		p.unsupported("REFRESH takes MATERIALIZED VIEW, PIPE or MIRROR, and a name. A table needs none: every statement reads its newest snapshot")
 	}
 	return &Refresh{Name: p.name(), Full: p.accept("FULL")}
 }
@@ -180,6 +241,8 @@ func (p *parser) adjust(kind string) Statement {
 	case kind == Stream:
 		p.unsupported("a stream cannot be altered; ALTER VIEW renames one, and CREATE OR REPLACE STREAM starts it anew")
 	case s.Action != "":
+	case setting == "":
+		p.expected("SUSPEND or RESUME")
 	case kind == Materialized && p.accept("REFRESH"):
 		return &Refresh{Name: s.Name, Full: p.accept("FULL")}
 	case kind == Materialized && p.accept("RENAME", "TO"):

@@ -3,11 +3,14 @@ package workbook
 import (
 	"cmp"
 	"encoding/csv"
+	"encoding/xml"
+	"fmt"
 	"io"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/xuri/excelize/v2"
 
@@ -41,6 +44,7 @@ func ToCSV(to io.Writer, from io.Reader, how Reading) (*Sheet, error) {
 	}
 	defer book.Close()
 	r := &reader{book: book, Reading: how, found: Sheet{LastText: map[int]int{}, Numbers: map[int]bool{}}, moments: map[int]moment{}}
+	r.unworked = sync.OnceValue(func() map[string]bool { return unworkedFormulas(book) })
 	if err := r.choose(); err != nil {
 		return nil, err
 	}
@@ -60,6 +64,7 @@ type reader struct {
 	from1904 bool
 	moments  map[int]moment // by style
 	line     int
+	unworked func() map[string]bool
 }
 
 func (r *reader) choose() error {
@@ -110,7 +115,7 @@ func (r *reader) value(x, y, column int, raw string) (string, error) {
 	case err != nil || kind == excelize.CellTypeDate:
 		return raw, err
 	case raw == "":
-		if formula, _ := r.book.GetCellFormula(r.found.Name, cell); formula != "" && isNumber {
+		if formula, _ := r.book.GetCellFormula(r.found.Name, cell); formula != "" && (isNumber || r.unworked()[cell]) {
 			return "", failure.Invalid.Errorf("cell %s has a formula that was never worked out; open the workbook in a spreadsheet, and save it", cell)
 		}
 		return "", nil
@@ -148,4 +153,27 @@ func spellNumber(n float64) string {
 		return strconv.FormatFloat(n, 'e', -1, 64)
 	}
 	return strconv.FormatFloat(n, 'f', -1, 64)
+}
+
+// unworkedFormulas finds the places where any sheet has a formula and no value. The library does not tell that from an empty text.
+func unworkedFormulas(book *excelize.File) map[string]bool {
+	places := map[string]bool{}
+	book.Pkg.Range(func(name, content any) bool {
+		var sheet struct {
+			Cells []struct {
+				Place   string    `xml:"r,attr"`
+				Formula *struct{} `xml:"f"`
+				Value   *struct{} `xml:"v"`
+			} `xml:"sheetData>row>c"`
+		}
+		if data, _ := content.([]byte); strings.HasPrefix(fmt.Sprint(name), "xl/worksheets/") && xml.Unmarshal(data, &sheet) == nil {
+			for _, c := range sheet.Cells {
+				if c.Formula != nil && c.Value == nil {
+					places[c.Place] = true
+				}
+			}
+		}
+		return true
+	})
+	return places
 }

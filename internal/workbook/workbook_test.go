@@ -3,6 +3,7 @@ package workbook_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"reflect"
@@ -74,13 +75,15 @@ func TestASheetKeepsItsRowNumbersAndLosesItsMargin(t *testing.T) {
 }
 
 func TestAFormulaWithNoValueIsRefused(t *testing.T) {
-	book := bookOf(t, func(f *excelize.File) {
-		const part = "xl/worksheets/sheet1.xml"
-		f.Sheet.Delete(part)
-		f.Pkg.Store(part, []byte(`<worksheet xmlns="`+excelize.NameSpaceSpreadSheet.Value+`"><sheetData><row r="1"><c r="A1"><v>1</v></c><c r="B1"><f>A1+1</f><v/></c></row></sheetData></worksheet>`))
-	})
-	if _, err := workbook.ToCSV(io.Discard, book, workbook.Reading{}); err == nil || !strings.Contains(err.Error(), "cell B1 has a formula") {
-		t.Errorf("got %v", err)
+	for formula, refused := range map[string]bool{`><f>A1+1</f><v/>`: true, ` t="str"><f>A1&amp;"x"</f>`: true, ` t="str"><f>""</f><v></v>`: false} {
+		book := bookOf(t, func(f *excelize.File) {
+			const part = "xl/worksheets/sheet1.xml"
+			f.Sheet.Delete(part)
+			f.Pkg.Store(part, []byte(`<worksheet xmlns="`+excelize.NameSpaceSpreadSheet.Value+`"><sheetData><row r="1"><c r="A1"><v>1</v></c><c r="B1"`+formula+`</c></row></sheetData></worksheet>`))
+		})
+		if _, err := workbook.ToCSV(io.Discard, book, workbook.Reading{}); strings.Contains(fmt.Sprint(err), "cell B1 has a formula") != refused {
+			t.Errorf("%s: got %v", formula, err)
+		}
 	}
 }
 
@@ -105,8 +108,8 @@ func TestTextIsNeverWrittenAsAFormula(t *testing.T) {
 	}
 }
 
-func TestADoubleIsRoundedToWhatACellHolds(t *testing.T) {
-	for double, want := range map[string]string{"0.6666666666666666": "0.666666666666667", "1234567890123456.8": "1234567890123456.8", "1e+20": "1e+20"} {
+func TestADoubleIsWrittenWithAllItsDigits(t *testing.T) {
+	for _, double := range []string{"0.6666666666666666", "1234567890123456.8", "1e+20"} {
 		var content bytes.Buffer
 		end := error(nil)
 		_, err := workbook.Write(&content, "s", []workbook.Column{{Type: "DOUBLE", Numeric: true}}, false, func() (row []*string, err error) {
@@ -114,9 +117,10 @@ func TestADoubleIsRoundedToWhatACellHolds(t *testing.T) {
 			return []*string{&double}, err
 		})
 		check(t, err)
-		var got strings.Builder
-		if _, err := workbook.ToCSV(&got, &content, workbook.Reading{}); err != nil || got.String() != want+"\n" {
-			t.Errorf("%s: got %q, %v", double, got.String(), err)
+		book, err := excelize.OpenReader(&content)
+		check(t, err)
+		if sheet, _ := book.Pkg.Load("xl/worksheets/sheet1.xml"); !bytes.Contains(sheet.([]byte), []byte(">"+double+"<")) {
+			t.Errorf("%s: got %s", double, sheet)
 		}
 	}
 }

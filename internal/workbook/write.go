@@ -119,7 +119,7 @@ func (w *writer) cell(c Column, text string) any {
 	case c.Numeric:
 		digits := strings.Trim(strings.Replace(text, ".", "", 1), "-0")
 		if n, err := strconv.ParseFloat(text, 64); err == nil && !math.IsInf(n, 0) && !math.IsNaN(n) && (len(digits) <= exactDigits || c.Type == "DOUBLE" && math.Abs(n) < 1e15) {
-			return rounded(n) // The library would cut the last digits off.
+			return n
 		}
 	}
 	return excelize.Cell{StyleID: w.styles["text"], Value: text}

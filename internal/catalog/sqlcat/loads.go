@@ -89,6 +89,8 @@ func (w *Writer) inheritRules(s *swap) {
 	if r := s.original(); r != nil {
 		w.Exec(`INSERT INTO eider_rules SELECT catalog_name, CAST(?3 AS TEXT), policy, fields, CAST(?4 AS TEXT) || ', a clone of ' || label FROM eider_rules`+ofTable,
 			r.Original.UUID, s.uuid(), s.finalName().String())
+		w.Exec(`INSERT INTO eider_lineage SELECT catalog_name, CAST(?3 AS TEXT), source_uuid, field FROM eider_lineage WHERE catalog_name = ?1 AND view_uuid = ?2
+			ON CONFLICT DO NOTHING`, r.Original.UUID, s.uuid())
 	}
 }
 

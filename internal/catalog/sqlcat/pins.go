@@ -3,6 +3,9 @@ package sqlcat
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"strconv"
+	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -18,6 +21,7 @@ func (w *Writer) keepPins(swaps []*swap, views []*viewSwap) {
 			continue
 		}
 		if release(s.Table); !s.Drop {
+			w.keepLineage(s.latest())
 			pins = append(pins, catalog.PinsOf(s.finalName(), s.latest().Properties, catalog.RefreshCursor)...)
 		}
 	}
@@ -58,4 +62,30 @@ func (c *Catalog) Streams(ctx context.Context) (ids []catalog.Ident, err error) 
 		ids = append(ids, catalog.Ident{Namespace: row[0], Name: row[1]})
 	}
 	return ids, err
+}
+
+const reservation = "reading "
+
+// Reserve keeps a snapshot from being thinned until release is called, or a day has passed.
+func (c *Catalog) Reserve(ctx context.Context, source string, snapshot int64) (release func(), err error) {
+	const term = 24 * time.Hour
+	job := reservation + digest(source) + rand.Text()
+	release = func() { // One that stays lapses.
+		_ = c.Write(context.WithoutCancel(ctx), func(w *Writer) {
+			w.Exec(`DELETE FROM eider_leases WHERE catalog_name = ?1 AND (job = ?2 OR expires_ms < ?3)`, job, time.Now().Add(-term).UnixMilli())
+		})
+	}
+	return release, c.Write(ctx, func(w *Writer) {
+		w.Exec(`INSERT INTO eider_leases VALUES (?1, ?2, ?3, ?4)`, job, strconv.FormatInt(snapshot, 10), time.Now().Add(term).UnixMilli())
+	})
+}
+
+// Reserved returns those of a table, by its UUID.
+func (c *Catalog) Reserved(ctx context.Context, source string) (map[int64]bool, error) {
+	rows, err := c.query(ctx, pipelineTables, `SELECT holder FROM eider_leases WHERE catalog_name = ?1 AND job LIKE ?2 AND expires_ms > ?3`, reservation+digest(source)+"%", time.Now().UnixMilli())
+	snapshots := map[int64]bool{}
+	for _, row := range rows {
+		snapshots[Number(row[0])] = true
+	}
+	return snapshots, err
 }

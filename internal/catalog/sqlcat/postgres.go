@@ -54,7 +54,8 @@ func (postgres) spell(text string) string { return postgresSpelling.Replace(text
 func (postgres) layoutQuery() string {
 	return `SELECT
 		num_nonnulls(to_regclass('iceberg_tables'), to_regclass('iceberg_namespace_properties')),
-		num_nonnulls(to_regclass('eider_places'), to_regclass('eider_audit'), to_regclass('eider_identity'), to_regclass('eider_queries'), to_regclass('eider_people'), to_regclass('eider_runs')),
+		num_nonnulls(to_regclass('eider_places'), to_regclass('eider_audit'), to_regclass('eider_identity'), to_regclass('eider_queries'), to_regclass('eider_people'), to_regclass('eider_runs'),
+			to_regclass('eider_feeds')),
 		(SELECT count(*) FROM pg_attribute WHERE attrelid = to_regclass('iceberg_tables') AND attname = 'iceberg_type')`
 }
 

@@ -20,6 +20,7 @@ const (
 	sessionTables
 	peopleTables
 	pipelineTables
+	liveTables
 )
 
 // schema is the same in both databases, but for {serial}, the type of a key that counts up.
@@ -130,6 +131,12 @@ CREATE TABLE IF NOT EXISTS eider_runs ( -- of tasks, and of the refreshes that a
 	holder VARCHAR(255) NOT NULL, claimed_us BIGINT NOT NULL,
 	PRIMARY KEY (catalog_name, job, due_us));
 CREATE INDEX IF NOT EXISTS eider_runs_by_state ON eider_runs (catalog_name, state, job);
+CREATE TABLE IF NOT EXISTS eider_lineage ( -- the columns that a materialized view has ever read; the field 0 stands for all
+	catalog_name VARCHAR(255) NOT NULL, view_uuid VARCHAR(255) NOT NULL, source_uuid TEXT NOT NULL, field INTEGER NOT NULL,
+	PRIMARY KEY (catalog_name, view_uuid, source_uuid, field));
+CREATE TABLE IF NOT EXISTS eider_feeds ( -- what was last heard of each pipe and mirror; the job is its UUID
+	catalog_name VARCHAR(255) NOT NULL, job VARCHAR(255) NOT NULL, current_us BIGINT NOT NULL, behind BIGINT NOT NULL, error TEXT NOT NULL,
+	PRIMARY KEY (catalog_name, job));
 CREATE TABLE IF NOT EXISTS eider_queries (
 	id {serial} PRIMARY KEY, catalog_name VARCHAR(255) NOT NULL, start_us BIGINT NOT NULL, principal TEXT NOT NULL, client TEXT NOT NULL,
 	statement TEXT NOT NULL, time_us BIGINT NOT NULL, row_count BIGINT NOT NULL, byte_count BIGINT NOT NULL, outcome TEXT NOT NULL, error TEXT NOT NULL);

@@ -43,7 +43,7 @@ func (sqlite) spell(text string) string { return strings.ReplaceAll(text, "{seri
 func (sqlite) layoutQuery() string {
 	return `SELECT
 		(SELECT count(*) FROM sqlite_master WHERE name IN ('iceberg_tables', 'iceberg_namespace_properties')),
-		(SELECT count(*) FROM sqlite_master WHERE name IN ('eider_places', 'eider_audit', 'eider_identity', 'eider_queries', 'eider_people', 'eider_runs')),
+		(SELECT count(*) FROM sqlite_master WHERE name IN ('eider_places', 'eider_audit', 'eider_identity', 'eider_queries', 'eider_people', 'eider_runs', 'eider_feeds')),
 		(SELECT count(*) FROM pragma_table_info('iceberg_tables') WHERE name = 'iceberg_type')`
 }
 

@@ -26,7 +26,7 @@ type Writer struct {
 
 // Write runs one transaction. Once begun it is not cancelled, so that its outcome is known.
 func (c *Catalog) Write(ctx context.Context, statements func(*Writer)) error {
-	db, err := c.connect(ctx, pipelineTables, true)
+	db, err := c.connect(ctx, liveTables, true)
 	if err != nil {
 		return err
 	}

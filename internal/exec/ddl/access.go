@@ -7,7 +7,6 @@ import (
 	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -91,8 +90,8 @@ func grantedOn(st *query.Statement, s *syntax.Access) (*lake.Lake, access.Object
 			return o.Lake, o.Ident, nil
 		}
 	}
-	if name, isTask := strings.CutSuffix(s.Object.Last(), flow.TaskSuffix); isTask {
-		if o, _ := st.FindSuffixed(append(s.Object.Qualifier(), name), st.Place, flow.TaskSuffix); o != nil {
+	if kind, name := syntax.JobOf(s.Object.Last()); kind != "" {
+		if o, _ := st.FindSuffixed(append(s.Object.Qualifier(), name), st.Place, syntax.Suffix(kind)); o != nil {
 			return o.Lake, o.Ident, nil
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/eider-lake/eider/internal/exec/attached"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
@@ -13,7 +14,9 @@ import (
 
 // Attach runs ATTACH.
 func Attach(st *query.Statement, s *syntax.Attach) (*query.Result, error) {
-	if !lake.Attaches(s) {
+	if !lake.Attaches(s) && attached.Is(s) {
+		return query.NoResult, attached.Attach(st, s)
+	} else if !lake.Attaches(s) {
 		if st.Lakes.Named(s.Alias) != nil {
 			return nil, failure.Exists.Errorf("a catalog named %s is attached already", s.Alias)
 		}
@@ -74,7 +77,11 @@ func attachOptions(st *query.Statement, s *syntax.Attach) (map[string]string, er
 func Detach(st *query.Statement, s *syntax.Detach) (*query.Result, error) {
 	switch l := st.Lakes.Named(s.Name); {
 	case l == nil:
-		return st.PassThrough()
+		result, err := st.PassThrough()
+		if err == nil {
+			st.Attached.Delete(strings.ToLower(s.Name))
+		}
+		return result, err
 	case l == st.Place.Lake || l.Name == lake.DefaultName:
 		return nil, failure.Invalid.Errorf("catalog %s is in use, and cannot be detached", l.Name)
 	case st.Tx.Explicit:

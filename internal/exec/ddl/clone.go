@@ -81,7 +81,7 @@ func clone(st *query.Statement, o, from *lake.Object, at query.Options) (guarded
 	return guard != nil, tx.Alter(st.Ctx, from.Ident, guard...)
 }
 
-// cloneSchema runs CREATE SCHEMA … CLONE. Streams and tasks are left out: a copy would do their work a second time.
+// cloneSchema runs CREATE SCHEMA … CLONE. Streams, tasks, pipes and mirrors are left out: a copy would do their work a second time.
 func cloneSchema(st *query.Statement, p lake.Place, exists bool, s *syntax.CreateSchema) error {
 	from, err := st.NeedSchema(s.Clone.SQL())
 	_, errBooks := p.Lake.Books("CLONE")
@@ -128,7 +128,7 @@ func cloneSchema(st *query.Statement, p lake.Place, exists bool, s *syntax.Creat
 func copyView(st *query.Statement, o, from *lake.Object) error {
 	tx := st.Tx.In(o.Lake)
 	original, err := tx.LoadView(st.Ctx, from.Ident)
-	if err != nil || flow.StreamOf(original) != nil || flow.TaskOf(from.Ident, original) != nil {
+	if err != nil || flow.StreamOf(original) != nil || flow.Named(from.Ident) != from.Ident {
 		return err
 	}
 	books, _ := o.Lake.Books("") // They have been asked for.

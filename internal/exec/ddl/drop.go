@@ -8,6 +8,7 @@ import (
 	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -60,6 +61,8 @@ func Drop(st *query.Statement, o *lake.Object, s *syntax.DropTable) error {
 		return failure.Invalid.Errorf("a branch or tag is dropped with ALTER TABLE %s DROP BRANCH or DROP TAG", o.Name)
 	case o.View != s.View:
 		return WrongDrop(st, o)
+	case o.View && strings.HasSuffix(o.Name, syntax.Suffix(syntax.Mirror)):
+		return failure.Invalid.Errorf("mirror %s holds a replication slot, which only DROP MIRROR frees; run that first", flow.Named(o.Ident))
 	}
 	if err := st.OnMainOnly("DROP"); err != nil {
 		return err

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
@@ -72,16 +72,20 @@ func dropSchema(st *query.Statement, p lake.Place, exists bool, s *syntax.DropSc
 	}
 	objects, errObjects := tx.List(st.Ctx, p.Namespace)
 	macros, err := st.MacrosIn(p)
-	tasks, errTasks := st.Suffixed(p, flow.TaskSuffix)
-	for _, o := range slices.Concat(macros, tasks) {
+	var jobs []*lake.Object
+	for _, kind := range syntax.Jobs {
+		found, errJobs := st.Suffixed(p, syntax.Suffix(kind))
+		jobs, err = append(jobs, found...), cmp.Or(err, errJobs)
+	}
+	for _, o := range slices.Concat(macros, jobs) {
 		objects = append(slices.Clip(objects), o.Object)
 	}
-	if err = cmp.Or(errObjects, err, errTasks, st.OnMainOnly("DROP")); err == nil && len(objects) > 0 && !s.Cascade {
+	if err = cmp.Or(errObjects, err, st.OnMainOnly("DROP")); err == nil && len(objects) > 0 && !s.Cascade {
 		held := table.Noun(objects[0]) + " " + syntax.QuoteName(objects[0].Name)
 		if len(macros) > 0 && objects[0] == macros[0].Object {
 			held = "macro " + lake.MacroName(macros[0])
-		} else if len(tasks) == len(objects) {
-			held = "task " + flow.Named(tasks[0].Ident).String()
+		} else if len(jobs) == len(objects) {
+			held = access.Mention(jobs[0].Ident)
 		}
 		err = failure.Invalid.Errorf("schema %s is not empty: it has the %s; add CASCADE to drop all that it holds", p, held)
 	}

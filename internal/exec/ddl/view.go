@@ -25,8 +25,8 @@ func createView(st *query.Statement, o *lake.Object, exists bool, s *syntax.Crea
 	switch makes, err := Makes(st, o, "view", exists, s.Replace, s.IfNotExists); {
 	case !makes || err != nil:
 		return err
-	case strings.HasSuffix(o.Name, lake.MacroSuffix) || strings.HasSuffix(o.Name, flow.TaskSuffix):
-		return failure.Invalid.Errorf("the name of a view cannot end in %s or %s", lake.MacroSuffix, flow.TaskSuffix)
+	case strings.HasSuffix(o.Name, lake.MacroSuffix) || flow.Named(o.Ident) != o.Ident:
+		return failure.Invalid.Errorf("the name of a view cannot end in $macro, $task, $pipe or $mirror")
 	case slices.ContainsFunc(s.Query, func(t syntax.Token) bool { return t.Kind == syntax.Parameter }):
 		return failure.Invalid.Errorf("a view cannot have parameters")
 	case syntax.HoldsSecret(s.Query.String()):
@@ -88,7 +88,7 @@ func storeView(st *query.Statement, tx format.Transaction, o *lake.Object, exist
 func StoreDefinition(st *query.Statement, o *lake.Object, exists bool, definition iceberg.ViewRepresentation, columns []iceberg.Field, properties iceberg.Properties) error {
 	version := iceberg.ViewVersion{
 		Summary: st.Lakes.Summary(), DefaultNamespace: strings.Split(o.Namespace, "."),
-		Representations: []iceberg.ViewRepresentation{portable.Refusal("it stands for a stream or a task"), definition},
+		Representations: []iceberg.ViewRepresentation{portable.Refusal("it stands for a part of a pipeline"), definition},
 	}
 	return storeView(st, st.Tx.In(o.Lake), o, exists, func(view *iceberg.View) *iceberg.View {
 		view = view.Redefined(version, described(columns), time.Now())

@@ -89,9 +89,9 @@ func (x *Exchange) Apply(signed string) error {
 		cell := fmt.Sprint("c", i)
 		cells, values = append(cells, cell), append(values, duck.Cast("given."+cell, x.target.Columns[i].Type)+" AS "+cell)
 		matches = append(matches, "own."+name+" IS NOT DISTINCT FROM net."+cell)
-		if x.target.Columns[i].Type.Floating() { // To SQL, 0.0 and -0.0 are the same.
-			signs = append(signs, ", "+cell+" = 0 AND signbit("+cell+")")
-			matches = append(matches, "(own."+name+" = 0 AND signbit(own."+name+")) IS NOT DISTINCT FROM (net."+cell+" = 0 AND signbit(net."+cell+"))")
+		if t := x.target.Columns[i].Type; duck.Distinction(cell, t) != "" {
+			signs = append(signs, ", "+duck.Distinction(cell, t))
+			matches = append(matches, duck.Distinction("own."+name, t)+" IS NOT DISTINCT FROM "+duck.Distinction("net."+cell, t))
 		}
 	}
 	all, count, id := strings.Join(cells, ", "), syntax.ForceQuote(query.HiddenPrefix+"count"), syntax.ForceQuote(query.HiddenPrefix+"id")

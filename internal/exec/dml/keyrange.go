@@ -7,6 +7,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -22,7 +23,7 @@ func (l *lowering) narrowTarget(pinned string) error {
 		if err != nil || len(spellings) != 1 {
 			continue
 		}
-		within, err := l.keyRange(l.target.Columns[column], syntax.ForceQuote(key.source), pinned)
+		within, err := KeyRange(l.Statement, l.target.Columns[column], syntax.ForceQuote(key.source), pinned)
 		if err != nil {
 			return err
 		}
@@ -62,9 +63,9 @@ func (l *lowering) joinKeys() (keys []joinKey) {
 
 var wholeNumberTypes = []string{"TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
 
-// keyRange is true of every value of the column that equals one of the source's. It leaves out
+// KeyRange is true of every value of the column that equals a key in a FROM clause. It leaves out
 // text, which may have a collation, floats, and keys that would be compared in another type.
-func (l *lowering) keyRange(column iceberg.Field, key, pinned string) (iceberg.Expr, error) {
+func KeyRange(st *query.Statement, column iceberg.Field, key, pinned string) (iceberg.Expr, error) {
 	t, alike := column.Type, []string{duck.TypeSQL(column.Type)}
 	switch {
 	case t.Kind == iceberg.Int || t.Kind == iceberg.Long:
@@ -72,14 +73,14 @@ func (l *lowering) keyRange(column iceberg.Field, key, pinned string) (iceberg.E
 	case t.Kind != iceberg.Date && t.Kind != iceberg.Decimal && t.Kind != iceberg.Timestamp && t.Kind != iceberg.TimestampTZ:
 		return iceberg.Expr{}, nil
 	}
-	types, err := l.Conn.Table(l.Ctx, fmt.Sprintf("SELECT typeof((SELECT %s %s LIMIT 0))", key, pinned), nil)
+	types, err := st.Conn.Table(st.Ctx, fmt.Sprintf("SELECT typeof((SELECT %s %s LIMIT 0))", key, pinned), nil)
 	if err != nil || !slices.Contains(alike, fmt.Sprint(types[0][0])) {
 		return iceberg.Expr{}, err
 	}
 	bound := func(aggregate string) string {
 		return "CAST(" + duck.ToWire(t, duck.Cast(aggregate+"("+key+")", t)) + " AS VARCHAR)"
 	}
-	bounds, err := l.Conn.Table(l.Ctx, "SELECT "+bound("min")+", "+bound("max")+" "+pinned, nil)
+	bounds, err := st.Conn.Table(st.Ctx, "SELECT "+bound("min")+", "+bound("max")+" "+pinned, nil)
 	if err != nil {
 		return iceberg.Expr{}, err
 	}

@@ -37,7 +37,7 @@ func (ld *Loader) NewColumns(s *Files, known []iceberg.Field, lenient bool) (fre
 	}
 	sql, err := l.query()
 	if err != nil {
-		return nil, map[bool]error{false: err}[lenient && !ld.isTrouble(err)]
+		return nil, map[bool]error{false: err}[lenient && !ld.IsTrouble(err)]
 	}
 	shape, err := ld.ShapeOf(sql)
 	if err != nil {

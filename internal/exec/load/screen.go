@@ -28,27 +28,27 @@ func (ld *Loader) Screen(s *Files, i int, how Whole, mostRejections int) (reject
 	ld.skipped = new(loadNotes)
 	l := ld.whole(s, how)
 	l.paths = []string{s.paths[i]}
-	if fault = l.try(); fault != nil && !ld.isTrouble(fault) && mostRejections > 0 && s.format != "parquet" {
+	if fault = l.try(); fault != nil && !ld.IsTrouble(fault) && mostRejections > 0 && s.format != "parquet" {
 		if rejections, err = l.sift(mostRejections); err == nil && len(rejections) > 0 {
 			fault = l.try()
 		} else if errors.Is(err, errTooManyRejections) {
 			fault = fmt.Errorf("%w; the first fault: %w", err, fault)
-		} else if ld.isTrouble(err) {
+		} else if ld.IsTrouble(err) {
 			fault = err
 		}
 	}
 	switch s.paths[i] = l.paths[0]; {
 	case fault == nil:
 		return rejections, nil, nil
-	case ld.isTrouble(fault):
+	case ld.IsTrouble(fault):
 		return nil, nil, cmp.Or(ld.Ctx.Err(), fault)
 	}
 	s.paths[i] = ""
 	return nil, errors.New(ld.Plain(fault.Error())), nil
 }
 
-// isTrouble reports whether an error says nothing about a file's content.
-func (ld *Loader) isTrouble(err error) bool {
+// IsTrouble reports whether an error says nothing about a file's content.
+func (ld *Loader) IsTrouble(err error) bool {
 	e, fromDuckDB := errors.AsType[*duck.Error](err)
 	return err != nil && (ld.Ctx.Err() != nil || failure.Is(err, failure.Denied) || fromDuckDB && e.Type == "Out of Memory")
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/catalog"
-	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/duck/incremental"
 	"github.com/eider-lake/eider/internal/exec/ddl"
 	"github.com/eider-lake/eider/internal/exec/report"
@@ -157,7 +156,7 @@ func (r *refresh) refreshUpstream(within []catalog.Ident) error {
 		var err error
 		if s.table, err = r.LoadTable(s.object); err != nil {
 			return err
-		} else if err := r.target.Upkeep.Hold(r.Ctx, s.object.Ident); err != nil {
+		} else if err := cmp.Or(r.target.Upkeep.Hold(r.Ctx, s.object.Ident), r.Reserve(s.object, s.table)); err != nil {
 			return err
 		}
 	}
@@ -169,7 +168,7 @@ func (r *refresh) refreshUpstream(within []catalog.Ident) error {
 }
 
 func (r *refresh) run() (err error) {
-	r.now = flow.Refreshed{Cursor: catalog.Cursor{Snapshots: map[string]int64{}}, Fingerprint: r.reach.fingerprint(), Volatile: r.reach.Volatile != "", Full: r.was.Full, Mode: none}
+	r.now = flow.Refreshed{Cursor: catalog.Cursor{Snapshots: map[string]int64{}, Fields: map[string][]int{}}, Fingerprint: r.reach.fingerprint(), Volatile: r.reach.Volatile != "", Full: r.was.Full, Mode: none}
 	changed, present := false, report.Present(r.Statement, r.object.Lake)
 	for _, o := range r.reach.views {
 		r.now.Named = append(r.now.Named, present.MeaningOf(o.Object))
@@ -177,6 +176,9 @@ func (r *refresh) run() (err error) {
 	for _, s := range r.reach.sources {
 		m := s.table.Metadata
 		r.now.Named = append(r.now.Named, present.MeaningOf(s.object.Object))
+		for i := 0; i < len(s.columns) && !r.now.Volatile; i++ {
+			r.now.Fields[m.UUID] = append(r.now.Fields[m.UUID], s.columns[i].ID)
+		}
 		_, unread := flow.Unread(m, r.was.Snapshots[m.UUID])
 		r.now.Snapshots[m.UUID], changed = flow.IDOf(s.table.Current().Snapshot), changed || unread
 	}
@@ -332,7 +334,7 @@ func (r *refresh) reshape(sql string) error {
 		columns[i].Name = r.definition.Columns[i]
 	}
 	var updates []iceberg.Update
-	if !slices.EqualFunc(columns, t.Columns, func(a, b iceberg.Field) bool { return a.Name == b.Name && duck.TypeSQL(a.Type) == duck.TypeSQL(b.Type) }) {
+	if !slices.EqualFunc(columns, t.Columns, sameColumn) {
 		updates = t.Reshaped(columns)
 	}
 	if state := r.summary.property(); state == "" && t.State() != nil {

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"context"
 	"strconv"
 
 	"github.com/eider-lake/eider/internal/catalog"
@@ -16,9 +17,16 @@ import (
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
-// Run runs a statement. perform runs a task's script in a session of its own.
-func Run(st *query.Statement, parsed syntax.Pipeline, perform Performer) (*query.Result, error) {
-	if err := st.OnMainOnly("a statement on a stream, a task or a materialized view"); err != nil {
+// Apart does a statement's work that makes commits of its own, in another session.
+type Apart struct {
+	Perform Performer
+	// Steps returns a Stepper, and what ends its session.
+	Steps func(context.Context) (Stepper, func(), error)
+}
+
+// Run runs a statement.
+func Run(st *query.Statement, parsed syntax.Pipeline, apart Apart) (*query.Result, error) {
+	if err := st.OnMainOnly("a statement on a stream, a task, a pipe, a mirror or a materialized view"); err != nil {
 		return nil, err
 	}
 	switch s := parsed.(type) {
@@ -31,7 +39,11 @@ func Run(st *query.Statement, parsed syntax.Pipeline, perform Performer) (*query
 	case *syntax.CreateTask:
 		return query.NoResult, createTask(st, s)
 	case *syntax.ExecuteTask:
-		return executeTask(st, s, perform)
+		return executeTask(st, s, apart.Perform)
+	case *syntax.CreateFeed:
+		return query.NoResult, createFeed(st, s, apart)
+	case *syntax.RefreshFeed:
+		return refreshFeed(st, s, apart)
 	case *syntax.Adjust:
 		return query.NoResult, adjust(st, s)
 	}
@@ -40,7 +52,12 @@ func Run(st *query.Statement, parsed syntax.Pipeline, perform Performer) (*query
 
 // Columns are those of a statement's result, each a name and a type.
 func Columns(parsed syntax.Pipeline) []string {
-	switch parsed.(type) {
+	switch s := parsed.(type) {
+	case *syntax.RefreshFeed:
+		if s.Kind == syntax.Pipe {
+			return []string{"rows_loaded BIGINT", "rows_rejected BIGINT"}
+		}
+		return []string{"rows_inserted BIGINT", "rows_deleted BIGINT"}
 	case *syntax.Refresh:
 		return []string{"mode VARCHAR", "reason VARCHAR", "rows_inserted BIGINT", "rows_deleted BIGINT"}
 	case *syntax.ExecuteTask:
@@ -51,8 +68,8 @@ func Columns(parsed syntax.Pipeline) []string {
 
 // find returns nil if nothing has the name, and that is allowed.
 func find(st *query.Statement, kind string, name syntax.Name, ifExists bool) (o *lake.Object, err error) {
-	if kind == syntax.Task {
-		o, err = st.FindSuffixed(name, st.Place, flow.TaskSuffix)
+	if syntax.Suffix(kind) != "" {
+		o, err = st.FindSuffixed(name, st.Place, syntax.Suffix(kind))
 	} else {
 		o, err = st.LookupExactly(name, st.Place)
 	}
@@ -74,7 +91,9 @@ func drop(st *query.Statement, s *syntax.DropPipeline) error {
 	o, err := find(st, s.Kind, s.Name, s.IfExists)
 	if o == nil {
 		return err
-	} else if s.Kind != syntax.Task && report.KindOf(st, o) != s.Kind {
+	} else if s.Kind == syntax.Mirror {
+		return dropMirror(st, o, s.Force)
+	} else if syntax.Suffix(s.Kind) == "" && report.KindOf(st, o) != s.Kind {
 		return ddl.WrongDrop(st, o)
 	}
 	return ddl.Drop(st, o, &syntax.DropTable{View: o.View})
@@ -86,6 +105,8 @@ func adjust(st *query.Statement, s *syntax.Adjust) error {
 		return err
 	} else if s.Kind == syntax.Task {
 		return adjustTask(st, s)
+	} else if s.Kind != syntax.Materialized {
+		return suspendFeed(st, o, s.Action == "SUSPEND")
 	} else if err := needMaterialized(st, o); err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ func createStream(st *query.Statement, s *syntax.CreateStream) error {
 	start, err := streamStart(st, t, s)
 	columns, errColumns := streamColumns(t)
 	tx, _ := st.UpkeepOf(source) // The table has been loaded.
-	if err = cmp.Or(err, errColumns, tx.Hold(st.Ctx, source.Ident)); err != nil {
+	if err = cmp.Or(err, errColumns, tx.Hold(st.Ctx, source.Ident), st.Reserve(source, t)); err != nil {
 		return err
 	}
 	stream := &flow.Stream{Table: source.Ident, UUID: t.Metadata.UUID, AppendOnly: s.AppendOnly}
@@ -114,6 +114,7 @@ func (ss *Streams) Answer(kind string, arguments query.Options) (*query.Source, 
 	}
 	if ss.IsPlanning() {
 		ss.read = append(ss.read, reading{o, stream.CursorAt(t.Current().Snapshot)})
+		ss.Rewinds = append(ss.Rewinds, stream.Rewind(o.Ident))
 	}
 	return query.Fixed(ss.changes(o, stream, t))
 }
@@ -124,10 +125,15 @@ func (ss *Streams) sourceOf(tx *table.Transaction, o *lake.Object, stream *flow.
 		return nil, cmp.Or(err, ss.Forbidden(syntax.Name{o.Lake.Name, stream.Table.Namespace, stream.Table.Name}, ss.Place),
 			failure.NotFound.Errorf("stream %s reads table %s, which has been dropped; UNDROP that, or replace the stream", o, stream.Table))
 	}
+	stream.Table = source.Ident
 	if _, err := ss.LoadTable(source); err != nil {
 		return nil, err
 	}
-	return tx.Committed(ss.Ctx, source.Ident)
+	t, err := tx.Committed(ss.Ctx, source.Ident)
+	if err == nil && ss.IsPlanning() {
+		err = ss.Reserve(source, t)
+	}
+	return t, err
 }
 
 func (ss *Streams) changes(o *lake.Object, stream *flow.Stream, t *table.Table) (string, error) {

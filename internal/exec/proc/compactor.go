@@ -26,6 +26,8 @@ type compactor struct {
 	table   *table.Table
 	branch  string
 	sorting []table.Term
+	// written, if not nil, is called between the writing of the files and the staging of their snapshot.
+	written func() error
 
 	done   compacted
 	failed int64 // files whose commit met a conflict
@@ -52,6 +54,11 @@ func (c *compactor) stage(tx *table.Transaction, batches []maintain.Group) error
 			return err
 		}
 		c.done.bytesRead += batch.Bytes()
+	}
+	if c.written != nil {
+		if err := c.written(); err != nil {
+			return err
+		}
 	}
 	s, err := tx.StageRewrite(c.Ctx, c.id, rewrite)
 	if s != nil {

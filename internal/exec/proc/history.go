@@ -2,6 +2,7 @@ package proc
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
@@ -39,7 +40,7 @@ func moveToVersion(st *query.Statement, name string, opts query.Options, onlyBac
 	if err != nil {
 		return nil, err
 	}
-	if onlyBack && !t.Metadata.IsAncestor(version.Snapshot.ID, t.Metadata.Head(t.Branch)) {
+	if onlyBack && !slices.Contains(t.Metadata.Lineage(t.Branch), version.Snapshot) {
 		return nil, failure.Invalid.Errorf("snapshot %d of table %s did not lead to its current one; set_current_snapshot goes to any snapshot", version.Snapshot.ID, t.Name)
 	}
 	return moveBranch(st, t, t.Branch, version.Snapshot)

@@ -89,6 +89,28 @@ func maintainWith(st *query.Statement, k *maintain.Keeper, id catalog.Ident, opt
 	})
 }
 
+// JoinSmall rewrites the files that maintain.Joining picks, and says how many. hold, which must not be nil, is called before the commit is worked out.
+func JoinSmall(st *query.Statement, o *lake.Object, least int, hold func() error) (int64, error) {
+	k := st.Lakes.Keeper(o.Lake, st.Signature())
+	t, err := k.Begin().Load(st.Ctx, o.Ident)
+	if err != nil {
+		return 0, err
+	}
+	plan, err := t.Plan(st.Ctx, t.Current(), iceberg.Expr{})
+	if err != nil {
+		return 0, err
+	}
+	c := &compactor{Statement: st, id: o.Ident, table: t, branch: iceberg.MainBranch, Compaction: maintain.NewCompaction(t, 0), written: hold}
+	batches := c.Batches(maintain.Joining(t, plan.Files, least))
+	if batches != nil && t.Metadata.CollectsGarbage() { // Files in another's folder could never be deleted.
+		_, err = k.Release(st.Ctx, o.Ident, nil)
+	}
+	if batches != nil && err == nil {
+		err = c.commitInParts(k, batches, 1, 0)
+	}
+	return c.done.rewritten, err
+}
+
 // Check verifies a table; if deep, its rows too.
 func Check(st *query.Statement, t *table.Table, deep bool) (*maintain.Checked, error) {
 	var rows maintain.Rows

@@ -113,7 +113,7 @@ func ownSnapshots(t *table.Table, branch string) (own []*iceberg.Snapshot, base 
 	if fork, known := t.Fork(branch); known {
 		shared[fork] = true
 	}
-	for s := range t.Metadata.Ancestry(t.Current().Snapshot) {
+	for _, s := range t.Metadata.Lineage(iceberg.MainBranch) {
 		shared[s.ID], shared[*cmp.Or(s.ParentID, new(int64))] = true, true
 	}
 	for s := range t.Metadata.Ancestry(t.Metadata.Head(branch)) {
@@ -128,7 +128,7 @@ func ownSnapshots(t *table.Table, branch string) (own []*iceberg.Snapshot, base 
 
 // isPicked reports whether a branch has a snapshot's change.
 func isPicked(t *write.Target, s *iceberg.Snapshot) bool {
-	for other := range t.Metadata.Ancestry(t.Version().Snapshot) {
+	for _, other := range t.Metadata.Lineage(t.Branch) {
 		if other.ID == s.ID || other.Summary.Int(iceberg.PickedFromKey, 0) == s.ID {
 			return true
 		}

@@ -132,7 +132,7 @@ func (f *feed) query() (string, error) {
 	names := duck.QuotedNames(f.columns)
 	kind, ordinal := names[len(names)-3], names[len(names)-1]
 	net := func(rows, others, label string) string {
-		return fmt.Sprintf("(FROM %s EXCEPT ALL SELECT * REPLACE ('%s' AS %s) FROM %s)", rows, label, kind, others)
+		return "(" + duck.Except("FROM "+rows, fmt.Sprintf("SELECT * REPLACE ('%s' AS %s) FROM %s", label, kind, others), f.columns) + ")"
 	}
 	return fmt.Sprintf("WITH gone AS (%s), come AS (%s) FROM ((%s) UNION ALL %s UNION ALL %s) ORDER BY %s, %s",
 		scans[1], scans[2], scans[0], net("gone", "come", "DELETE"), net("come", "gone", "INSERT"), ordinal, kind), nil

@@ -45,10 +45,12 @@ func listing(st *query.Statement, name, of string) (string, error) {
 		return showSchemas(st, of)
 	case "volumes":
 		return showVolumes(st)
-	case "views", "catalogs", "streams", "tasks", "materialized views", "tables history", "schemas history":
+	case "views", "catalogs", "streams", "tasks", "pipes", "mirrors", "materialized views", "tables history", "schemas history":
 		return showKind(st, name, of)
 	case "create task":
 		return showCreateTask(st, syntax.ParseName(of))
+	case "create pipe", "create mirror":
+		return showCreateFeed(st, strings.TrimPrefix(name, "create "), syntax.ParseName(of))
 	case "create":
 		return showCreate(st, syntax.ParseName(of))
 	}

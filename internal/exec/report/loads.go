@@ -22,7 +22,7 @@ type loadRow struct {
 	Status   string    `json:"status"`
 	Rows     *int64    `json:"rows_loaded"`
 	Rejected *int64    `json:"rows_rejected"`
-	Line     int       `json:"line,omitempty"`
+	Line     *int      `json:"line"`
 	Cause    string    `json:"cause,omitempty"`
 	Text     string    `json:"rejected_row,omitempty"`
 	Size     *int64    `json:"size"`
@@ -54,7 +54,7 @@ func loadsTable(st *query.Statement, o *lake.Object, t *table.Table, opts query.
 			add(l, loadRow{Status: l.Status, Rows: &l.Rows, Rejected: &l.Errors, Size: &l.Size, Cause: map[bool]string{true: l.FirstError}[l.Status == catalog.LoadFailed]})
 		}
 		rejection := func(l catalog.Load, r catalog.Rejection) {
-			add(l, loadRow{Status: "REJECTED", Line: r.Line, Cause: r.Cause, Text: r.Text})
+			add(l, loadRow{Status: "REJECTED", Line: &r.Line, Cause: r.Cause, Text: r.Text})
 		}
 		for _, l := range tx.Recorded(o.Ident) {
 			file(l)

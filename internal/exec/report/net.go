@@ -14,6 +14,7 @@ import (
 type Changed struct {
 	Gone, Come string
 	Rows       int64 // in the two
+	columns    []iceberg.Field
 }
 
 // NetChanges reads some columns of the rows in which a version of a table differs from a snapshot, which may be nil.
@@ -28,6 +29,24 @@ func NetChanges(st *query.Statement, t *table.Table, from *iceberg.Snapshot, to 
 // Insertions is NetChanges for the rows that were inserted, whatever has become of them since. Iceberg does not record which rows
 // an update has written, so those of a commit that inserts too are among them.
 func Insertions(st *query.Statement, t *table.Table, from *iceberg.Snapshot, to table.Version, columns []iceberg.Field) (Changed, error) {
+	points := t.Waypoints(from, to.Snapshot)
+	if points == nil {
+		return insertionsUpTo(st, t, from, to, columns)
+	}
+	var branches []string
+	for i, point := range points[1:] {
+		c, err := insertionsUpTo(st, t, points[i], table.Version{Snapshot: point, Schema: to.Schema}, columns)
+		if err != nil {
+			return Changed{}, err
+		} else if c.Come != "" {
+			branches = append(branches, "("+c.Come+")")
+		}
+	}
+	return Changed{Come: duck.UnionAll(branches)}, nil
+}
+
+// insertionsUpTo goes by the net change where the snapshots between the two are gone. Thinning leaves no such gap around a user's delete.
+func insertionsUpTo(st *query.Statement, t *table.Table, from *iceberg.Snapshot, to table.Version, columns []iceberg.Field) (Changed, error) {
 	if _, known := t.Since(from, to.Snapshot); !known {
 		net, err := NetChanges(st, t, from, to, columns)
 		return Changed{Come: net.OnlyCome(), Rows: net.Rows}, err
@@ -60,16 +79,16 @@ func Insertions(st *query.Statement, t *table.Table, from *iceberg.Snapshot, to 
 }
 
 // OnlyCome is a query for the rows that came and did not go, or "".
-func (c Changed) OnlyCome() string { return except(c.Come, c.Gone) }
+func (c Changed) OnlyCome() string { return c.except(c.Come, c.Gone) }
 
 // OnlyGone is the reverse.
-func (c Changed) OnlyGone() string { return except(c.Gone, c.Come) }
+func (c Changed) OnlyGone() string { return c.except(c.Gone, c.Come) }
 
-func except(rows, others string) string {
+func (c Changed) except(rows, others string) string {
 	if rows == "" || others == "" {
 		return rows
 	}
-	return "(" + rows + ") EXCEPT ALL (" + others + ")"
+	return duck.Except(rows, others, c.columns)
 }
 
 // gather finds nothing if onlyGrowth is set and no more rows came than went.
@@ -82,7 +101,7 @@ func gather(st *query.Statement, t *table.Table, steps []table.Step, columns []i
 		}
 	}
 	gone, come := f.rowsIn(f.gone), f.rowsIn(f.come)
-	if c.Rows = gone + come; onlyGrowth && come <= gone {
+	if c.Rows, c.columns = gone+come, columns; onlyGrowth && come <= gone {
 		return Changed{}, nil
 	}
 	if c.Gone, err = f.sparse(f.gone); err == nil {

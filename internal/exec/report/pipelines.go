@@ -38,6 +38,8 @@ func showKind(st *query.Statement, kind, of string) (string, error) {
 		return "", st.NoSuchSchema(lake.Place{Lake: st.Place.Lake, Catalog: st.Place.Catalog, Namespace: cmp.Or(of, p.Namespace)})
 	case kind == "tasks":
 		return showTasks(st, p)
+	case kind == "pipes" || kind == "mirrors":
+		return showFeeds(st, p, strings.TrimSuffix(kind, "s"))
 	case strings.HasSuffix(kind, " history"):
 		return showHistory(st, p, kind == "schemas history")
 	case kind == "materialized views":

@@ -93,11 +93,13 @@ func Writable(st *query.Statement, o *lake.Object) (*Target, error) {
 	return &Target{Table: t, Rows: rows, Object: o, Branch: branch, Columns: t.Metadata.Declared().Fields}, nil
 }
 
-// Editable is Writable for a statement that changes rows, which a materialized view takes only from its query.
+// Editable is Writable for a statement that changes rows, which a materialized view and a mirror's table take only from their sources.
 func Editable(st *query.Statement, o *lake.Object) (*Target, error) {
 	t, err := Writable(st, o)
 	if err == nil && flow.MaterializedOf(t.Metadata) != nil {
 		return nil, failure.Invalid.Errorf("%s is a materialized view, whose rows come from its query; change its tables, and REFRESH it", o)
+	} else if err == nil && flow.MirroredOf(t.Metadata).Table == o.Ident {
+		return nil, failure.Invalid.Errorf("table %s has its rows from the mirror %s; change them in PostgreSQL, or drop the mirror", o, flow.MirroredOf(t.Metadata).Mirror)
 	}
 	return t, err
 }

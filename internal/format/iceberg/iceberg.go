@@ -25,9 +25,9 @@ var Traits = format.Traits{Name: "Iceberg", Manifests: true, ViewOrigins: true}
 // MacroSuffix ends the name of a view that stands for a macro, which is then committed, granted and moved as views are.
 const MacroSuffix = "$macro"
 
-// isUnlisted reports whether an object is such a view, or one that stands for a task.
+// isUnlisted reports whether an object is such a view, or one that stands for a task, a pipe or a mirror.
 func isUnlisted(o catalog.Object) bool {
-	return o.View && (strings.HasSuffix(o.Name, MacroSuffix) || strings.HasSuffix(o.Name, flow.TaskSuffix))
+	return o.View && (strings.HasSuffix(o.Name, MacroSuffix) || flow.Named(o.Ident) != o.Ident)
 }
 
 // Over returns a transaction as a format's.

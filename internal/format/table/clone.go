@@ -90,7 +90,8 @@ func (t *Table) inherited(v Version) iceberg.Properties {
 	m := t.Metadata
 	p := maps.Clone(m.Properties)
 	maps.DeleteFunc(p, func(key, _ string) bool {
-		describesRows := key == catalog.LoadCursor || strings.HasPrefix(key, iceberg.DefaultPrefix) || key == KeyProperty && KeyPropertyOf(v.Schema) == KeyPropertyOf(m.CurrentSchema())
+		describesRows := key == catalog.LoadCursor || strings.HasPrefix(key, catalog.TopicCursor) && !v.Past ||
+			strings.HasPrefix(key, iceberg.DefaultPrefix) || key == KeyProperty && KeyPropertyOf(v.Schema) == KeyPropertyOf(m.CurrentSchema())
 		return strings.HasPrefix(key, "eider.") && !describesRows || slices.Contains(catalog.PathProperties, key)
 	})
 	for i, folder := range Lent(m) {

@@ -85,7 +85,7 @@ func (tx *Transaction) Redefine(ctx context.Context, id catalog.Ident, d Definit
 	obsolete := slices.DeleteFunc(slices.Collect(maps.Keys(m.Properties)), func(key string) bool {
 		return key == iceberg.OwnGCProperty && d.Properties[iceberg.GCProperty] == "" ||
 			key == iceberg.NameMappingProperty || key == iceberg.GCProperty || strings.HasPrefix(key, "history.") || // These guard the history.
-			key == catalog.FamilyProperty || strings.HasPrefix(key, catalog.BorrowedPrefix) || strings.HasPrefix(key, catalog.BranchCursor)
+			key == iceberg.ThinnedLogProperty || key == catalog.FamilyProperty || strings.HasPrefix(key, catalog.BorrowedPrefix) || strings.HasPrefix(key, catalog.BranchCursor)
 	})
 	updates := []iceberg.Update{iceberg.UpgradeFormatVersion{Version: cmp.Or(d.FormatVersion, m.FormatVersion)}, iceberg.RemoveProperties{Keys: obsolete}}
 	if d.Location == "" && d.Folder != "" && m.Location != d.Folder && !strings.HasPrefix(m.Location, d.Folder+"-") {

@@ -33,7 +33,7 @@ var (
 		"write.metadata.metrics.max-inferred-column-defaults": 0,
 		"commit.manifest.target-size-bytes":                   1, "commit.manifest.min-count-to-merge": 0, "commit.retry.num-retries": 0,
 		"commit.retry.min-wait-ms": 0, "commit.retry.max-wait-ms": 0, "commit.retry.total-timeout-ms": 0,
-		"history.expire.max-snapshot-age-ms": 0, "history.expire.min-snapshots-to-keep": 1, "history.expire.max-ref-age-ms": 1,
+		"history.expire.max-snapshot-age-ms": 0, "history.expire.min-snapshots-to-keep": 1, "history.expire.max-ref-age-ms": 1, LiveKeptProperty: 1,
 	}
 	secretWords = []string{"secret-access-key", "secret_access_key", "session-token", "session_token", "client-secret", "password"}
 )

@@ -74,12 +74,15 @@ func (tx *Transaction) Rely(t *Table, v Version, plan *scan.Plan) {
 func (t *Table) overtakenByReader(earlier *Table, branch string) bool {
 	for s := range t.Metadata.Ancestry(t.Metadata.Head(branch)) {
 		if earlier.Metadata.Snapshot(s.ID) != nil {
-			break
+			return false
 		} else if s.Summary[restsOnOthersKey] != "" {
 			return true
 		}
 	}
-	return false
+	// Thinning may have cut the line. It takes no such snapshot.
+	return slices.ContainsFunc(t.Metadata.Snapshots, func(s *iceberg.Snapshot) bool {
+		return s.Summary[restsOnOthersKey] != "" && earlier.Metadata.Snapshot(s.ID) == nil
+	})
 }
 
 // stillGives returns a conflict unless a plan that was made of an earlier state of the table would find the same rows now.

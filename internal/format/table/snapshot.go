@@ -112,9 +112,22 @@ func (w *snapshotWriter) remove(ctx context.Context, manifests []manifest.Manife
 	}
 	searchAll, found := c.removeAll || present < len(holders), 0
 	var kept []manifest.Manifest
+	var run []*manifest.Entry // of the manifests in a row that are to be written again, as one
+	flush := func() error {
+		rewritten, err := w.writeManifests(ctx, run)
+		kept, run = append(kept, rewritten...), nil
+		return err
+	}
 	for _, m := range manifests {
+		const longRun = 1000
 		uncounted := slices.Contains(m.Files[:], manifest.Unknown) || slices.Contains(m.Rows[:], manifest.Unknown)
-		if !searchAll && !holders[m.Path] && !uncounted {
+		untouched := !searchAll && !holders[m.Path] && !uncounted
+		if untouched || len(run) > longRun {
+			if err := flush(); err != nil {
+				return nil, err
+			}
+		}
+		if untouched {
 			kept = append(kept, m)
 			continue
 		}
@@ -131,14 +144,17 @@ func (w *snapshotWriter) remove(ctx context.Context, manifests []manifest.Manife
 		}
 		switch {
 		case found == before && !uncounted:
+			if err := flush(); err != nil {
+				return nil, err
+			}
 			kept = append(kept, m)
 		case c.removeAll && !w.sourcesRemain(m.SpecID): // Other engines fail on a manifest of such a spec.
 		default:
-			rewritten, err := w.writeManifests(ctx, entries)
-			if kept = append(kept, rewritten...); err != nil {
-				return nil, err
-			}
+			run = append(entries, run...)
 		}
+	}
+	if err := flush(); err != nil {
+		return nil, err
 	}
 	if found < len(c.removed) {
 		return nil, failure.Conflict.Errorf("table %s: another commit has removed a file that this one changes", w.Name)

@@ -209,3 +209,26 @@ func TestARestrictedUserSeesWhatACopyWouldShow(t *testing.T) {
 		t.Errorf("%d of %d queries failed", failures, *seeds)
 	}
 }
+
+func TestAMaterializedViewShowsNothingThatAPolicyHides(t *testing.T) {
+	onBothDatabases(t, func(f fixture) {
+		f.sql("CREATE TABLE people AS SELECT 1 AS id, 'eu' AS region, 'a@x' AS email", "CREATE MATERIALIZED VIEW mails AS SELECT email FROM people",
+			"CREATE MATERIALIZED VIEW above AS FROM mails", "CREATE MATERIALIZED VIEW ids AS SELECT id, region FROM people", "CREATE TABLE copied CLONE mails")
+		ana := f.withPolicies().as("ana", "SELECT ON CATALOG")
+		ana.expect("FROM above", "a@x")
+
+		f.sql("ALTER TABLE people ALTER COLUMN email SET MASKING POLICY email_mask")
+		ana.refuse(denied, "FROM mails", "FROM above", "FROM copied", `FROM "mails$files"`, "FROM iceberg_scan('mails')")
+		ana.expect("FROM ids", "1|eu")
+		f.sql("CREATE OR REPLACE MATERIALIZED VIEW mails AS SELECT id::VARCHAR AS email FROM people")
+		ana.refuse(denied, "FROM mails") // Its history has the addresses.
+		f.sql("ALTER TABLE mails ALTER COLUMN email SET MASKING POLICY email_mask")
+		ana.expect("FROM mails", "***")
+
+		f.sql("ALTER TABLE people ADD ROW ACCESS POLICY own_region ON (region)")
+		ana.refuse(denied, "FROM ids")
+		f.as("owner", "ALL ON TABLE ids").expect("FROM ids", "1|eu")
+		f.sql("ALTER TABLE ids ADD ROW ACCESS POLICY own_region ON (region)")
+		ana.expect("SELECT count(*) FROM ids", "0")
+	})
+}

@@ -21,7 +21,7 @@ const runsOnAPage = 50
 
 type pipelinesContent struct {
 	Tasks, Followers []box // the followers are views and streams
-	Boxes            []box
+	Feeds, Boxes     []box
 	Arrows           []string // paths
 	Width, Height    int
 	Runs             []run
@@ -46,7 +46,7 @@ func (b box) Label() string {
 
 // Link leads to its page.
 func (b box) Link() string {
-	return object{catalog.Object{Ident: b.ID, View: b.Kind == syntax.Task || b.Kind == syntax.Stream}}.Link()
+	return object{catalog.Object{Ident: b.ID, View: b.Kind != "table" && b.Kind != syntax.Materialized}}.Link()
 }
 
 // Lag is how far it is behind, or "".
@@ -102,6 +102,8 @@ func drawPipelines(nodes map[catalog.Ident]*flow.Node) (c pipelinesContent) {
 	for _, to := range c.Boxes {
 		if to.Kind == syntax.Task {
 			c.Tasks = append(c.Tasks, to)
+		} else if to.Feed != nil {
+			c.Feeds = append(c.Feeds, to)
 		} else if to.Kind != "table" {
 			c.Followers = append(c.Followers, to)
 		}

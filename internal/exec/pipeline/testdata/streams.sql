@@ -94,3 +94,25 @@ DROP STREAM s;
 DROP STREAM IF EXISTS s;
 CREATE STREAM s ON TABLE nothing;
 --> error not_found: table lake.default.nothing does not exist
+
+-- The two zeros are different values, at any depth.
+CREATE TABLE zeros AS SELECT 1 AS id, 0::DOUBLE AS x, [{'y': 0::FLOAT}] AS nested;
+--> 1
+CREATE STREAM signs ON TABLE zeros;
+CREATE MATERIALIZED VIEW same AS FROM zeros;
+UPDATE zeros SET x = '-0.0';
+--> 1
+FROM signs ORDER BY _change_type;
+--> 1 | 0.0 | [{'y': 0.0}] | DELETE
+--> 1 | -0.0 | [{'y': 0.0}] | INSERT
+UPDATE zeros SET x = 0, nested = [{'y': '-0.0'::FLOAT}];
+--> 1
+FROM signs ORDER BY _change_type;
+--> 1 | 0.0 | [{'y': 0.0}] | DELETE
+--> 1 | 0.0 | [{'y': -0.0}] | INSERT
+SELECT count(*) FROM iceberg_changes('zeros');
+--> 5
+REFRESH MATERIALIZED VIEW same;
+--> incremental | read 2 changed rows | 1 | 1
+FROM same;
+--> 1 | 0.0 | [{'y': -0.0}]
