@@ -86,6 +86,12 @@ linters:
         load:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/erase,exec/pipeline,exec/convert,exec/proc,exec/dml,exec/ddl,exec/report,exec/load}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/load}]
+        attached:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/pipeline,exec/ddl,exec/attached}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/exec/attached}]
+        source:
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,source}/**"]
+          deny: [{pkg: github.com/eider-lake/eider/internal/source}]
         write:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec/erase,exec/pipeline,exec/convert,exec/proc,exec/dml,exec/ddl,exec/report,exec/load,exec/write}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/exec/write}]
@@ -134,13 +140,13 @@ linters:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow,catalog,storage,scan}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/scan}]
         iceberg:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow,catalog,storage,scan,textfile,iceberg}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow,catalog,storage,scan,source,textfile,iceberg}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/iceberg}]
         parquet:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow,catalog,storage,scan,iceberg,parquet}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/parquet}]
         syntax:
-          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow,catalog,storage,scan,iceberg,syntax,trino,connect}/**"]
+          files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow,catalog,storage,scan,iceberg,source,syntax,trino,connect}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/syntax}]
         failure:
           files: ["**/internal/failure/**", "!$test"]

@@ -230,8 +230,16 @@ func (r *round) count(deleted Deleted) {
 
 // thin is for a table whose small writes came through no server. One that is being written is left to that, since queries may be reading its old files.
 func (r *round) thin(ctx context.Context) error {
-	old := table.Thinnable(r.table.Metadata)
-	if r.DryRun || r.Retain != nil || r.RetainLast > 0 || len(old) == 0 || !madeBefore(old[len(old)-1], time.Now().Add(-ReadingTime)) {
+	m, quietSince := r.table.Metadata, time.Now().Add(-ReadingTime)
+	old := table.Thinnable(m)
+	if r.DryRun || r.Retain != nil || r.RetainLast > 0 || len(old) == 0 {
+		return nil
+	}
+	newest := old[len(old)-1]
+	mayBeRead := func(s *iceberg.Snapshot) bool {
+		return (s == newest || s.ParentID != nil && *s.ParentID == newest.ID) && !madeBefore(s, quietSince)
+	}
+	if slices.ContainsFunc(m.Snapshots, mayBeRead) { // It was current until its child came.
 		return nil
 	}
 	gone, err := r.Thin(ctx, r.id)

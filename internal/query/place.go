@@ -42,6 +42,9 @@ func (st *Statement) Use(name syntax.Name) error {
 	case p.Lake == nil && st.Lakes.Host != nil:
 		return st.NoSuchSchema(st.Lakes.Own().Place(name.String()))
 	case p.Lake == nil:
+		if len(name) == 1 && st.IsAttached(name[0]) {
+			name = syntax.Name{name[0], "public"}
+		}
 		if p, err = st.OwnSchema(name); err != nil {
 			return err
 		}

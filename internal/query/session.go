@@ -41,6 +41,21 @@ func NewInstance(db *duck.DB, lakes *lake.Set) *Instance {
 	return &Instance{DB: db, lakes: lakes, mirror: mirror{views: map[lake.Place]map[string]bool{}}}
 }
 
+// IsAttached reports whether a name is that of another system's database.
+func (in *Instance) IsAttached(name string) bool {
+	_, attached := in.Attached.Load(strings.ToLower(name))
+	return attached
+}
+
+// AttachedNames lists those databases.
+func (in *Instance) AttachedNames() (names []string) {
+	for name := range in.Attached.Range {
+		names = append(names, name.(string))
+	}
+	slices.Sort(names)
+	return names
+}
+
 // Session is one connection's state. It runs one statement at a time.
 type Session struct {
 	*Instance

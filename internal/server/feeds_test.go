@@ -23,7 +23,7 @@ func TestAServerRunsPipesAndMirrorsForAdministrators(t *testing.T) {
 	user.refused(pipe, mirror)
 	admin.run(mirror)
 	f.sql(pipe)
-	user.refused("REFRESH PIPE p", "REFRESH MIRROR m", "DROP MIRROR m")
+	user.refused("REFRESH PIPE p", "REFRESH MIRROR m", "ALTER MIRROR m SUSPEND", "DROP MIRROR m")
 
 	has := func(want string) func() bool {
 		return func() bool { return f.sql("SELECT (SELECT count(*) FROM events), count(*) FROM copy.t")[0] == want }
@@ -38,7 +38,7 @@ func TestAServerRunsPipesAndMirrorsForAdministrators(t *testing.T) {
 	source.Run("ALTER TABLE t ADD COLUMN at point")
 	eventually(t, "the mirror has stopped", func() bool { return user.run("SELECT error FROM (SHOW MIRRORS)") == "only administrators are told why" })
 	watcher := f.as("watcher", "ALL ON CATALOG")
-	if metrics := string(watcher.call(http.StatusOK, "GET /metrics").body); !strings.Contains(metrics, `eider_feeds_stopped{kind="mirror"} 1`) || strings.Contains(metrics, `eider_feed_lag_seconds{kind="mirror"} 0\n`) {
+	if metrics := string(watcher.call(http.StatusOK, "GET /metrics").body); !strings.Contains(metrics, `eider_feeds_stopped{kind="mirror"} 1`) || strings.Contains(metrics, `eider_feed_lag_seconds{kind="mirror"} 0`+"\n") {
 		t.Errorf("got %s", metrics)
 	}
 	nodes, _, err := viewer{c: &call{Server: f.server, ctx: t.Context(), who: access.Anonymous}}.Pipelines(t.Context())

@@ -27,7 +27,6 @@ var foreignAdvice = map[string]string{
 	"CREATE STORAGE INTEGRATION": "give keys with CREATE SECRET, or the AWS variables",
 	"CREATE CATALOG INTEGRATION": "ATTACH the catalog, with TYPE iceberg",
 	"CREATE EXTERNAL TABLE":      "query the files through a VIEW, load them with COPY INTO, or adopt them with CALL add_files",
-	"CREATE PIPE":                "put a COPY INTO in a TASK: it loads each new file once",
 	"CREATE ALERT":               "make a TASK with a WHEN condition",
 	"CREATE TRANSIENT":           "leave that word out, and set DATA_RETENTION_TIME_IN_DAYS = 0 for no history",
 	"CREATE WAREHOUSE":           noWarehouses, "ALTER WAREHOUSE": noWarehouses, "DROP WAREHOUSE": noWarehouses, "USE WAREHOUSE": noWarehouses, "CREATE RESOURCE MONITOR": noWarehouses,

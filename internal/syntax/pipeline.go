@@ -211,6 +211,9 @@ func (p *parser) createTask(replace bool) *CreateTask {
 
 func (p *parser) createFeed(kind string, replace bool) *CreateFeed {
 	s := &CreateFeed{Kind: kind, Replace: replace, IfNotExists: p.accept("IF", "NOT", "EXISTS"), Name: p.name()}
+	if kind == Pipe && p.rest.At(1).Kind != String {
+		p.unsupported("a pipe reads Kafka, as in CREATE PIPE p FROM 'kafka://host:9092/topic' INTO t. For files, put a COPY INTO in a TASK: it loads each new file once")
+	}
 	if p.expect("FROM"); p.rest.At(0).Kind != String {
 		p.expected("an address in quotes")
 	}

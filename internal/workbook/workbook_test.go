@@ -108,19 +108,18 @@ func TestTextIsNeverWrittenAsAFormula(t *testing.T) {
 	}
 }
 
-func TestADoubleIsWrittenWithAllItsDigits(t *testing.T) {
-	for _, double := range []string{"0.6666666666666666", "1234567890123456.8", "1e+20"} {
+func TestADoubleIsRoundedToWhatACellHolds(t *testing.T) {
+	for double, want := range map[string]string{"0.6666666666666666": "0.666666666666667", "0.5": "0.5", "1234567890123456.8": "1234567890123456.8", "1e+20": "1e+20"} {
 		var content bytes.Buffer
 		end := error(nil)
-		_, err := workbook.Write(&content, "s", []workbook.Column{{Type: "DOUBLE", Numeric: true}}, false, func() (row []*string, err error) {
+		written, err := workbook.Write(&content, "s", []workbook.Column{{Type: "DOUBLE", Numeric: true}}, false, func() (row []*string, err error) {
 			err, end = end, io.EOF
 			return []*string{&double}, err
 		})
 		check(t, err)
-		book, err := excelize.OpenReader(&content)
-		check(t, err)
-		if sheet, _ := book.Pkg.Load("xl/worksheets/sheet1.xml"); !bytes.Contains(sheet.([]byte), []byte(">"+double+"<")) {
-			t.Errorf("%s: got %s", double, sheet)
+		var got strings.Builder
+		if _, err := workbook.ToCSV(&got, &content, workbook.Reading{}); err != nil || got.String() != want+"\n" || (written.Rounded == 1) != (want != double) {
+			t.Errorf("%s: got %q, %+v, %v", double, got.String(), written, err)
 		}
 	}
 }

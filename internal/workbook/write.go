@@ -20,18 +20,26 @@ type Column struct {
 	Numeric    bool
 }
 
-// Write makes a workbook of one sheet. next gives each row as text, with nil for NULL, and then io.EOF. It returns the number of rows.
-func Write(to io.Writer, sheet string, columns []Column, header bool, next func() ([]*string, error)) (rows int64, err error) {
+// Written counts what went into a workbook.
+type Written struct {
+	Rows    int64
+	Rounded int64 // the DOUBLE values that have more digits than a cell
+}
+
+// Write makes a workbook of one sheet. next gives each row as text, with nil for NULL, and then io.EOF.
+func Write(to io.Writer, sheet string, columns []Column, header bool, next func() ([]*string, error)) (Written, error) {
 	book := excelize.NewFile()
 	defer book.Close()
 	if err := book.SetSheetName(book.GetSheetName(0), sheet); err != nil {
-		return 0, failure.Invalid.Errorf("a sheet cannot be called '%s': %w", sheet, err)
+		return Written{}, failure.Invalid.Errorf("a sheet cannot be called '%s': %w", sheet, err)
 	}
 	w, err := newWriter(book, sheet, columns)
-	if err == nil && header {
+	if err != nil {
+		return Written{}, err
+	} else if header {
 		err = w.addHeader()
 	}
-	for ; err == nil; rows++ {
+	for ; err == nil; w.Rows++ {
 		var row []*string
 		if row, err = next(); errors.Is(err, io.EOF) {
 			if err = w.stream.Flush(); err == nil {
@@ -42,10 +50,11 @@ func Write(to io.Writer, sheet string, columns []Column, header bool, next func(
 			err = w.add(row, w.cell)
 		}
 	}
-	return rows, err
+	return w.Written, err
 }
 
 type writer struct {
+	Written
 	stream  *excelize.StreamWriter
 	columns []Column
 	styles  map[string]int
@@ -119,7 +128,11 @@ func (w *writer) cell(c Column, text string) any {
 	case c.Numeric:
 		digits := strings.Trim(strings.Replace(text, ".", "", 1), "-0")
 		if n, err := strconv.ParseFloat(text, 64); err == nil && !math.IsInf(n, 0) && !math.IsNaN(n) && (len(digits) <= exactDigits || c.Type == "DOUBLE" && math.Abs(n) < 1e15) {
-			return n
+			held := rounded(n) // The library would cut the last digits off.
+			if held != n {
+				w.Rounded++
+			}
+			return held
 		}
 	}
 	return excelize.Cell{StyleID: w.styles["text"], Value: text}

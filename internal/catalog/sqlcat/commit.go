@@ -178,8 +178,12 @@ func (c *Catalog) base(ctx context.Context, s *swap) (base *catalog.Table, err e
 
 // tidy does what may follow a commit; no failure here can undo it.
 func (c *Catalog) tidy(ctx context.Context, s *swap) {
-	_ = s.owner.Settle(ctx)                                                        // The next commit tries again.
-	c.files.DropUnlogged(ctx, s.owner, s.before, s.after, func(file string) bool { // By its name alone, since a folder has many spellings.
+	_ = s.owner.Settle(ctx) // The next commit tries again.
+	before := s.before
+	if s.Rewrite != nil && continuesLog(s.loaded.Metadata, s.after) {
+		before = s.loaded.Metadata
+	}
+	c.files.DropUnlogged(ctx, s.owner, before, s.after, func(file string) bool { // By its name alone, since a folder has many spellings.
 		rows, err := c.Query(ctx, `SELECT catalog_name = ?1 FROM iceberg_tables WHERE metadata_location LIKE ?2`, "%/"+path.Base(file))
 		return err != nil || len(rows) > 0
 	})
@@ -191,4 +195,10 @@ func (c *Catalog) tidy(ctx context.Context, s *swap) {
 		}
 		file = current
 	}
+}
+
+// continuesLog is false for a rewrite that moves or forgets the older metadata files, whose maker sees to them.
+func continuesLog(before, after *iceberg.Metadata) bool {
+	log := before.MetadataLog
+	return len(log) > 0 && slices.Contains(after.MetadataLog, log[len(log)-1])
 }

@@ -20,6 +20,7 @@ func (w *Writer) keepPins(swaps []*swap, views []*viewSwap) {
 		if was == now && !s.changesNames() {
 			continue
 		}
+		w.keepLineage(s.loaded.Metadata)
 		if release(s.Table); !s.Drop {
 			w.keepLineage(s.latest())
 			pins = append(pins, catalog.PinsOf(s.finalName(), s.latest().Properties, catalog.RefreshCursor)...)

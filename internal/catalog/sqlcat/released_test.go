@@ -4,9 +4,13 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"testing"
 
+	"github.com/google/uuid"
+
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/iceberg"
 )
 
 // firstRelease is a catalog as it was before there were users and an audit log.
@@ -41,4 +45,37 @@ func TestTheFirstReleasesCatalogOpensWhole(t *testing.T) {
 		t.Fatal(err)
 	}
 	expect(1)
+}
+
+func TestWhatAViewHasReadIsKnownWithoutItsRecord(t *testing.T) {
+	folder := t.TempDir()
+	change := func(requirements []iceberg.Requirement, updates ...iceberg.Update) {
+		t.Helper()
+		err := connector(t, folder)().Commit(t.Context(), catalog.Commit{
+			Namespaces: []catalog.NamespaceChange{{Name: "sales", Create: true, Implicit: true}},
+			Tables:     []catalog.Change{{Table: catalog.Ident{Namespace: "sales", Name: "v"}, Updates: updates, Requirements: requirements}},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	reads := func(source string) iceberg.Update {
+		return iceberg.SetProperties{Properties: iceberg.Properties{catalog.RefreshCursor: catalog.Encode(catalog.Cursor{Snapshots: map[string]int64{source: 1}})}}
+	}
+	view := uuid.NewString()
+	expect := func(source string) {
+		t.Helper()
+		if got, err := connector(t, folder)().(*Catalog).Lineage(t.Context()); err != nil || !slices.Contains(got, Reading{View: view, Source: source}) {
+			t.Errorf("got %v, %v; want %s among them", got, err, source)
+		}
+	}
+	change([]iceberg.Requirement{iceberg.AssertCreate{}}, iceberg.AssignUUID{UUID: view}, iceberg.UpgradeFormatVersion{Version: 2}, iceberg.SetLocation{Location: folder},
+		iceberg.AddSchema{Schema: &iceberg.Schema{Fields: []iceberg.Field{{ID: 1, Name: "n", Type: iceberg.Type{Kind: iceberg.Long}}}}}, iceberg.SetCurrentSchema{ID: iceberg.LastAdded},
+		iceberg.AddSpec{Spec: &iceberg.Spec{Fields: []iceberg.PartitionField{}}}, iceberg.SetDefaultSpec{ID: iceberg.LastAdded},
+		iceberg.AddSortOrder{Order: &iceberg.SortOrder{Fields: []iceberg.SortField{}}}, iceberg.SetDefaultSortOrder{ID: iceberg.LastAdded}, reads("first"))
+	execute(t, "sqlite3", filepath.Join(folder, "catalog.db"), "DROP TABLE eider_lineage; DROP TABLE eider_feeds")
+	expect("first")
+	change(nil, reads("second"))
+	expect("first")
+	expect("second")
 }

@@ -37,7 +37,8 @@ type Catalog struct {
 	// turns queues writers: SQLite's own waiting starves some of many, and PostgreSQL's pool must keep connections for readers.
 	turns chan struct{}
 
-	known atomic.Pointer[identity]
+	known    atomic.Pointer[identity]
+	recalled atomic.Pointer[[]Reading]
 
 	mutex sync.Mutex
 	db    *database

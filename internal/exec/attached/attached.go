@@ -30,7 +30,7 @@ func Is(s *syntax.Attach) bool {
 
 // Attach runs it.
 func Attach(st *query.Statement, s *syntax.Attach) error {
-	_, attached := st.Attached.Load(strings.ToLower(s.Alias))
+	attached := st.IsAttached(s.Alias)
 	switch others := syntax.Without(s.Options, "type", "read_only"); {
 	case s.Alias == "":
 		return failure.Invalid.Errorf("the database needs a name; add AS name")
@@ -63,27 +63,52 @@ func Attach(st *query.Statement, s *syntax.Attach) error {
 
 // writeViews makes a database of DuckDB's with a view of each table. DuckDB keeps the file open when the statement has removed it.
 func writeViews(st *query.Statement, db *postgres.Database, alias string) (file string, err error) {
-	conn, err := db.Connect(st.Ctx)
+	tables, errTables := db.Tables(st.Ctx)
+	folder, err := st.ScratchFolder()
+	if err = cmp.Or(errTables, err); err != nil {
+		return "", err
+	}
+	file, draft := filepath.Join(folder, "views.duckdb"), query.HiddenPrefix+filepath.Base(folder)
+	script, shapes := []string{"BEGIN", "CREATE SCHEMA " + syntax.Name{draft, postgres.DefaultSchema}.SQL()}, map[string]string{}
+	for _, t := range tables {
+		name, nulls := syntax.Name{t.Name.Schema, t.Name.Table}, duck.QuotedNames(t.Fields())
+		for i, c := range t.Columns {
+			nulls[i] = duck.Null(c.Type) + " AS " + nulls[i]
+		}
+		shapes[name.SQL()] = "SELECT " + strings.Join(nulls, ", ")
+		script = append(script, "CREATE SCHEMA IF NOT EXISTS "+syntax.Name{draft, name[0]}.SQL(),
+			"CREATE VIEW IF NOT EXISTS "+append(syntax.Name{draft}, name...).SQL()+" AS FROM "+call(alias, name))
+	}
+	conn, err := st.DB.Connect()
 	if err != nil {
 		return "", err
 	}
 	defer conn.Close()
-	names, errNames := conn.Names(st.Ctx)
-	folder, err := st.ScratchFolder()
-	if err = cmp.Or(errNames, err); err != nil {
+	// A view is listed with the columns that it had when it was made.
+	conn.Resolve(func(arguments []*string) (string, error) { return shapes[*arguments[len(arguments)-1]], nil })
+	if err := conn.Exec(st.Ctx, "ATTACH "+syntax.Quote(file)+" AS "+syntax.ForceQuote(draft)); err != nil {
 		return "", err
 	}
-	file, draft := filepath.Join(folder, "views.duckdb"), query.HiddenPrefix+filepath.Base(folder)
-	script := []string{"BEGIN"}
-	for _, n := range names {
-		script = append(script, "CREATE SCHEMA IF NOT EXISTS "+syntax.Name{draft, n.Schema}.SQL(),
-			"CREATE VIEW IF NOT EXISTS "+syntax.Name{draft, n.Schema, n.Table}.SQL()+" AS FROM "+call(alias, syntax.Name{n.Schema, n.Table}))
+	ctx := context.WithoutCancel(st.Ctx)
+	if err = conn.Exec(ctx, strings.Join(append(script, "COMMIT"), "; ")); err != nil {
+		_ = conn.Exec(ctx, "ROLLBACK") // It fails only if the transaction has ended.
 	}
-	if err := st.DB.Exec(st.Ctx, "ATTACH "+syntax.Quote(file)+" AS "+syntax.ForceQuote(draft)); err != nil {
-		return "", err
+	return file, cmp.Or(err, conn.Exec(ctx, "DETACH "+syntax.ForceQuote(draft)))
+}
+
+// RefuseChange returns an error if the table that a statement would change is in such a database.
+func RefuseChange(st *query.Statement, table syntax.Name) error {
+	if len(table) == 1 && st.IsTemporary(table[0]) {
+		return nil
 	}
-	err = st.DB.Exec(context.WithoutCancel(st.Ctx), strings.Join(append(script, "COMMIT"), "; "))
-	return file, cmp.Or(err, st.DB.Exec(context.WithoutCancel(st.Ctx), "DETACH "+syntax.ForceQuote(draft)))
+	database := st.Place.Catalog
+	if len(table) == 3 || len(table) == 2 && st.IsAttached(table[0]) {
+		database = table[0]
+	}
+	if !st.IsAttached(database) {
+		return nil
+	}
+	return failure.Unsupported.Errorf("%s cannot be changed, since the PostgreSQL database %s is attached only to be read", table.Quoted(), database)
 }
 
 func call(database string, table syntax.Name) string {
@@ -105,9 +130,7 @@ type frozen struct {
 
 // Replace takes the place of a table that is named with its database, so that one which is newer than the ATTACH is found too.
 func (ts *Tables) Replace(s query.Site) (*query.Replacement, error) {
-	if s.Call || len(s.Name) < 2 || s.Travel != nil {
-		return nil, nil
-	} else if _, attached := ts.Attached.Load(strings.ToLower(s.Name[0])); !attached {
+	if s.Call || len(s.Name) < 2 || s.Travel != nil || !ts.IsAttached(s.Name[0]) {
 		return nil, nil
 	}
 	return query.Plainly(call(s.Name[0], s.Name[1:])), nil

@@ -30,10 +30,11 @@ func TestEachTypeIsReadExactly(t *testing.T) {
 		{"TIMESTAMPTZ '2026-01-31 12:00+05:30'", "TIMESTAMP WITH TIME ZONE", "2026-01-31 06:30:00+00"}, {"INTERVAL '-1 month 2 days -3 hours'", "INTERVAL", "-1 month 2 days -03:00:00"},
 		{"'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid", "UUID", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"}, {`'{"a": 1}'::jsonb`, "JSON", `{"a": 1}`},
 		{"ARRAY[1, NULL]", "INTEGER[]", "[1, NULL]"}, {`ARRAY['a,"b', 'NULL', NULL]`, "VARCHAR[]", `['a,"b', 'NULL', NULL]`}, {"'{}'::price[]", "DECIMAL(6,2)[]", "[]"},
-		{`ARRAY['\x01'::bytea]`, "BLOB[]", `[\x01]`}, {"ROW(1, 2)::pair", "VARCHAR", "(1,2)"}, {"NULL::int", "INTEGER", "NULL"},
+		{`ARRAY['\x01'::bytea]`, "BLOB[]", `['\\x01']`}, {"ROW(1, 2)::pair", "VARCHAR", "(1,2)"}, {"NULL::int", "INTEGER", "NULL"},
 	} {
 		source.Run(fmt.Sprintf("CREATE TABLE t%d AS SELECT %s AS v", i, c[0]))
-		l.Expect(fmt.Sprintf("SELECT typeof(v) || ': ' || coalesce(v::VARCHAR, 'NULL') = %s OR error(typeof(v) || ': ' || v::VARCHAR) FROM shop.public.t%d", syntax.Quote(c[1]+": "+c[2]), i), "true")
+		l.Expect(fmt.Sprintf("SELECT typeof(v) || ': ' || coalesce(v::VARCHAR, 'NULL') AS got FROM shop.public.t%d WHERE got IS DISTINCT FROM %s", i, syntax.Quote(c[1]+": "+c[2])), "")
+		l.Expect(fmt.Sprint("SELECT count(*) FROM shop.t", i), "1")
 	}
 	source.Run("CREATE TABLE grid AS SELECT 1 AS id, ARRAY[[1], [2]] AS cells")
 	l.Expect("SELECT id FROM shop.grid", "1")
@@ -65,13 +66,17 @@ func TestFiltersAndColumnsAreSentDown(t *testing.T) {
 }
 
 func TestAnAttachedDatabaseIsListedAndOnlyRead(t *testing.T) {
-	l, source := attach(t, "CREATE SCHEMA sales", `CREATE TABLE sales."Orders" AS SELECT 1 AS id`, "CREATE VIEW endless AS SELECT generate_series(1, 1e12::bigint) AS n")
+	l, source := attach(t, "CREATE SCHEMA sales", "CREATE TABLE bare ()", `CREATE TABLE sales."Orders" AS SELECT 1 AS id`, "CREATE VIEW endless AS SELECT generate_series(1, 1e12::bigint) AS n")
 	l.Expect("SELECT table_schema, table_name, column_name, data_type FROM information_schema.columns WHERE table_catalog = 'shop' AND column_name = 'id'", "sales | Orders | id | INTEGER")
 	l.Expect("SHOW TABLES FROM shop.sales", "Orders")
 	l.Expect("SELECT column_type FROM (DESCRIBE shop.sales.orders)", "INTEGER")
 	l.Expect("SELECT count(*) FROM (FROM shop.public.endless LIMIT 5)", "5")
 	l.Expect("CREATE TABLE copied AS SELECT a.id FROM shop.sales.orders AS a JOIN shop.sales.orders USING (id)", "1")
-	for _, change := range []string{"INSERT INTO shop.sales.orders VALUES (2)", "DELETE FROM shop.sales.orders", "CREATE TABLE shop.sales.more (n INTEGER)", "DROP TABLE shop.sales.orders", "CREATE VIEW v AS FROM shop.sales.orders"} {
+	l.Expect("SELECT * FROM (SHOW CATALOGS) WHERE name = 'shop'", "shop | PostgreSQL | false | true")
+	for _, change := range []string{"INSERT INTO shop.sales.orders VALUES (2)", "DELETE FROM shop.sales.orders", "DROP TABLE shop.sales.orders"} {
+		l.Expect(change, "error unsupported: shop.sales.orders cannot be changed, since the PostgreSQL database shop is attached only to be read")
+	}
+	for _, change := range []string{"CREATE TABLE shop.sales.more (n INTEGER)", "CREATE VIEW v AS FROM shop.sales.orders"} {
 		l.Expect(change, "error ")
 	}
 	if got := l.Run("FROM shop.sales.order_"); !strings.Contains(got, "has no table sales.order_; did you mean") {
@@ -79,6 +84,9 @@ func TestAnAttachedDatabaseIsListedAndOnlyRead(t *testing.T) {
 	}
 	l.Must("USE shop.sales")
 	l.Expect("FROM orders", "1")
+	l.Must("USE shop", "CREATE TEMP TABLE mine (n BIGINT)")
+	l.Expect("INSERT INTO mine FROM endless LIMIT 2", "2")
+	l.Expect("DELETE FROM endless", "error unsupported: endless cannot be changed")
 	l.Must("USE lake", "DETACH shop")
 	l.Expect("FROM shop.sales.orders", "error ")
 	if got := l.Run("ATTACH " + syntax.Quote(strings.Replace(source.URL, "@", "-wrong@", 1)) + " AS shop (TYPE postgres)"); !strings.HasPrefix(got, "error denied") || strings.Contains(got, "wrong") {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/eider-lake/eider/internal/exec/attached"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -59,6 +60,9 @@ func RunOnOther(st *query.Statement, parsed syntax.Statement, name syntax.Name) 
 		st.Tokens = st.Tokens[:last]
 	}
 	if p.Lake == nil || len(name) == 1 {
+		if err := attached.RefuseChange(st, name); err != nil {
+			return nil, err
+		}
 		return st.PassThrough()
 	}
 	alter, isAlter := parsed.(*syntax.AlterTable)

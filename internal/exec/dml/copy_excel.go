@@ -2,6 +2,7 @@ package dml
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
@@ -35,11 +36,13 @@ func copyToWorkbook(st *query.Statement, s *syntax.Copy, address string) (*query
 		columns = append(columns, workbook.Column(c))
 	}
 	var book bytes.Buffer
-	rows, err := workbook.Write(&book, sheet, columns, header, result.NextText)
+	written, err := workbook.Write(&book, sheet, columns, header, result.NextText)
 	if err != nil {
 		return nil, err
+	} else if written.Rounded > 0 {
+		st.Notices = append(st.Notices, fmt.Sprintf("DOUBLE values rounded to the 15 digits that a spreadsheet keeps: %d; cast them to VARCHAR to keep every digit", written.Rounded))
 	}
-	return query.CountResult(rows), st.Lakes.Store.Write(st.Ctx, lake.Absolute(address), book.Bytes())
+	return query.CountResult(written.Rows), st.Lakes.Store.Write(st.Ctx, lake.Absolute(address), book.Bytes())
 }
 
 // copyFromWorkbook loads a table of DuckDB's own, which has no reader for one.

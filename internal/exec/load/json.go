@@ -3,12 +3,16 @@ package load
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
@@ -32,12 +36,11 @@ func (l *load) json(paths []string) (branches []string, err error) {
 		}
 	}
 	firsts, given, longest := map[string]*textFile{}, map[*textFile][]bool{}, 0
-	for _, f := range files {
-		has, size, err := f.fitJSON()
-		if longest = max(longest, size); err != nil {
-			return nil, f.explain(err)
-		} else if size > 0 && !f.joins(firsts, has) {
-			given[f] = has
+	for i, fit := range fitAll(files) {
+		if longest = max(longest, fit.longest); fit.err != nil {
+			return nil, files[i].explain(fit.err)
+		} else if fit.longest > 0 && !files[i].joins(firsts, fit.given) {
+			given[files[i]] = fit.given
 		}
 	}
 	for i := 0; i < len(files) && err == nil; i++ {
@@ -48,6 +51,28 @@ func (l *load) json(paths []string) (branches []string, err error) {
 		}
 	}
 	return branches, err
+}
+
+type fitted struct {
+	given   []bool
+	longest int
+	err     error
+}
+
+// fitAll runs fitJSON on the files side by side. It starts none after a failure, so the first error is the same in every run.
+func fitAll(files []*textFile) []fitted {
+	fits := make([]fitted, len(files))
+	group, going := errgroup.WithContext(context.Background())
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := 0; i < len(files) && going.Err() == nil; i++ {
+		group.Go(func() error {
+			fit := &fits[i]
+			fit.given, fit.longest, fit.err = files[i].fitJSON()
+			return fit.err
+		})
+	}
+	_ = group.Wait() // Each error is with its file.
+	return fits
 }
 
 func (l *load) guessJSON(files []*textFile) error {

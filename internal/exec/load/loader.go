@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"strings"
+	"sync"
 
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -24,6 +25,7 @@ type Loader struct {
 	skipped     *loadNotes
 	links       string                     // the folder of links to remote files
 	copies      string                     // a folder for converted files
+	copying     sync.Mutex                 // Files are converted side by side.
 	sifted      map[string]bool            // the copies, in plain UTF-8, that stand for files with bad rows
 	sheets      map[string]*workbook.Sheet // that some of those came from
 }

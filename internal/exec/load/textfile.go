@@ -144,13 +144,7 @@ func (l *textFile) decode(format string) error {
 
 // convert has the file read from a changed copy.
 func (l *textFile) convert(change func(io.Writer, io.Reader) error) error {
-	if l.copies == "" {
-		var err error
-		if l.copies, err = l.ScratchFolder(); err != nil {
-			return err
-		}
-	}
-	out, err := os.CreateTemp(l.copies, "*.converted")
+	out, err := l.createCopy(l.name)
 	if err == nil {
 		err = errors.Join(l.read(func(in io.Reader) error { return change(out, in) }), out.Close())
 	}
@@ -159,9 +153,23 @@ func (l *textFile) convert(change func(io.Writer, io.Reader) error) error {
 	} else if err != nil {
 		return failure.IO.Errorf("cannot make a converted copy: %w", err)
 	}
-	l.ShowAs(out.Name(), l.name)
 	l.path, l.options = out.Name(), syntax.Without(l.options, "compression")
 	return l.takeSample()
+}
+
+// createCopy makes an empty file, which messages call by another's name.
+func (ld *Loader) createCopy(name string) (file *os.File, err error) {
+	ld.copying.Lock()
+	defer ld.copying.Unlock()
+	if ld.copies == "" {
+		if ld.copies, err = ld.ScratchFolder(); err != nil {
+			return nil, err
+		}
+	}
+	if file, err = os.CreateTemp(ld.copies, "*.converted"); err == nil {
+		ld.ShowAs(file.Name(), name)
+	}
+	return file, err
 }
 
 // reader calls one of DuckDB's, with the user's options after our own.

@@ -162,10 +162,11 @@ func storeFeed(st *query.Statement, o *lake.Object, exists bool, f *flow.Feed) e
 }
 
 func suspendFeed(st *query.Statement, o *lake.Object, suspend bool) error {
+	kind, _ := syntax.JobOf(o.Name)
 	tx, err := write.UpkeepIn(st, o.Lake)
-	if err != nil {
+	if err = cmp.Or(mayFeed(st, kind), err); err != nil {
 		return err
-	} else if kind, _ := syntax.JobOf(o.Name); kind == syntax.Mirror && suspend {
+	} else if kind == syntax.Mirror && suspend {
 		st.Notices = append(st.Notices, "PostgreSQL keeps all its log for a mirror that is suspended; resume or drop it before the disk there is full")
 	}
 	return tx.SetViewProperty(st.Ctx, o.Ident, flow.SuspendedProperty, strconv.FormatBool(suspend))

@@ -73,6 +73,8 @@ func (m *mirror) follow(ctx context.Context) (err error) {
 		return errStartOver
 	case errors.Is(err, postgres.ErrBroken):
 		return fmt.Errorf("%w; REFRESH MIRROR %s FULL copies the tables anew", err, flow.Named(m.ID))
+	case errors.As(err, new(postgres.BadValue)):
+		return fmt.Errorf("%w; mend the row in PostgreSQL, and REFRESH MIRROR %s FULL", err, flow.Named(m.ID))
 	}
 	return err
 }

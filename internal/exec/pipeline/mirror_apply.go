@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/eider-lake/eider/internal/exec/attached"
 	"github.com/eider-lake/eider/internal/exec/dml"
 	"github.com/eider-lake/eider/internal/exec/write"
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -44,7 +46,10 @@ func (a *applying) stage(f *flow.Feed, snapshot *postgres.Snapshot, reached post
 			return snapshot.Copy(a.Ctx, a.source, columns), nil
 		})))
 	case a.log.Truncated || a.log.Entries > 0:
-		err = a.applyLog()
+		if err = a.applyLog(); failure.Is(err, failure.Invalid) {
+			cause, _, _ := strings.Cut(err.Error(), " when casting from source column") // That has a name of ours.
+			err = postgres.BadValue{Cause: errors.New(a.Plain(cause))}
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("table %s: %w", a.source.Name, err)

@@ -55,7 +55,8 @@ func TestAMirrorFollowsAnyHistory(t *testing.T) {
 	for version, identity := range map[int]string{2: "DEFAULT", 3: "FULL"} {
 		t.Run(identity, func(t *testing.T) {
 			m := mirrored{scripted.New(t), testenv.NewSource(t, "CREATE TABLE t (a int, b text, n numeric(9, 2), body text, tags text[], PRIMARY KEY (a, b))",
-				"ALTER TABLE t ALTER body SET STORAGE EXTERNAL, REPLICA IDENTITY "+identity, "INSERT INTO t SELECT i, 'x', i, "+large+" || i FROM generate_series(0, 5) AS i")}
+				"ALTER TABLE t ALTER body SET STORAGE EXTERNAL, REPLICA IDENTITY "+identity, "INSERT INTO t SELECT i, 'x', i, "+large+" || i FROM generate_series(0, 5) AS i",
+				"INSERT INTO t (a, b) SELECT i, 'x' FROM generate_series(100, 150) AS i")}
 			m.Must("ATTACH "+syntax.Quote(m.source.URL)+" AS live (TYPE postgres)", fmt.Sprint("SET iceberg_default_format_version = ", version), m.definition("t"))
 			random := rand.New(rand.NewPCG(uint64(version), 0))
 			for range 12 {
@@ -72,7 +73,7 @@ func TestAMirrorFollowsAnyHistory(t *testing.T) {
 						"BEGIN; DELETE FROM t; ROLLBACK",
 					}[random.IntN(7)])
 				}
-				m.after(batch...)
+				m.after(append(batch, "DELETE FROM t WHERE a = (SELECT max(a) FROM t)")...)
 			}
 			m.Expect(`SELECT count(*) FILTER (content = 2), count(*) FILTER (content = 0) > 0 FROM copy."t$files"`, "0 | true")
 			m.Expect(`SELECT count(*) > 6 FROM copy."t$snapshots" WHERE summary['added-position-deletes'] IS NOT NULL`, "true")
@@ -129,6 +130,13 @@ func TestAMirrorThatCannotGoOnSaysWhatToDo(t *testing.T) {
 		expectText(t, m.Run("REFRESH MIRROR m"), "changes may be missing; REFRESH MIRROR default.m FULL")
 		m.Expect("REFRESH MIRROR m FULL", "1 | 1")
 		m.after("UPDATE t SET id = id + 1")
+	}
+	m.after("ALTER TABLE t ADD COLUMN day date, ADD COLUMN price numeric(5, 2), ADD COLUMN list int[]")
+	for column, value := range map[string]string{"day": "infinity", "price": "NaN", "list": "{{1}}"} {
+		m.source.Run(fmt.Sprintf("UPDATE t SET %s = '%s'", column, value))
+		expectText(t, m.Run("REFRESH MIRROR m"), "table public.t", "mend the row in PostgreSQL, and REFRESH MIRROR default.m FULL")
+		m.source.Run(fmt.Sprintf("UPDATE t SET %s = NULL", column))
+		m.Expect("REFRESH MIRROR m FULL", "1 | 1")
 	}
 	m.Must("CALL rollback_to_snapshot('copy.t', " + m.Must(`SELECT snapshot_id FROM copy."t$snapshots" ORDER BY committed_at LIMIT 1`) + ")")
 	m.after()

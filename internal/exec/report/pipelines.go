@@ -25,6 +25,9 @@ func showKind(st *query.Statement, kind, of string) (string, error) {
 		for _, l := range st.Lakes.All() {
 			rows = append(rows, []any{l.Name, l.Traits.Name, l == st.Place.Lake, l.ReadOnly})
 		}
+		for _, name := range st.AttachedNames() {
+			rows = append(rows, []any{name, "PostgreSQL", strings.EqualFold(name, st.Place.Catalog), true})
+		}
 		return duck.Values([]string{"name VARCHAR", "format VARCHAR", "current BOOLEAN", "read_only BOOLEAN"}, rows), nil
 	}
 	p, exists, err := st.Place, true, error(nil)

@@ -136,10 +136,16 @@ func (l *Log) valueOf(column int, cell *pglogrepl.TupleDataColumn) ([]byte, erro
 	}
 	text, err := l.respell(&l.table.Columns[column], append([]byte{}, cell.Data...))
 	if err != nil {
-		return nil, fmt.Errorf("table %s: %w", l.table.Name, err)
+		return nil, BadValue{fmt.Errorf("table %s: %w", l.table.Name, err)}
 	}
 	return text, nil
 }
+
+// BadValue is a logged value that the lake cannot hold. It stays in the log when its row is mended.
+type BadValue struct{ Cause error }
+
+func (b BadValue) Error() string { return b.Cause.Error() }
+func (b BadValue) Unwrap() error { return b.Cause }
 
 // follow finds the row that a change is to, and notes a new key.
 func (l *Log) follow(before *pglogrepl.TupleData, values [][]byte, did verb) (row lineage, err error) {

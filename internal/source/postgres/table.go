@@ -56,9 +56,29 @@ type Column struct {
 const readable = `FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 	WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't'`
 
-// Names lists the tables and views that the user may read, but for PostgreSQL's own.
-func (c *Conn) Names(ctx context.Context) ([]Name, error) {
-	return c.names(ctx, `n.nspname NOT IN ('pg_catalog', 'information_schema') AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')`)
+// DefaultSchema is that of a bare name.
+const DefaultSchema = "public"
+
+// Tables describes the tables and views that the user may read, but for PostgreSQL's own.
+func (d *Database) Tables(ctx context.Context) ([]*Table, error) {
+	c, err := d.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	if _, err := c.Freeze(ctx); err != nil { // One may be dropped meanwhile.
+		return nil, err
+	}
+	names, err := c.allNames(ctx)
+	if names == nil {
+		return nil, err
+	}
+	return c.Describe(ctx, names, "")
+}
+
+func (c *Conn) allNames(ctx context.Context) ([]Name, error) {
+	return c.names(ctx, `n.nspname NOT IN ('pg_catalog', 'information_schema') AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
+		AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)`)
 }
 
 func (c *Conn) names(ctx context.Context, condition string) (names []Name, err error) {
@@ -69,9 +89,9 @@ func (c *Conn) names(ctx context.Context, condition string) (names []Name, err e
 	return names, err
 }
 
-// Find matches a name whatever its case, and the exact spelling first. A bare one is in the schema public.
+// Find matches a name whatever its case, and the exact spelling first.
 func (c *Conn) Find(ctx context.Context, name syntax.Name) (Name, error) {
-	wanted := Name{cmp.Or(name.Qualifier().String(), "public"), name.Last()}
+	wanted := Name{cmp.Or(name.Qualifier().String(), DefaultSchema), name.Last()}
 	found, err := c.names(ctx, fmt.Sprintf("lower(n.nspname) = lower(%s) AND lower(c.relname) = lower(%s)", syntax.Quote(wanted.Schema), syntax.Quote(wanted.Table)))
 	switch {
 	case err != nil || slices.Contains(found, wanted):
@@ -81,7 +101,7 @@ func (c *Conn) Find(ctx context.Context, name syntax.Name) (Name, error) {
 	case found != nil:
 		return wanted, failure.Invalid.Errorf("%s has %d tables whose names differ from %s only in case; spell one exactly", c.db, len(found), wanted)
 	}
-	all, _ := c.Names(ctx) // They are only for a suggestion.
+	all, _ := c.allNames(ctx) // They are only for a suggestion.
 	near := make([]string, len(all))
 	for i, n := range all {
 		near[i] = n.String()
@@ -97,7 +117,7 @@ const description = `WITH tables AS MATERIALIZED (
 		EXISTS (SELECT FROM pg_publication_rel pr JOIN pg_publication p ON p.oid = pr.prpubid WHERE pr.prrelid = c.oid AND p.pubname = %[2]s) AS published,
 		(SELECT (indkey::int2[])[0:indnkeyatts - 1] FROM pg_index WHERE indrelid = c.oid AND indimmediate AND c.relreplident <> 'n'
 			AND CASE c.relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END) AS key
-	` + readable + ` AND (n.nspname, c.relname) IN (%[1]s))
+	` + readable + ` AND (n.nspname, c.relname) IN (VALUES %[1]s))
 SELECT nspname, relname, tables.oid, relkind, relreplident, guess, storage, rewritten, published,
 	attnum, attname, format_type(atttypid, atttypmod), attnum = ANY (key), atthasmissing OR relkind = 'p' AND atthasdef, attgenerated <> '', base.typname, base.typtype, base.typmod, base.arrays
 FROM tables JOIN pg_attribute ON attrelid = tables.oid AND attnum > 0 AND NOT attisdropped, LATERAL (
