@@ -51,6 +51,9 @@ var works = []work{
 	{"clone", (*bench).clone},
 	{"live-inserts", (*bench).concurrentInserts},
 	{"live-http", (*bench).rowsOverHTTP},
+	{"live-query", (*bench).queryAfterWrites},
+	{"kafka", (*bench).kafka},
+	{"mirror", (*bench).mirror},
 	{"load", (*bench).load},
 }
 

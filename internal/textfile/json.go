@@ -1,8 +1,6 @@
 package textfile
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -51,38 +49,55 @@ const (
 // Records reads JSON values one after another, or the elements of an array of them. The standard library's decoders
 // know no line numbers, and refuse the NaN and the trailing commas that DuckDB and Python take.
 type Records struct {
-	in      *bufio.Reader
+	in      io.Reader
+	buffer  []byte
+	ahead   string // what has been read and not yet taken. Values are parts of it, which saves a copy of each.
+	ended   error  // why in has no more
 	line    int
 	size    int
 	inArray bool
-	bare    bool // a record has stood outside an array
-	text    []byte
-	keys    map[string]string
+	bare    bool  // a record has stood outside an array
+	record  Value // the last one, whose room the next takes
 
 	sawRecord, oneLine, lineBound bool // for NextInLine
 }
 
 // NewRecords starts reading.
-func NewRecords(in io.Reader) *Records {
-	return &Records{in: bufio.NewReaderSize(in, 256<<10), line: 1, keys: map[string]string{}}
+func NewRecords(in io.Reader) *Records { return &Records{in: in, line: 1} }
+
+// more adds to what lies ahead, if it can. It doubles that, so a long value is copied only a few times.
+func (r *Records) more() bool {
+	if r.ended != nil {
+		return false
+	} else if size := max(32<<10, len(r.ahead)); size > len(r.buffer) {
+		r.buffer = make([]byte, size)
+	}
+	n := 0
+	for n < len(r.buffer) && r.ended == nil {
+		var read int
+		read, r.ended = r.in.Read(r.buffer[n:])
+		n += read
+	}
+	r.ahead += string(r.buffer[:n])
+	return n > 0
 }
 
-// Next returns the next record, or io.EOF.
+// Next returns the next record, or io.EOF. Its keys and members are good until the next call.
 func (r *Records) Next() (Value, error) {
-	for r.size = 0; ; {
+	for r.size = 0; ; r.ahead = r.ahead[1:] {
 		b, err := r.peek()
 		switch {
-		case errors.Is(err, io.EOF) && r.inArray:
+		case err != nil && errors.Is(err, io.EOF) && r.inArray:
 			return Value{}, r.fault("it ends inside an array")
 		case err != nil:
 			return Value{}, err
 		case b == '[' && !r.inArray && r.holdsRecords(), b == ']' && r.inArray:
 			r.inArray = !r.inArray
 		case b != ',' || !r.inArray:
-			r.bare = r.bare || !r.inArray
-			return r.value(0)
+			r.bare, r.record = r.bare || !r.inArray, Value{Keys: r.record.Keys[:0], Members: r.record.Members[:0]}
+			err = r.value(&r.record, 0)
+			return r.record, err
 		}
-		_, _ = r.in.Discard(1) // It has been peeked at.
 	}
 }
 
@@ -99,21 +114,23 @@ func (r *Records) NextInLine() (Value, error) {
 
 // holdsRecords tells the array that comes next from one that is a record itself, on a line among others.
 func (r *Records) holdsRecords() bool {
+	const lookAhead = 256 << 10
 	if r.bare {
 		return false
 	}
-	ahead, _ := r.in.Peek(r.in.Buffered())
-	if bytes.HasPrefix(bytes.TrimSpace(ahead[1:]), []byte("{")) {
+	for len(r.ahead) < lookAhead && r.more() {
+	}
+	if strings.HasPrefix(strings.TrimSpace(r.ahead[1:]), "{") {
 		return true
 	}
-	line, rest, _ := bytes.Cut(ahead, []byte("\n"))
-	return len(bytes.TrimSpace(rest)) == 0 || !json.Valid(line)
+	line, rest, _ := strings.Cut(r.ahead, "\n")
+	return strings.TrimSpace(rest) == "" || !json.Valid([]byte(line))
 }
 
 // SkipLine goes on after a fault.
 func (r *Records) SkipLine() {
-	for _, err := r.in.ReadSlice('\n'); errors.Is(err, bufio.ErrBufferFull); {
-		_, err = r.in.ReadSlice('\n')
+	for found := false; !found && (r.ahead != "" || r.more()); {
+		_, r.ahead, found = strings.Cut(r.ahead, "\n")
 	}
 	r.line++
 }
@@ -127,61 +144,68 @@ func (r *Records) fault(format string, args ...any) error {
 
 // peek returns the next byte that is not blank.
 func (r *Records) peek() (byte, error) {
-	for {
-		b, err := r.in.ReadByte()
-		if b == '\n' {
+	for ; r.ahead != "" || r.more(); r.ahead = r.ahead[1:] {
+		if b := r.ahead[0]; b == '\n' {
 			r.line++
-		} else if err != nil {
-			return 0, err
-		} else if b != ' ' && b != '\t' && b != '\r' {
-			return b, r.in.UnreadByte()
+		} else if !isBlank(b) {
+			return b, nil
 		}
 	}
+	return 0, r.ended
 }
+
+func isBlank(b byte) bool { return b == ' ' || b == '\t' || b == '\r' }
 
 // within is peek, inside a record.
 func (r *Records) within() (byte, error) {
-	for r.lineBound {
-		if ahead, _ := r.in.Peek(1); string(ahead) == "\n" {
+	for ; r.ahead != "" || r.more(); r.ahead = r.ahead[1:] {
+		switch b := r.ahead[0]; {
+		case b != '\n' && !isBlank(b):
+			return b, nil
+		case b == '\n' && r.lineBound:
 			return 0, r.fault("its line ends inside a record")
-		} else if len(ahead) == 0 || ahead[0] > ' ' || ahead[0] == 0 {
-			break
+		case b == '\n':
+			r.line++
 		}
-		_, _ = r.in.Discard(1) // It has been peeked at.
 	}
-	b, err := r.peek()
-	if errors.Is(err, io.EOF) {
-		err = r.fault("it ends inside a record")
-	}
-	return b, err
+	return 0, r.cutShort("it ends inside a record")
 }
 
-func (r *Records) value(depth int) (v Value, err error) {
+// cutShort is a fault if the input has ended, and otherwise the error that has stopped it.
+func (r *Records) cutShort(cause string) error {
+	if errors.Is(r.ended, io.EOF) {
+		return r.fault("%s", cause)
+	}
+	return r.ended
+}
+
+func (r *Records) value(v *Value, depth int) error {
 	b, err := r.within()
 	switch v.Line, r.size = r.line, r.size+1; {
 	case err != nil:
 	case depth > maxJSONDepth || r.size > MaxRecordSize:
 		err = r.fault("a record nests more than %d deep, or has more than %d MiB", maxJSONDepth, MaxRecordSize>>20)
 	case b == '"':
-		var text []byte
-		text, err = r.quoted()
-		v.Kind, v.Text = String, string(text)
+		v.Kind = String
+		v.Text, err = r.quoted()
 	case b == '[':
-		v.Kind, err = Array, r.members(&v, ']', depth)
+		v.Kind, err = Array, r.members(v, ']', depth)
 	case b == '{':
-		v.Kind, err = Object, r.members(&v, '}', depth)
+		v.Kind, err = Object, r.members(v, '}', depth)
 	default:
-		err = r.word(&v)
+		err = r.word(v)
 	}
-	return v, err
+	return err
 }
 
 func (r *Records) members(v *Value, end byte, depth int) error {
-	for _, _ = r.in.Discard(1); ; {
+	for r.ahead = r.ahead[1:]; ; {
 		b, err := r.within()
-		if err != nil || b == end {
-			_, _ = r.in.Discard(1)
+		if err != nil {
 			return err
+		} else if b == end {
+			r.ahead = r.ahead[1:]
+			return nil
 		}
 		if end == '}' {
 			key, err := r.key(b)
@@ -190,12 +214,12 @@ func (r *Records) members(v *Value, end byte, depth int) error {
 			}
 			v.Keys = append(v.Keys, key)
 		}
-		member, err := r.value(depth + 1)
-		if v.Members = append(v.Members, member); err == nil {
+		v.Members = append(v.Members, Value{})
+		if err = r.value(&v.Members[len(v.Members)-1], depth+1); err == nil {
 			b, err = r.within()
 		}
 		if err == nil && b == ',' {
-			_, _ = r.in.Discard(1)
+			r.ahead = r.ahead[1:]
 		} else if err != nil || b != end {
 			return cmp.Or(err, r.fault("it is not JSON: a comma or %c is missing before %q", end, b))
 		}
@@ -203,73 +227,64 @@ func (r *Records) members(v *Value, end byte, depth int) error {
 }
 
 func (r *Records) key(first byte) (string, error) {
-	const mostKeptKeys = 10_000
 	if first != '"' {
 		return "", r.fault("it is not JSON: a key in double quotes is missing before %q", first)
 	}
-	text, err := r.quoted()
-	key, known := r.keys[string(text)]
-	if !known {
-		if key = string(text); len(r.keys) < mostKeptKeys {
-			r.keys[key] = key
-		}
-	}
+	key, err := r.quoted()
 	if err != nil {
 		return "", err
 	}
 	if b, err := r.within(); err != nil || b != ':' {
 		return "", cmp.Or(err, r.fault("it is not JSON: a colon is missing after the key %q", key))
 	}
-	_, err = r.in.Discard(1)
-	return key, err
+	r.ahead = r.ahead[1:]
+	return key, nil
 }
 
-// quoted returns a string's content, which is good until the next call.
-func (r *Records) quoted() ([]byte, error) {
-	_, _ = r.in.Discard(1)
-	escapes := false
-	for r.text = append(r.text[:0], '"'); ; {
-		b, err := r.in.ReadByte()
-		if b == '\\' {
-			r.text, escapes = append(r.text, b), true
-			b, err = r.in.ReadByte()
-		} else if b == '"' {
+// quoted returns a string's content.
+func (r *Records) quoted() (string, error) {
+	const endless = "it is not JSON: a string has no end"
+	end, escapes := 1, false
+	for escaped := false; ; end++ {
+		if end == len(r.ahead) && r.size+end <= MaxRecordSize && !r.more() {
+			return "", r.cutShort(endless)
+		} else if end == len(r.ahead) || r.ahead[end] == '\n' {
+			return "", r.fault(endless)
+		} else if r.ahead[end] == '"' && !escaped {
 			break
 		}
-		if b == '\n' {
-			_ = r.in.UnreadByte()
-		}
-		if r.text = append(r.text, b); errors.Is(err, io.EOF) || b == '\n' || r.size+len(r.text) > MaxRecordSize {
-			return nil, r.fault("it is not JSON: a string has no end")
-		} else if err != nil {
-			return nil, err
-		}
+		escaped = r.ahead[end] == '\\' && !escaped
+		escapes = escapes || escaped
 	}
-	if r.size += len(r.text); !utf8.Valid(r.text) {
-		return nil, &Doubt{Line: r.line, Cause: "it is not UTF-8", Option: "encoding", Values: "'windows-1252', or the like"}
-	} else if !escapes {
-		return r.text[1:], nil
+	spelled := r.ahead[:end+1]
+	switch r.ahead, r.size = r.ahead[end+1:], r.size+end; {
+	case r.size > MaxRecordSize:
+		return "", r.fault(endless)
+	case !utf8.ValidString(spelled):
+		return "", &Doubt{Line: r.line, Cause: "it is not UTF-8", Option: "encoding", Values: "'windows-1252', or the like"}
+	case escapes:
+		return r.unescape(spelled)
 	}
+	return spelled[1:end], nil
+}
+
+func (r *Records) unescape(spelled string) (string, error) {
 	var text string
-	if json.Unmarshal(append(r.text, '"'), &text) != nil || strings.Count(text, "\ufffd") > bytes.Count(r.text, []byte("\ufffd"))+bytes.Count(bytes.ToLower(r.text), []byte(`\ufffd`)) {
-		return nil, r.fault("it is not JSON: a string has an escape that stands for no character")
+	if json.Unmarshal([]byte(spelled), &text) != nil || strings.Count(text, "\ufffd") > strings.Count(spelled, "\ufffd")+strings.Count(strings.ToLower(spelled), `\ufffd`) {
+		return "", r.fault("it is not JSON: a string has an escape that stands for no character")
 	}
-	return []byte(text), nil
+	return text, nil
 }
 
 func (r *Records) word(v *Value) error {
 	const longest = 4096
-	for r.text = r.text[:0]; len(r.text) < longest; {
-		b, err := r.in.ReadByte()
-		if err != nil {
-			break
-		} else if b <= ' ' || b == ',' || b == ']' || b == '}' {
-			_ = r.in.UnreadByte()
+	end := 0
+	for ; end < longest && (end < len(r.ahead) || r.more()); end++ {
+		if b := r.ahead[end]; b <= ' ' || b == ',' || b == ']' || b == '}' {
 			break
 		}
-		r.text = append(r.text, b)
 	}
-	v.Text, r.size = string(r.text), r.size+len(r.text)
+	v.Text, r.ahead, r.size = r.ahead[:end], r.ahead[end:], r.size+end
 	switch n, isNumber := parseNumeral(v.Text); {
 	case isNumber && n.sign != '+' && n.whole != "" && (len(n.whole) == 1 || n.whole[0] != '0') && len(v.Text) < longest, !isNumber && isNotFinite(v.Text):
 		v.Kind = Number
@@ -305,17 +320,20 @@ func (v Value) AppendJSON(out []byte) []byte {
 
 func appendQuoted(out []byte, text string) []byte {
 	out = append(out, '"')
+	plain := 0
 	for i := range len(text) {
-		switch b := text[i]; {
-		case b == '"' || b == '\\':
-			out = append(out, '\\', b)
+		b := text[i]
+		if b >= ' ' && b != '"' && b != '\\' {
+			continue
+		}
+		switch out, plain = append(out, text[plain:i]...), i+1; {
 		case b == '\n':
 			out = append(out, `\n`...)
 		case b < ' ':
 			out = fmt.Appendf(out, `\u%04x`, b)
 		default:
-			out = append(out, b)
+			out = append(out, '\\', b)
 		}
 	}
-	return append(out, '"')
+	return append(append(out, text[plain:]...), '"')
 }

@@ -30,19 +30,34 @@ type members struct {
 	names []string
 	seen  []int // the last object that had each
 	count int
+	last  []foundKey // in the last object, by position. The next most often has the same.
+}
+
+type foundKey struct {
+	key   string
+	field int
+}
+
+func (m *members) findAt(position int, key string) int {
+	if position == len(m.last) {
+		m.last = append(m.last, foundKey{key, m.Find(key)})
+	} else if m.last[position].key != key {
+		m.last[position] = foundKey{key, m.Find(key)}
+	}
+	return m.last[position].field
 }
 
 func (f *Fitter) membersOf(fields []iceberg.Field) *members {
-	if f.structs[&fields[0]] == nil {
-		if f.structs == nil {
-			f.structs = map[*iceberg.Field]*members{}
-		}
-		var names []string
-		for _, field := range fields {
-			names = append(names, field.Name)
-		}
-		f.structs[&fields[0]] = &members{Finder: NewFinder(names), names: f.Names(fields), seen: make([]int, len(fields))}
+	if m := f.structs[&fields[0]]; m != nil {
+		return m
+	} else if f.structs == nil {
+		f.structs = map[*iceberg.Field]*members{}
 	}
+	var names []string
+	for _, field := range fields {
+		names = append(names, field.Name)
+	}
+	f.structs[&fields[0]] = &members{Finder: NewFinder(names), names: f.Names(fields), seen: make([]int, len(fields))}
 	return f.structs[&fields[0]]
 }
 
@@ -70,7 +85,7 @@ func (f *Fitter) eachMember(fields []iceberg.Field, object Value, path string, v
 	m.count++
 	for position, key := range object.Keys {
 		v := object.Members[position]
-		switch i := m.Find(key); {
+		switch i := m.findAt(position, key); {
 		case i < 0 && path == "" && f.Picks:
 		case i < 0 && path == "":
 			return &LineError{v.Line, fmt.Sprintf("its key %q matches no column of the table; list the columns to load, as in COPY t (a, b) FROM …", key)}
@@ -106,7 +121,10 @@ func (f *Fitter) appendValue(out []byte, t iceberg.Type, v Value, path string) (
 	case t.Nested() != (v.Kind >= Array), t.Nested() && (t.Kind == iceberg.List) != (v.Kind == Array):
 		return nil, refuse(Unreadable)
 	case !t.Nested():
-		spelling := Spelling{DateFormat: map[bool]string{true: "given"}[f.Formatted && t.Kind != iceberg.Time]}
+		var spelling Spelling
+		if f.Formatted && t.Kind != iceberg.Time {
+			spelling.DateFormat = "given"
+		}
 		if misfit := spelling.Exact(t, v.Text); misfit != nil {
 			return nil, refuse(misfit)
 		}

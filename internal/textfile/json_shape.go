@@ -78,6 +78,7 @@ func (s *Shape) member(key string) *Shape {
 		if s.members == nil {
 			s.members, s.anyCases = map[string]*Shape{}, map[string]*int{}
 		}
+		key = strings.Clone(key) // It is a part of a longer text.
 		lower := strings.ToLower(key)
 		s.anyCases[lower] = cmp.Or(s.anyCases[lower], new(int))
 		s.keys, s.members[key] = append(s.keys, key), &Shape{anyCase: s.anyCases[lower]}

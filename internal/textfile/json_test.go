@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"unicode/utf8"
 )
 
@@ -31,6 +33,34 @@ func TestRecordsKnowTheirLines(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%.40q: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestRecordsAreWholeWhereverAReadEnds(t *testing.T) {
+	const record = `{"a\\":["\"é",12345,true]}`
+	long := `{"b":"` + strings.Repeat("x", 200<<10) + `"}`
+	for shift := range len(record) + 1 {
+		records := NewRecords(strings.NewReader(strings.Repeat(" ", 32<<10-shift) + record + "\n" + long + "\n{bad" + long + "\n" + record))
+		for i, want := range []string{record, long, "", record} {
+			if v, err := records.Next(); want == "" && err != nil {
+				records.SkipLine()
+			} else if got := string(v.AppendJSON(nil)); err != nil || got != want || v.Line != i+1 {
+				t.Fatalf("shifted by %d, line %d is %.40s on line %d: %v", shift, i+1, got, v.Line, err)
+			}
+		}
+	}
+}
+
+func TestAFailedReadIsNoEnd(t *testing.T) {
+	for _, text := range []string{`{"a": 1}`, `{"a": 1`, `{"a": "b`, `[{"a": 1}`} {
+		records := NewRecords(io.MultiReader(strings.NewReader(text), iotest.ErrReader(io.ErrUnexpectedEOF)))
+		_, err := records.Next()
+		for err == nil {
+			_, err = records.Next()
+		}
+		if !errors.Is(err, io.ErrUnexpectedEOF) {
+			t.Errorf("%s: got %v", text, err)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 """Runs Spark on two local cores, with the spark-defaults.conf in SPARK_CONF_DIR."""
 
 from pyspark.sql import SparkSession
+from pyspark.sql.functions import from_json
 from worker import Rows, serve
 
 spark = SparkSession.builder.getOrCreate()
@@ -20,5 +21,12 @@ def stream(source: str, target: str, checkpoint: str, options: dict[str, str]) -
     rows.writeStream.format("iceberg").option("checkpointLocation", checkpoint).trigger(availableNow=True).toTable(target).awaitTermination()
 
 
-serve(sql, stream)
+def stream_json(broker: str, topic: str, target: str, checkpoint: str) -> None:
+    """Appends the JSON messages of a Kafka topic to a table."""
+    messages = spark.readStream.format("kafka").options(subscribe=topic, startingOffsets="earliest").option("kafka.bootstrap.servers", broker).load()
+    rows = messages.select(from_json(messages.value.cast("string"), spark.table(target).schema).alias("row")).select("row.*")
+    rows.writeStream.format("iceberg").option("checkpointLocation", checkpoint).trigger(availableNow=True).toTable(target).awaitTermination()
+
+
+serve(sql, stream, stream_json)
 spark.stop()

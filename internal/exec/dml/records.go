@@ -85,7 +85,11 @@ func spoolRecords(st *query.Statement, parts [][]Record) ([]storage.Info, [][]ca
 		files[i].Path = filepath.Join(folder, fmt.Sprint(i, ".jsonl"))
 		st.ShowAs(files[i].Path, "the message")
 		writers.Go(func() error {
-			var lines []byte
+			size := len(part)
+			for _, r := range part {
+				size += len(r.JSON)
+			}
+			lines := make([]byte, 0, size)
 			var objects textfile.Objects
 			for line, r := range part {
 				if r.Fault == nil {

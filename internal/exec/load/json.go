@@ -104,9 +104,11 @@ func (l *textFile) eachRecord(in io.Reader, visit func(textfile.Value) error) er
 	lenient := l.isOn("ignore_errors")
 	for records := textfile.NewRecords(in); ; {
 		record, err := records.Next()
-		_, malformed := errors.AsType[*textfile.LineError](err)
-		if err == nil {
-			err = visit(record)
+		malformed := err != nil
+		if !malformed {
+			if err = visit(record); err == nil {
+				continue
+			}
 		}
 		switch _, bad := errors.AsType[*textfile.LineError](err); {
 		case errors.Is(err, io.EOF):
@@ -115,7 +117,7 @@ func (l *textFile) eachRecord(in io.Reader, visit func(textfile.Value) error) er
 			if l.skipped.badRows.Add(1); malformed {
 				records.SkipLine()
 			}
-		case err != nil:
+		default:
 			return err
 		}
 	}
@@ -129,7 +131,7 @@ func (l *textFile) spellsDates() bool {
 func (l *textFile) fitJSON() (given []bool, longest int, err error) {
 	fitter := &textfile.Fitter{Columns: l.fields, Picks: l.picks, Formatted: l.spellsDates(), TypeName: duck.TypeSQL, Names: duck.Names}
 	err = l.convert(func(to io.Writer, from io.Reader) error {
-		out, line := bufio.NewWriter(to), []byte(nil)
+		out, line := bufio.NewWriterSize(to, 32<<10), []byte(nil)
 		return cmp.Or(l.eachRecord(from, func(record textfile.Value) (err error) {
 			if line, err = fitter.Append(line[:0], record); err == nil {
 				longest = max(longest, len(line))
