@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -117,6 +118,9 @@ func (f *serveFlags) check(ctx context.Context) error {
 }
 
 func (f *serveFlags) serve(ctx context.Context, std streams) error {
+	// A server's own heap is so small that Go would collect it at every commit. These bytes, never touched, make that rare.
+	ballast := make([]byte, 32<<20)
+	defer runtime.KeepAlive(ballast)
 	if err := f.check(ctx); err != nil {
 		return err
 	}

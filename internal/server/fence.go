@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
@@ -35,6 +36,8 @@ func (f fence) Identity(path string) string {
 type grounds struct {
 	store   storage.Store // with no fence
 	catalog *sqlcat.Catalog
+	// warehouse is its place when it was last looked up. A commit asks for that dozens of times.
+	warehouse atomic.Pointer[string]
 }
 
 func (g *grounds) Store(inner storage.Store) storage.Store {
@@ -62,7 +65,11 @@ func inside(place, folder string) bool { return folder != "" && strings.HasPrefi
 // holding returns the place of the warehouse or volume that holds a path, or a refusal.
 func (g *grounds) holding(ctx context.Context, path string, writing bool) (string, error) {
 	place := g.place(path)
-	if warehouse := g.place(g.catalog.Warehouse()); inside(place, warehouse) {
+	if known := g.warehouse.Load(); known != nil && inside(place, *known) {
+		return *known, nil
+	}
+	warehouse := g.place(g.catalog.Warehouse())
+	if g.warehouse.Store(&warehouse); inside(place, warehouse) {
 		return warehouse, nil
 	}
 	volumes, err := g.catalog.Volumes(ctx)

@@ -159,8 +159,10 @@ func (Store) Identity(path string) string {
 
 // resolveLinks follows the symbolic links in as much of name as exists.
 func resolveLinks(name string) string {
-	if resolved, err := filepath.EvalSymlinks(name); err == nil {
-		return resolved
+	if _, err := os.Lstat(name); err == nil { // One call spares a new file a walk through all its folders.
+		if resolved, err := filepath.EvalSymlinks(name); err == nil {
+			return resolved
+		}
 	}
 	if parent := filepath.Dir(name); parent != name {
 		return filepath.Join(resolveLinks(parent), filepath.Base(name))
