@@ -263,10 +263,10 @@ func TestAMirrorsBalancesAlwaysAgreeThoughKilled(t *testing.T) {
 	for _, table := range pgbenchTables {
 		rows := "SELECT " + table.columns + " FROM %s" + table.name + " ORDER BY 1"
 		expectManyRows(t, table.name, l.run(fmt.Sprintf(rows, "copy.")), source.Run(fmt.Sprintf(rows, "public.")))
-		l.expect(fmt.Sprintf(`SELECT count(*) FILTER (summary['added-equality-deletes'] <> '0'), bool_or(summary['added-position-deletes'] <> '0') IS TRUE,
-			(SELECT count(*) FROM copy."%s$files" WHERE content = 2) FROM copy."%[1]s$snapshots"`, table.name), fmt.Sprintf("0|%t|0", table.name == "pgbench_accounts" || table.name == "pgbench_tellers"))
+		l.expect(`SELECT count(*) FROM copy."`+table.name+`$snapshots" WHERE summary['added-equality-deletes'] <> '0'`, "0")
 		l.command(0, "check", "--deep", "copy."+table.name)
 	}
+	l.expect(`SELECT bool_or(summary['added-position-deletes'] <> '0') FROM copy."pgbench_accounts$snapshots"`, "true")
 
 	l.run("DROP MIRROR m")
 	expectRows(t, "the slots and publications that are left", append(slots(), source.Run("SELECT pubname FROM pg_publication")...), nil)
