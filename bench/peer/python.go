@@ -48,7 +48,7 @@ func (h Host) Package(ctx context.Context, python string) (*Process, error) {
 	return h.python(ctx, "package", python)
 }
 
-// Readers starts a process that has the calls clickhouse, daft and polars.
+// Readers starts a process that has the calls clickhouse, daft and polars, and some for Delta Lake and Hudi.
 func (h Host) Readers(ctx context.Context, python string) (*Process, error) {
 	return h.With("DAFT_ANALYTICS_ENABLED=0", "SCARF_NO_ANALYTICS=true", "DAFT_PROGRESS_BAR=0").python(ctx, "readers", python)
 }

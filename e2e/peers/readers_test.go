@@ -1,7 +1,6 @@
 package peers
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -65,8 +64,7 @@ func TestDuckDBReadsByPath(t *testing.T) {
 
 func TestReaders(t *testing.T) {
 	t.Parallel()
-	python, host := testenv.Readers(t), newHost(t)
-	readers := started(t, func() (*peer.Process, error) { return host.Readers(context.Background(), python) })
+	readers := inSQLite(t).readers()
 	for name, excuses := range map[string][]string{
 		"clickhouse": nil, "polars": nil,
 		// Daft takes a deletion vector for Parquet, and looks for a new partition field in the files from before it.

@@ -12,7 +12,7 @@ import (
 )
 
 // spark starts Spark with what eider connect prints, its placeholders filled in.
-func (l lake) spark() client {
+func (l lake) spark(more ...string) client {
 	t := l.t
 	t.Helper()
 	python, jars := testenv.Spark(t)
@@ -21,6 +21,7 @@ func (l lake) spark() client {
 	settings = strings.NewReplacer("<client_id>:<client_secret>", l.credential, "<password>", os.Getenv("POSTGRES_PASSWORD")).Replace(settings)
 	settings += "spark.driver.extraJavaOptions=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n" // A short run is over before more would pay.
 	settings += "spark.testing=true\n"                                                     // It lets Spark remove young orphans.
+	settings += strings.Join(more, "\n")
 	return started(t, func() (*peer.Process, error) { return l.host.Spark(context.Background(), python, jars, settings) })
 }
 

@@ -26,8 +26,9 @@ func newLogCommand(std streams, flags *settings) *cobra.Command {
 		Short: "List a table's snapshots, newest first",
 		Long: `List a table's snapshots, newest first. A * marks those that led to its current state.
 
-TABLE is a name, a table's folder or a metadata file. With a name such as
-t.branch_b, only the snapshots that led to that branch or tag are listed.`,
+TABLE is a name, a table's folder or a metadata file. The folder may also be that
+of a Delta Lake or Hudi table. With a name such as t.branch_b, only the snapshots
+that led to that branch or tag are listed.`,
 		Example: "  eider log trips\n  eider log -n 5 --format json s3://bucket/trips",
 		Args:    oneArgument(tableArgument),
 		RunE:    runLook(std, flags, func(l *look, name string) error { return l.log(name, format, limit) }),
@@ -39,7 +40,7 @@ t.branch_b, only the snapshots that led to that branch or tag are listed.`,
 
 // log lists a table's snapshots: all of them if limit is zero.
 func (l *look) log(name, format string, limit uint) error {
-	t, err := l.browse(name)
+	t, err := l.noting(l.session.BrowseHistory(l.ctx, name))
 	if err != nil {
 		return err
 	}

@@ -82,7 +82,10 @@ func oneArgument(what string) cobra.PositionalArgs {
 const tableArgument = "table: a name, a table's folder or a metadata file"
 
 func (l *look) browse(nameOrPath string) (engine.Browsed, error) {
-	t, err := l.session.BrowseTable(l.ctx, nameOrPath)
+	return l.noting(l.session.BrowseTable(l.ctx, nameOrPath))
+}
+
+func (l *look) noting(t engine.Browsed, err error) (engine.Browsed, error) {
 	for _, note := range t.Notes {
 		fmt.Fprintf(l.err, "Note: %s\n", spell.Visible(note))
 	}

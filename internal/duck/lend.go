@@ -24,6 +24,10 @@ type Lent struct {
 	Unmatched bool
 	// Dated says that it has dates in a column that has become a timestamp.
 	Dated bool
+	// Widened says that it has numbers of a type that Iceberg does not promote to their column's.
+	Widened bool
+	// LacksIDs says that a column which it has, such as a list's element, does not bear its field's id.
+	LacksIDs bool
 	// Endless says that it may hold an infinite date or timestamp, or the time 24:00.
 	Endless bool
 	// Constant lists the fields that it lacks, and whose values the table has from elsewhere.
@@ -63,6 +67,8 @@ func (p *part) lend(plan *scan.Plan) Lent {
 		column, same := read.leaf(path), byID.leaf(path)
 		l.ByID = l.ByID && (column == nil) == (same == nil) && (column == nil || column.FirstLeaf == same.FirstLeaf)
 		l.Dated = l.Dated || column != nil && column.Meaning == parquet.Date && path.Leaf().Type.Kind != iceberg.Date
+		l.Widened = l.Widened || column != nil && widens(path.Leaf().Type, column) && convertLeaf(path.Leaf().Type, column, "x") == ""
+		l.LacksIDs = l.LacksIDs || same != nil && same.ID != path.Leaf().ID
 		l.Endless = l.Endless || column != nil && mayBeEndless(column, footer.Groups)
 		if _, isConstant := p.Constants[path.Leaf().ID]; isConstant && column == nil {
 			l.Constant = append(l.Constant, path)

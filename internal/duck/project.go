@@ -15,6 +15,7 @@ import (
 type projection struct {
 	schema  *parquet.Schema
 	mapping iceberg.NameMapping
+	lenient bool
 	files   []*part
 	depth   int // of lambdas
 	// int96Unit is the ticks a second that the columns projected so far want of INT96 timestamps; 0 if none does.
@@ -30,6 +31,9 @@ func (p *projection) find(f iceberg.Field, columns []*parquet.Column, mapping ic
 			mapped := mapping.Find(c.Name).ID
 			return c.ID == parquet.NoID && mapped != nil && *mapped == f.ID
 		})
+	}
+	if i < 0 && p.lenient {
+		i = slices.IndexFunc(columns, func(c *parquet.Column) bool { return c.ID == parquet.NoID && mapping.SpellsInAnyCase(f.ID, c.Name) })
 	}
 	return i, mapping.Below(f.ID)
 }
@@ -152,6 +156,8 @@ func (p *projection) convert(f iceberg.Field, c *parquet.Column, mapping iceberg
 	}
 	if converted := convertLeaf(f.Type, c, x); converted != "" {
 		return converted, nil
+	} else if p.lenient && widens(f.Type, c) {
+		return x, nil
 	}
 	return "", failure.Corrupt.Errorf("its column %s is stored as %s, which cannot be read as %s", c.Name, c.TypeName(), f.Type)
 }
@@ -242,6 +248,13 @@ func convertLeaf(t iceberg.Type, c *parquet.Column, x string) string {
 		return fmt.Sprintf("variant_bytes_to_variant(struct_extract(%s, 'metadata') || struct_extract(%s, 'value'))", x, x)
 	}
 	return ""
+}
+
+// widens reports whether a cast gives the column's numbers exactly, though Iceberg allows no such change of type.
+func widens(t iceberg.Type, c *parquet.Column) bool {
+	integer := c.Meaning == parquet.Plain && (c.Physical == parquet.Int32 || c.Physical == parquet.Int64)
+	return t.Kind == iceberg.Double && integer && c.Physical == parquet.Int32 ||
+		t.Kind == iceberg.Decimal && (integer || c.Meaning == parquet.Decimal && c.Scale <= t.Scale && c.Precision <= iceberg.MaxPrecision)
 }
 
 // isBareVariant recognises a variant that its writer did not annotate.

@@ -111,7 +111,7 @@ type part struct {
 func partsOf(plan *scan.Plan) []*part {
 	parts := make([]*part, len(plan.Files))
 	for i, f := range plan.Files {
-		parts[i] = &part{File: f, number: i, table: plan.Table}
+		parts[i] = &part{File: f, number: i, table: plan.Table, version: f.Version}
 	}
 	return parts
 }
@@ -130,7 +130,7 @@ func (p *part) explain(err error) error {
 	case p.table == "":
 		return fmt.Errorf("%s: %w", p.Path, err)
 	case kind == failure.NotFound:
-		return failure.Corrupt.Errorf("table %s: a file is missing: %w", p.table, err)
+		return failure.Corrupt.Errorf("table %s: %w: %w", p.table, scan.ErrMissing, err)
 	case strings.Contains(err.Error(), storage.Redact(p.Path)):
 		return fmt.Errorf("table %s: %w", p.table, err)
 	}
@@ -272,9 +272,9 @@ func groupBySchema(parts []*part, mapping iceberg.NameMapping, inOrder bool) (gr
 // projection starts one for files like this opened part, in a table with the mapping.
 func (p *part) projection(mapping iceberg.NameMapping) *projection {
 	if p.Mapping != nil {
-		return &projection{schema: byName(p.footer.Schema), mapping: *p.Mapping}
+		return &projection{schema: byName(p.footer.Schema), mapping: *p.Mapping, lenient: p.Lenient}
 	}
-	return &projection{schema: p.footer.Schema, mapping: mapping}
+	return &projection{schema: p.footer.Schema, mapping: mapping, lenient: p.Lenient}
 }
 
 // leadWithTypical moves a file of average size to the front, since DuckDB estimates all from the first,

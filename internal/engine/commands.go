@@ -37,6 +37,11 @@ func (s *Session) BrowseTable(ctx context.Context, nameOrPath string) (report.Br
 	return report.Browse(s.state.Look(ctx), nameOrPath)
 }
 
+// BrowseHistory is BrowseTable for one of any format.
+func (s *Session) BrowseHistory(ctx context.Context, nameOrPath string) (report.Browsed, error) {
+	return report.BrowseHistory(s.state.Look(ctx), nameOrPath)
+}
+
 // Completions returns what a shell may offer: keywords, all tables as SQL spells them, and the columns of the tables that text names.
 // After CALL, the procedures take the place of the tables.
 func (s *Session) Completions(ctx context.Context, text string) (keywords, tables, columns []string) {

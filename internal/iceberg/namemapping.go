@@ -3,6 +3,7 @@ package iceberg
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
 )
@@ -41,6 +42,13 @@ func (m NameMapping) Find(name string) MappedField {
 		}
 	}
 	return MappedField{}
+}
+
+// SpellsInAnyCase reports whether a name, which is no entry's as it stands, is that of the field with the id in another case.
+func (m NameMapping) SpellsInAnyCase(id int, name string) bool {
+	return slices.ContainsFunc(m, func(f MappedField) bool {
+		return f.ID != nil && *f.ID == id && slices.ContainsFunc(f.Names, func(own string) bool { return strings.EqualFold(own, name) })
+	}) && m.Find(name).Names == nil
 }
 
 // Below returns the mapping of the members of the field with the id.

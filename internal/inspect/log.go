@@ -96,7 +96,7 @@ func countsOf(summary iceberg.Properties) *Counts {
 		DeleteFiles: Delta{n("added-delete-files"), n("removed-delete-files")},
 		KeysDeleted: n("added-equality-deletes"),
 	}
-	if *c == (Counts{}) && summary["total-records"] == "" {
+	if *c == (Counts{}) && summary["total-records"] == "" && summary["added-records"] == "" {
 		return nil
 	}
 	return c

@@ -10,6 +10,7 @@ import (
 	"github.com/eider-lake/eider/internal/catalog/folder"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/format/ducklake"
+	"github.com/eider-lake/eider/internal/format/foreign"
 	icebergformat "github.com/eider-lake/eider/internal/format/iceberg"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/maintain"
@@ -28,6 +29,7 @@ type Set struct {
 	config  Config
 	mutex   sync.Mutex
 	members []*Lake
+	memory  foreign.Memory
 }
 
 // Config sets up a Set.

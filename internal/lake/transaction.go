@@ -9,6 +9,7 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/ducklake"
+	"github.com/eider-lake/eider/internal/format/foreign"
 	icebergformat "github.com/eider-lake/eider/internal/format/iceberg"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/scan"
@@ -24,6 +25,7 @@ type Transaction struct {
 	icebergs    map[*Lake]*table.Transaction
 	duckLakes   map[*Lake]*ducklake.Transaction
 	opened      map[string]*table.Table // by their paths
+	listed      map[string]*foreign.Opened
 	writer      *Lake
 	isolation   table.Isolation
 	afterCommit []func(context.Context) error
@@ -33,7 +35,7 @@ type Transaction struct {
 // Begin starts the transaction of one statement.
 func (s *Set) Begin() *Transaction {
 	return &Transaction{
-		set: s, isolation: table.LoneStatement, opened: map[string]*table.Table{}, reserved: map[int64]func(){},
+		set: s, isolation: table.LoneStatement, opened: map[string]*table.Table{}, listed: map[string]*foreign.Opened{}, reserved: map[int64]func(){},
 		icebergs: map[*Lake]*table.Transaction{}, duckLakes: map[*Lake]*ducklake.Transaction{},
 	}
 }

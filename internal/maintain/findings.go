@@ -105,6 +105,7 @@ func (h *health) snapshotGrowth() error {
 		return err
 	}
 	_, surplus, err := Retention{OlderThan: &now, RetainLast: manySnapshots}.expired(h.Table, now)
+	surplus = slices.DeleteFunc(surplus, func(id int64) bool { return table.IsLive(h.Metadata.Snapshot(id)) }) // Thinning sees to those.
 	switch all := spell.Count(int64(len(h.Metadata.Snapshots)), "snapshot"); {
 	case len(expired) > 0:
 		h.note("snapshot growth", remedy{procedure: "expire_snapshots"}, "the retention has run out for %s of %s", spell.Number(int64(len(expired))), all)

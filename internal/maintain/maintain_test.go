@@ -315,7 +315,7 @@ func TestExpiryCountsWhatItDeletes(t *testing.T) {
 	got := l.run("CALL expire_snapshots('t', {later})")
 	info, err := os.Stat(l.open("t").File)
 	must(t, err)
-	if want := fmt.Sprint("2|1|0|7|4|0|0|", before+info.Size()-l.size("{t}")); got != want {
+	if want := fmt.Sprint("2|1|0|6|4|0|0|", before+info.Size()-l.size("{t}")); got != want {
 		t.Errorf("the result is %s, want %s", got, want)
 	}
 }

@@ -67,11 +67,11 @@ func lackingExtension(e *duck.Error) error {
 		return nil
 	}
 	extension := strings.Trim(strings.Fields(rest + " ?")[0], `;"'.`)
+	const attachIt = "; ATTACH the database with (TYPE postgres), and query its tables"
 	instead := map[string]string{
 		"avro":             "; convert the file to Parquet, CSV or JSON",
-		"delta":            "; copy the table's rows to Parquet files first",
-		"postgres":         "; for an Iceberg catalog in PostgreSQL, use (TYPE iceberg, ENDPOINT 'postgres://…')",
-		"postgres_scanner": "; for an Iceberg catalog in PostgreSQL, use (TYPE iceberg, ENDPOINT 'postgres://…')",
+		"postgres":         attachIt,
+		"postgres_scanner": attachIt,
 	}[extension]
 	return failure.Unsupported.Errorf("this needs DuckDB's %s extension, which eider does not have and cannot load%s", extension, instead)
 }

@@ -5,6 +5,7 @@
 package scan
 
 import (
+	"errors"
 	"net/url"
 	"strings"
 
@@ -12,6 +13,9 @@ import (
 
 	"github.com/eider-lake/eider/internal/iceberg"
 )
+
+// ErrMissing is in the chain of the error for a file that a table names and its store lacks.
+var ErrMissing = errors.New("a file is missing")
 
 // Plan says which files hold the rows that a query may need.
 type Plan struct {
@@ -38,6 +42,10 @@ type File struct {
 	FirstRowID *int64
 	// Mapping, if not nil, finds the file's columns by name, whatever ids they have.
 	Mapping *iceberg.NameMapping
+	// Lenient says that the file may spell a name in another case, and hold a number in any type that the column's can hold.
+	Lenient bool
+	// Version tells the file from others that have had its path, if there can be such.
+	Version string
 	// AsOf, if not nil, is a DuckLake snapshot: the rows or deletes that the file records for later ones do not count.
 	// A delete file that has one is for a single data file, whatever path it names.
 	AsOf *int64
@@ -153,4 +161,9 @@ func FolderValues(path string) map[string]*string {
 		}
 	}
 	return values
+}
+
+// IsHidden reports whether a step of a path is one under which Hive and Spark leave markers and unfinished files.
+func IsHidden(step string) bool {
+	return (strings.HasPrefix(step, "_") || strings.HasPrefix(step, ".")) && !strings.Contains(step, "=")
 }

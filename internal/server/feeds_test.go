@@ -31,6 +31,8 @@ func TestAServerRunsPipesAndMirrorsForAdministrators(t *testing.T) {
 	topic.Send(0, `{"id": 1}`)
 	source.Run("INSERT INTO t VALUES (2)")
 	eventually(t, "both have brought their rows", has("1|2"))
+	f.sql("CREATE OR REPLACE TABLE events (id INTEGER)")
+	eventually(t, "the new table has the quiet topic's message", has("1|2"))
 	source.Run("INSERT INTO t VALUES (3)")
 	admin.run("REFRESH MIRROR m")
 	admin.expect("SELECT count(*) FROM copy.t", "3")

@@ -20,6 +20,9 @@ type Fitter struct {
 	TypeName func(iceberg.Type) string
 	Names    func([]iceberg.Field) []string
 
+	// Defaulted lists the columns that have a default. A record that lacks one of them gets a true under d0, d1 and so on.
+	Defaulted []int
+
 	// Given is set for each column that some record has.
 	Given   []bool
 	structs map[*iceberg.Field]*members
@@ -77,6 +80,11 @@ func (f *Fitter) Append(out []byte, record Value) (_ []byte, err error) {
 		out, err = f.appendValue(out, f.Columns[i].Type, v, f.Columns[i].Name)
 		return err
 	})
+	for _, i := range f.Defaulted {
+		if m := f.membersOf(f.Columns); m.seen[i] != m.count && record.Kind == Object {
+			out = append(strconv.AppendInt(append(out, `,"d`...), int64(i), 10), `":true`...)
+		}
+	}
 	return append(out, "}\n"...), err
 }
 
@@ -88,7 +96,7 @@ func (f *Fitter) eachMember(fields []iceberg.Field, object Value, path string, v
 		switch i := m.findAt(position, key); {
 		case i < 0 && path == "" && f.Picks:
 		case i < 0 && path == "":
-			return &LineError{v.Line, fmt.Sprintf("its key %q matches no column of the table; list the columns to load, as in COPY t (a, b) FROM …", key)}
+			return &LineError{v.Line, fmt.Sprintf("its key %q matches no column of the table; add the column, or in a COPY list the columns to load", key)}
 		case i < 0:
 			return &LineError{v.Line, fmt.Sprintf("its key %q matches no field of column %s; add that to the table", key, path)}
 		case m.seen[i] == m.count:

@@ -3,6 +3,7 @@ package textfile
 import (
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -21,11 +22,26 @@ func (o *Objects) AppendLine(lines, message []byte) ([]byte, error) {
 	case text[0] != '{':
 		return lines, errors.New("it is not a JSON object")
 	}
-	o.records.ahead, o.records.ended = text, io.EOF
-	if _, err := o.records.Next(); err != nil {
+	if _, err := o.records.Only(text); err != nil {
 		return lines, err
-	} else if o.records.ahead != "" {
-		return lines, errors.New("it has more than one JSON object")
 	}
 	return append(lines, strings.ReplaceAll(text, "\n", " ")...), nil
+}
+
+// Only is Next for a text that is one record. The zero Records can do this, again and again.
+func (r *Records) Only(text string) (Value, error) {
+	r.ahead, r.ended, r.bare = text, io.EOF, true
+	v, err := r.Next()
+	if err == nil && strings.TrimSpace(r.ahead) != "" {
+		err = errors.New("it has more than one JSON object")
+	}
+	return v, err
+}
+
+// Member returns an object's, or a null.
+func (v Value) Member(key string) Value {
+	if i := slices.Index(v.Keys, key); i >= 0 {
+		return v.Members[i]
+	}
+	return Value{}
 }

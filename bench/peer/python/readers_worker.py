@@ -1,7 +1,12 @@
-"""Reads a table, by its metadata file, with ClickHouse, Daft or Polars. The filter is SQL that all three know."""
+"""Reads a table, by its metadata file, with ClickHouse, Daft or Polars. The filter is SQL that all three know.
 
+It also has the Python libraries of Delta Lake and Hudi.
+"""
+
+import operator
 import os
 from pathlib import Path
+from typing import Any
 
 from worker import Rows, as_text, serve
 
@@ -27,4 +32,50 @@ def polars(metadata: str, where: str) -> Rows:
     return as_text(polars.scan_iceberg(metadata).filter(polars.sql_expr(where)).collect().rows())
 
 
-serve(clickhouse, daft, polars)
+def hudi_copy(folder: str, instant: str, optimized: bool, to: str) -> None:
+    """Writes a table's rows as of an instant to a Parquet file."""
+    import hudi
+    import pyarrow.parquet
+
+    table = hudi.HudiTableBuilder.from_base_uri(folder).build()
+    options = hudi.HudiReadOptions().with_as_of_timestamp(instant).with_hudi_option("hoodie.read.use.read_optimized.mode", str(optimized).lower())
+    pyarrow.parquet.write_table(pyarrow.Table.from_batches(table.read(options)), to)
+
+
+def delta_copy(folder: str, version: int, to: str) -> None:
+    """Writes the rows of a table's version to a Parquet file."""
+    import deltalake
+    import pyarrow.parquet
+
+    rows = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(folder, version=version)).execute("SELECT * FROM t")
+    pyarrow.parquet.write_table(pyarrow.table(rows.read_all()), to)
+
+
+def delta_write(folder: str, file: str, options: dict[str, Any]) -> None:
+    import deltalake
+    import pyarrow.parquet
+
+    deltalake.write_deltalake(folder, pyarrow.parquet.ParquetFile(file).read(), **options)
+
+
+def delta_do(folder: str, method: str, options: dict[str, Any]) -> Rows:
+    """Calls a method of a table, such as optimize.compact, and returns the version after it."""
+    import deltalake
+
+    table = deltalake.DeltaTable(folder)
+    operator.attrgetter(method)(table)(**options)
+    return [[str(table.version())]]
+
+
+def delta_query(sql: str, folders: dict[str, str]) -> Rows:
+    import deltalake
+    import pyarrow
+
+    engine = deltalake.QueryBuilder()
+    for name, folder in folders.items():
+        engine.register(name, deltalake.DeltaTable(folder))
+    rows = pyarrow.table(engine.execute(sql).read_all())
+    return as_text(zip(*(column.to_pylist() for column in rows.columns), strict=True))
+
+
+serve(clickhouse, daft, polars, hudi_copy, delta_copy, delta_write, delta_do, delta_query)

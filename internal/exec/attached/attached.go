@@ -25,7 +25,7 @@ const sourceKind = "postgres"
 // Is reports whether an ATTACH is that of such a database.
 func Is(s *syntax.Attach) bool {
 	kind, _ := syntax.OptionText(s.Options, "type")
-	return kind == "postgres" || kind == "postgres_scanner" || kind == "" && (strings.HasPrefix(s.Path, "postgres:") || strings.HasPrefix(s.Path, "postgresql:"))
+	return kind == "postgres" || kind == "postgresql" || kind == "postgres_scanner" || kind == "" && (strings.HasPrefix(s.Path, "postgres:") || strings.HasPrefix(s.Path, "postgresql:"))
 }
 
 // Attach runs it.
@@ -71,7 +71,7 @@ func writeViews(st *query.Statement, db *postgres.Database, alias string) (file 
 	file, draft := filepath.Join(folder, "views.duckdb"), query.HiddenPrefix+filepath.Base(folder)
 	script, shapes := []string{"BEGIN", "CREATE SCHEMA " + syntax.Name{draft, postgres.DefaultSchema}.SQL()}, map[string]string{}
 	for _, t := range tables {
-		name, nulls := syntax.Name{t.Name.Schema, t.Name.Table}, duck.QuotedNames(t.Fields())
+		name, nulls := syntax.Name{t.Schema, t.Table}, duck.QuotedNames(t.Fields())
 		for i, c := range t.Columns {
 			nulls[i] = duck.Null(c.Type) + " AS " + nulls[i]
 		}

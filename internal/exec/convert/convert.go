@@ -15,6 +15,7 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/ducklake"
+	"github.com/eider-lake/eider/internal/format/foreign"
 	icebergformat "github.com/eider-lake/eider/internal/format/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
@@ -29,19 +30,29 @@ type Connection interface {
 	Close() error
 }
 
-// Procedures returns the two procedures.
+// Procedures returns those that convert.
 func Procedures(connect func(context.Context) (Connection, error)) proc.Procedures {
 	between := func(from, to format.Traits) proc.Procedure {
 		return proc.Procedure{
 			Required: []string{"source", "target"},
-			Columns:  []string{"name VARCHAR", "snapshots BIGINT", "files_reused BIGINT", "data_files_written BIGINT", "delete_files_written BIGINT", "notes VARCHAR"},
+			Columns:  tallyColumns,
 			Run: func(st *query.Statement, arguments query.Options) ([]any, error) {
-				return convert(st, syntax.ParseName(arguments.Text("source")), syntax.ParseName(arguments.Text("target")), way{from, to, to == ducklake.Traits, connect})
+				w := way{from, to, to == ducklake.Traits, connect}
+				pairs, err := pairsToConvert(st, syntax.ParseName(arguments.Text("source")), syntax.ParseName(arguments.Text("target")), w)
+				if err != nil {
+					return nil, err
+				}
+				return convert(st, pairs, w)
 			},
 		}
 	}
-	return proc.Procedures{"iceberg_to_ducklake": between(icebergformat.Traits, ducklake.Traits), "ducklake_to_iceberg": between(ducklake.Traits, icebergformat.Traits)}
+	return proc.Procedures{
+		"iceberg_to_ducklake": between(icebergformat.Traits, ducklake.Traits), "ducklake_to_iceberg": between(ducklake.Traits, icebergformat.Traits),
+		"delta_to_iceberg": movingIn(lake.Delta, connect), "hudi_to_iceberg": movingIn(lake.Hudi, connect, "read_optimized"), "hive_to_iceberg": movingIn(lake.Hive, connect),
+	}
 }
+
+var tallyColumns = []string{"name VARCHAR", "snapshots BIGINT", "files_reused BIGINT", "data_files_written BIGINT", "delete_files_written BIGINT", "notes VARCHAR"}
 
 // way is what the procedure's name says of a conversion.
 type way struct {
@@ -53,8 +64,19 @@ type way struct {
 // pair is a table or view, and what it is converted to.
 type pair struct {
 	source, target *lake.Object
+	// listed takes the place of a source that is in no catalog.
+	listed *foreign.Opened
 	way
 	tally
+}
+
+func (p *pair) isView() bool { return p.source != nil && p.source.View }
+
+func (p *pair) sourceName() string {
+	if p.listed != nil {
+		return p.listed.Source.Name()
+	}
+	return p.source.String()
 }
 
 // tally is what a conversion has done to one target.
@@ -67,13 +89,9 @@ func (t *tally) note(format string, arguments ...any) {
 	t.notes[fmt.Sprintf(format, arguments...)] = true
 }
 
-func convert(st *query.Statement, source, target syntax.Name, w way) (rows []any, err error) {
+func convert(st *query.Statement, pairs []*pair, w way) (rows []any, err error) {
 	if st.Tx.Explicit {
 		return nil, failure.Unsupported.Errorf("a conversion commits each snapshot by itself, so it cannot run inside a transaction")
-	}
-	pairs, err := pairsToConvert(st, source, target, w)
-	if err != nil {
-		return nil, err
 	}
 	writer, err := w.connect(st.Ctx)
 	if err != nil {
@@ -81,10 +99,10 @@ func convert(st *query.Statement, source, target syntax.Name, w way) (rows []any
 	}
 	defer writer.Close()
 	st.Report("converting")
-	if err := convertTables(st, writer, slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return p.source.View })); err != nil {
+	if err := convertTables(st, writer, slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return p.isView() })); err != nil {
 		return nil, err
 	}
-	if err := convertViews(st, writer, slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return !p.source.View })); err != nil {
+	if err := convertViews(st, writer, slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return !p.isView() })); err != nil {
 		return nil, err
 	}
 	for _, p := range pairs {
@@ -122,11 +140,10 @@ func pairsToConvert(st *query.Statement, source, target syntax.Name, w way) (pai
 		objects, err = st.AllObjectsIn(from)
 	}
 	if to == nil {
-		p, _, errPlace := st.Locate(target.Qualifier(), st.Place)
-		if err = cmp.Or(errPlace, lake.CheckName("table", target.Last())); p.Lake == nil {
-			return nil, cmp.Or(err, failure.NotFound.Errorf("%s is in no attached catalog; ATTACH the target first", target))
+		if named, err = targetNamed(st, target); err != nil {
+			return nil, err
 		}
-		to, named = p.Lake, p.Lake.Object(p.Namespace, target.Last())
+		to = named.Lake
 	}
 	if err = cmp.Or(err, from.Expect(w.from), to.Expect(w.to)); err == nil {
 		_, err = write.ChangeIn(st, to)
@@ -138,6 +155,14 @@ func pairsToConvert(st *query.Statement, source, target syntax.Name, w way) (pai
 		}
 	}
 	return pairs, err
+}
+
+func targetNamed(st *query.Statement, target syntax.Name) (*lake.Object, error) {
+	p, _, err := st.Locate(target.Qualifier(), st.Place)
+	if err = cmp.Or(err, lake.CheckName("table", target.Last())); p.Lake == nil || err != nil {
+		return nil, cmp.Or(err, failure.NotFound.Errorf("%s is in no attached catalog; ATTACH the target first", target))
+	}
+	return p.Lake.Object(p.Namespace, target.Last()), nil
 }
 
 // namesake is the object with the same names in another lake. The two lakes' default schemas count as one.
@@ -171,7 +196,7 @@ func convertTables(st *query.Statement, writer Connection, pairs []*pair) error 
 	slices.SortStableFunc(steps, func(a, b step) int { return a.time.Compare(b.time) })
 	for _, s := range append(steps, lastSteps...) {
 		if err := s.commit(writer, s.moment); err != nil {
-			return fmt.Errorf("cannot convert table %s: %w", s.source, err)
+			return fmt.Errorf("cannot convert table %s: %w", s.sourceName(), err)
 		}
 	}
 	return nil

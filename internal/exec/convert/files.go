@@ -110,6 +110,8 @@ func (d *fileDiff) compare(f *scan.File) (isNew bool, err error) {
 		return false, d.writePieces("files with deletes, which Iceberg version 1 lacks", d.wholePiece(f))
 	case strings.HasPrefix(f.Name, f.Path+"#"):
 		return false, d.writePieces("files that the table has twice", d.wholePiece(f))
+	case same != nil && d.listed != nil && (same.Size != f.Size || same.Rows != f.Rows):
+		return false, failure.Invalid.Errorf("file %s has been written anew since table %s took it, and Iceberg's files must never change; drop that table, and convert again", f.Path, d.target)
 	case same != nil && roaring64.AndNot(d.deadInTarget[same.Name], dead).IsEmpty(): // Otherwise rows have come back, and the file joins anew.
 		if d.kept[same] = true; !dead.Equals(d.deadInTarget[same.Name]) {
 			d.change.Thinned, d.change.Deleted[same.Name] = append(d.change.Thinned, same), dead
@@ -272,6 +274,12 @@ func (d *fileDiff) lendToIceberg(f *scan.File, l *duck.Lent) (obstacle string) {
 	if l.Dated {
 		return "files with dates in a timestamp column"
 	}
+	if l.Widened {
+		return "files with a column that has since been widened as Iceberg cannot"
+	}
+	if l.ByID && l.LacksIDs {
+		return "files whose lists or maps have no field ids"
+	}
 	for _, path := range l.Constant {
 		i := slices.IndexFunc(d.into.Metadata.DefaultSpec().Fields, func(field iceberg.PartitionField) bool {
 			return field.SourceID == path.Leaf().ID && field.Transform.Name == iceberg.Identity
@@ -301,7 +309,7 @@ func (d *fileDiff) stage() error {
 			return err
 		}
 		if d.snapshots++; !d.moment.current {
-			c.Summary["ducklake-snapshot-id"] = strconv.FormatInt(d.moment.id, 10)
+			c.Summary[d.commitKey()] = strconv.FormatInt(d.moment.id, 10)
 		}
 	}
 	d.reused, d.dataFiles = d.reused+len(c.Adopted), d.dataFiles+len(c.Rows)
@@ -314,6 +322,14 @@ func (d *fileDiff) stage() error {
 		return err
 	}
 	return d.alter()
+}
+
+// commitKey is where a snapshot's summary has the source's commit that it repeats.
+func (p *pair) commitKey() string {
+	if p.listed != nil {
+		return p.listed.Format.Word + "-commit"
+	}
+	return "ducklake-snapshot-id"
 }
 
 // icebergUpdates ready an Iceberg table for the files that it adopts.

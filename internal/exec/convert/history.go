@@ -12,6 +12,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format"
+	"github.com/eider-lake/eider/internal/format/foreign"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/query"
@@ -33,6 +34,8 @@ type link struct {
 	Micros   int64       `json:"snapshot-time-us"`
 	Source   fingerprint `json:"source"`
 	Own      fingerprint `json:"own"`
+	// Fields has the ids that were given to those of a source which has none.
+	Fields map[string]int `json:"fields,omitempty"`
 }
 
 func linkOf(t *table.Table) (l link) {
@@ -78,6 +81,7 @@ type tableConversion struct {
 	reader *query.Statement
 	rows   format.Table // the source
 	link   link         // its Own is what the target must still hold, or zero if there is no target yet
+	ids    foreign.Numbering
 
 	restrained []string // the tables and catalogs whose clean-up it has seen to
 }
@@ -85,7 +89,13 @@ type tableConversion struct {
 // newTableConversion returns the source's snapshots that the target lacks, oldest first.
 func newTableConversion(st *query.Statement, p *pair) (c *tableConversion, moments []moment, err error) {
 	c = &tableConversion{pair: p, reader: st}
-	if c.rows, err = st.Readable(p.source); err != nil {
+	existing, err := st.LookupExactly(p.target.FullName(), st.Place)
+	if err == nil && p.listed != nil {
+		c.rows, err = c.openListed(existing)
+	} else if err == nil {
+		c.rows, err = st.Readable(p.source)
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	columns := c.rows.Current().Schema.Fields
@@ -94,14 +104,13 @@ func newTableConversion(st *query.Statement, p *pair) (c *tableConversion, momen
 		err = cmp.Or(err, iceberg.CheckCollisions(columns))
 	}
 	if err = cmp.Or(err, table.CheckNames(columns)); err != nil {
-		return nil, nil, fmt.Errorf("table %s cannot be converted: %w", p.source, err)
+		return nil, nil, fmt.Errorf("table %s cannot be converted: %w", p.sourceName(), err)
 	}
 	if moments, err = c.history(); err != nil {
 		return nil, nil, err
 	}
-	existing, err := st.LookupExactly(p.target.FullName(), st.Place)
-	if c.link.UUID = c.rows.Described().Metadata.UUID; existing == nil || err != nil {
-		return c, moments, err
+	if c.link.UUID = c.rows.Described().Metadata.UUID; existing == nil {
+		return c, moments, nil
 	}
 	p.target = existing
 	if err := c.findLink(moments); err != nil {
@@ -141,7 +150,7 @@ func (c *tableConversion) sourceAt(m moment) (rows format.Table, plan *scan.Plan
 
 // findLink makes sure that the target is as a conversion left it, whichever way that went, and finds what the source was then.
 func (c *tableConversion) findLink(moments []moment) error {
-	taken := failure.Exists.Errorf("%s %s already exists, and was not converted from or to %s; drop it, or convert to a new name", table.Noun(c.target.Object), c.target, c.source)
+	taken := failure.Exists.Errorf("%s %s already exists, and was not converted from or to %s; drop it, or convert to a new name", table.Noun(c.target.Object), c.target, c.sourceName())
 	if c.target.View {
 		return taken
 	}
@@ -162,6 +171,8 @@ func (c *tableConversion) findLink(moments []moment) error {
 	case isBack && back.Source == now:
 		c.link.Own, c.link.Source = now, back.Own
 		return c.findMoment(moments, back.Own)
+	case isForward && c.listed != nil:
+		return failure.Invalid.Errorf("table %s has changed since it last agreed with %s, and converting would undo that; convert to a new name", c.target, c.sourceName())
 	case isForward || isBack:
 		return failure.Invalid.Errorf("table %s has changed since it last agreed with %s, and converting would undo that; convert the other way, or to a new name", c.target, c.source)
 	}

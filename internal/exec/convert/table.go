@@ -45,6 +45,10 @@ func (c *tableConversion) commit(writer Connection, m moment) error {
 		c.note("snapshots with values that Iceberg lacks were left out")
 		return nil
 	}
+	if why := c.whyLost(err); why != "" && !m.current {
+		c.note("%s", why)
+		return nil
+	}
 	if creates && failure.Is(err, failure.Exists) {
 		return cmp.Or(writer.Perform(c.reader.Ctx, func(st *query.Statement) error {
 			if rival, _ := st.LookupExactly(c.target.FullName(), st.Place); rival != nil {
@@ -97,6 +101,7 @@ func (c *tableConversion) replay(st *query.Statement, m moment) (err error) {
 			guest.Annotate(fmt.Sprintf(`{"iceberg-snapshot-id": %d, "iceberg-timestamp-ms": %d}`, m.id, m.time.UnixMilli()))
 		}
 	}
+	next.Fields = c.ids.IDs
 	c.link = next
 	text, _ := json.Marshal(next) // Strings and numbers always encode.
 	return r.alter(iceberg.SetProperties{Properties: iceberg.Properties{format.LinkProperty: string(text)}})
@@ -152,14 +157,14 @@ func (r *replay) withOwnTypes(columns, own []iceberg.Field, sameFiles bool) []ic
 	return columns
 }
 
-// retypedIn lists the columns that become decimals in an Iceberg target, which is no promotion there. So they do when a DuckLake widens one to UBIGINT.
+// retypedIn lists the columns of an Iceberg target whose new types are no promotion there, as when a DuckLake widens one to UBIGINT, or Delta Lake an integer to a double.
 func (r *replay) retypedIn(before, after []iceberg.Field) (ids []int) {
 	if r.toDuckLake {
 		return nil
 	}
 	for path := range iceberg.Walk(after) {
 		now, old := path.Leaf().Type, iceberg.FindID(before, path.Leaf().ID)
-		if old != nil && now.Kind == iceberg.Decimal && old.Leaf().Type.Kind != iceberg.Decimal {
+		if old != nil && !now.Nested() && !old.Leaf().Type.Same(now) && !old.Leaf().Type.PromotesTo(now, iceberg.MaxFormatVersion) {
 			ids = append(ids, path.Leaf().ID)
 		}
 	}
@@ -178,7 +183,7 @@ func (r *replay) outdates(f iceberg.PartitionField, before, after []iceberg.Fiel
 
 // gainsTime reports whether a date has become a timestamp.
 func gainsTime(old, now iceberg.Path) bool {
-	return old != nil && old.Leaf().Type.Kind == iceberg.Date && now.Leaf().Type.Kind != iceberg.Date
+	return old != nil && old.Leaf().Type.Kind == iceberg.Date && now.Leaf().Type.TicksPerSecond() > 0
 }
 
 // checkRetyped refuses a new type as which the partition values in the target's manifests could not be read.

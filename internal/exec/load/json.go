@@ -127,9 +127,29 @@ func (l *textFile) spellsDates() bool {
 	return l.has("dateformat", "date_format", "timestampformat", "timestamp_format")
 }
 
+func (l *textFile) fitter() *textfile.Fitter {
+	fitter := &textfile.Fitter{Columns: l.fields, Picks: l.picks, Formatted: l.spellsDates(), TypeName: duck.TypeSQL, Names: duck.Names}
+	for i, f := range l.fields {
+		if hasDefault(f) {
+			fitter.Defaulted = append(fitter.Defaulted, i)
+		}
+	}
+	return fitter
+}
+
+func hasDefault(f iceberg.Field) bool { return f.WriteDefault != nil || f.DefaultSQL != "" }
+
+// isNull is the condition that a record gives a field no value, and does not leave it to its default.
+func (l *textFile) isNull(field int) string {
+	if hasDefault(l.fields[field]) {
+		return fmt.Sprintf("c%d IS NULL AND d%[1]d IS NULL", field)
+	}
+	return fmt.Sprintf("c%d IS NULL", field)
+}
+
 // fitJSON makes the copy for DuckDB. It returns which fields the file has, and the size of its longest record.
 func (l *textFile) fitJSON() (given []bool, longest int, err error) {
-	fitter := &textfile.Fitter{Columns: l.fields, Picks: l.picks, Formatted: l.spellsDates(), TypeName: duck.TypeSQL, Names: duck.Names}
+	fitter := l.fitter()
 	err = l.convert(func(to io.Writer, from io.Reader) error {
 		out, line := bufio.NewWriterSize(to, 32<<10), []byte(nil)
 		return cmp.Or(l.eachRecord(from, func(record textfile.Value) (err error) {
@@ -153,10 +173,21 @@ func (l *textFile) fitJSON() (given []bool, longest int, err error) {
 func (l *textFile) jsonQuery(given []bool, longest int) (string, error) {
 	values, records := l.jsonValues(given, longest)
 	items := map[int]string{}
+	const place = "name || ', line ' || line || ': ' || "
 	for i, value := range values {
-		if items[i] = "TRY(" + value + ")"; l.fields[i].Type.Kind != iceberg.Variant && !l.isOn("ignore_errors") {
-			message := "name || ', line ' || line || ': ' || " + l.jsonMisfit(i)
-			items[i] = fmt.Sprintf("coalesce(%s, CASE WHEN c%d IS NOT NULL THEN %s END)", items[i], i, duck.Raise(failure.Invalid, message))
+		f := l.fields[i]
+		if items[i] = "TRY(" + value + ")"; f.Type.Kind != iceberg.Variant && !l.isOn("ignore_errors") {
+			faults := fmt.Sprintf("WHEN c%d IS NOT NULL THEN %s", i, duck.Raise(failure.Invalid, place+l.jsonMisfit(i)))
+			if f.Required {
+				faults += " ELSE " + duck.Raise(failure.Constraint, place+syntax.Quote(lacksValue(f)))
+			}
+			items[i] = "coalesce(" + items[i] + ", CASE " + faults + " END)"
+		}
+		if hasDefault(f) {
+			fallback, err := duck.WriteDefault(f)
+			if items[i] = fmt.Sprintf("CASE WHEN d%d THEN %s ELSE %s END", i, duck.Cast(fallback, f.Type), items[i]); err != nil {
+				return "", err
+			}
 		}
 	}
 	return l.filledFrom(items, "(SELECT *, file_index, "+l.perFile(func(f *textFile) string { return syntax.Quote(f.name) })+" AS name FROM "+records+")")
@@ -183,6 +214,9 @@ func (l *textFile) jsonValues(given []bool, longest int) (values map[int]string,
 			}
 			return iceberg.Type{Kind: iceberg.String}
 		}))))
+		if hasDefault(f) {
+			types = append(types, fmt.Sprintf("'d%d': 'BOOLEAN'", i))
+		}
 		if !formatted {
 			value = duck.Cast(value, retyped(f.Type, func(t iceberg.Type) iceberg.Type {
 				return iceberg.Type{Kind: iceberg.String, Native: map[bool]string{true: textfile.RawJSON}[t.Kind == iceberg.Variant]}

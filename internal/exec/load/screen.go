@@ -206,7 +206,7 @@ func (f *csvFile) verdicts(s *sieve) string {
 func (l *textFile) siftJSON(s *sieve) error {
 	numbered, longest := *l, 0
 	numbered.alike = []*textFile{&numbered}
-	fitter := &textfile.Fitter{Columns: l.fields, Picks: l.picks, Formatted: l.spellsDates(), TypeName: duck.TypeSQL, Names: duck.Names}
+	fitter := l.fitter()
 	err := numbered.convert(func(to io.Writer, from io.Reader) error {
 		out := bufio.NewWriter(to)
 		return cmp.Or(eachNumbered(from, func(number int, record textfile.Value, malformed error) error {
@@ -284,7 +284,7 @@ func (l *textFile) judgeJSON(s *sieve, given []bool, longest int) error {
 			cause += fmt.Sprintf(" WHEN c%d IS NOT NULL AND TRY(%s) IS NULL THEN %s", i, values[i], l.jsonMisfit(i))
 		}
 		if l.fields[i].Required {
-			cause += fmt.Sprintf(" WHEN c%d IS NULL THEN %s", i, syntax.Quote(lacksValue(l.fields[i])))
+			cause += " WHEN " + l.isNull(i) + " THEN " + syntax.Quote(lacksValue(l.fields[i]))
 		}
 	}
 	rows, err := l.DB.Table(l.Ctx, fmt.Sprintf("SELECT line, %s END AS cause FROM %s WHERE cause IS NOT NULL LIMIT %d", cause, records, s.most+1))

@@ -121,6 +121,11 @@ func (m *mirror) prepare(ctx context.Context) error {
 		return errSurvey
 	} else if m.stored != before {
 		return postgres.ErrBusy
+	} else if err != nil && m.stored != 0 && slices.ContainsFunc(m.tables, func(t *mirrored) bool { return t.cursor.Slot == "" }) {
+		for _, t := range m.tables { // The copy that is gone may have been the only one with the latest position.
+			m.misfits[t.source.Name] = true
+		}
+		return errStartOver
 	}
 	return err
 }
@@ -145,6 +150,9 @@ func (m *mirror) survey(ctx context.Context) error {
 				m.stored = max(m.stored, postgres.Position(t.cursor.Position))
 			}
 		}
+		if !slices.ContainsFunc(m.tables, func(t *mirrored) bool { return !t.copies }) { // No change is needed, so none can be missing.
+			m.stored = 0
+		}
 		return nil
 	})
 }
@@ -156,7 +164,7 @@ func (m *mirror) copies() bool {
 // columnsOf spells a source's columns for a cursor.
 func columnsOf(source *postgres.Table) (columns []string) {
 	for _, c := range source.Columns {
-		columns = append(columns, fmt.Sprint(c.ID, " ", c.Name, " ", c.Declared, map[bool]string{true: " key"}[c.IsKey]))
+		columns = append(columns, fmt.Sprint(c.ID, " ", c.Name, " ", c.Declared, c.Labels, map[bool]string{true: " key"}[c.IsKey]))
 	}
 	return columns
 }

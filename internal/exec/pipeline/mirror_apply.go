@@ -71,6 +71,11 @@ func (a *applying) define() error {
 	}
 	fields := a.source.Fields()
 	if a.cursor.Slot == "" {
+		if _, exists, errFind := a.FindNamespace(a.object.Lake, a.id.Namespace); errFind == nil && !exists {
+			if err := tx.CreateNamespace(a.Ctx, a.id.Namespace, nil); err != nil {
+				return err
+			}
+		}
 		d := table.Definition{Columns: fields, Properties: iceberg.Properties{}}
 		if _, _, err = a.Tx.In(a.object.Lake).Complete(a.Ctx, a.id, &d, false, a.DefaultFormatVersion()); err == nil {
 			err = tx.Create(a.Ctx, a.Lakes.Store, a.id, d)

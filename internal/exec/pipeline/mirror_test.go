@@ -108,6 +108,19 @@ func TestAMirrorFollowsChangesOfItsTablesDefinitions(t *testing.T) {
 	}
 }
 
+func TestAMirrorMakesGoodWhatTheLogDoesNotTell(t *testing.T) {
+	m := newMirror(t, "t, other", "CREATE TYPE mood AS ENUM ('sad', 'fine')", "CREATE TABLE t (id int PRIMARY KEY, feels mood, felt mood[])",
+		"INSERT INTO t VALUES (1, 'fine', '{fine}')", "CREATE TABLE other (id int PRIMARY KEY)", "INSERT INTO other VALUES (7)")
+	m.after("ALTER TYPE mood RENAME VALUE 'fine' TO 'glad'")
+	m.Expect("SELECT feels, felt FROM copy.t", "glad | [glad]")
+	for i, loss := range []string{"DROP TABLE copy.t", "ALTER TABLE copy.t RENAME TO former", "DROP SCHEMA copy CASCADE"} {
+		m.after(fmt.Sprintf("INSERT INTO t VALUES (%d)", i+2))
+		m.Must(loss)
+		m.after()
+		m.Expect("SELECT (SELECT count(*) FROM copy.t), id FROM copy.other", fmt.Sprint(i+2, " | 7"))
+	}
+}
+
 func TestAMirrorThatCannotGoOnSaysWhatToDo(t *testing.T) {
 	m := newMirror(t, "t", "CREATE TABLE t (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) STORED)", "INSERT INTO t VALUES (1)",
 		"CREATE TABLE keyless (n int)", "CREATE TABLE places (id int PRIMARY KEY, at point)", "CREATE VIEW v AS SELECT 1")

@@ -114,6 +114,8 @@ func (p *pipe) survey(ctx context.Context) (*kafka.Extent, error) {
 		})
 	} else if p.goal.ID != now.ID {
 		err = errStartOver
+	} else { // The table may have been replaced while the topic was quiet.
+		err = p.step(ctx, p.checkCursor)
 	}
 	for partition, start := range now.Starts {
 		switch offset := p.offsets[partition]; {
@@ -129,6 +131,14 @@ func (p *pipe) survey(ctx context.Context) (*kafka.Extent, error) {
 		p.topic.Begin(p.offsets)
 	}
 	return now, err
+}
+
+func (p *pipe) checkCursor(st *query.Statement, l *lake.Lake) error {
+	t, err := st.Described(l.Object(p.Into.Namespace, p.Into.Name))
+	if err == nil && t.Metadata.Properties[p.cursor] != p.stored {
+		return errStartOver
+	}
+	return err
 }
 
 // load commits messages with the offsets after them. If a fault is found only as the rows are written, it tries them in halves to find whose it is.
@@ -163,8 +173,8 @@ func (p *pipe) commit(ctx context.Context, messages []kafka.Message, fault error
 		t, err := write.Maintained(st, o)
 		if err != nil {
 			return err
-		} else if t.Metadata.Properties[p.cursor] != p.stored {
-			return errStartOver
+		} else if err := p.checkCursor(st, l); err != nil {
+			return err
 		} else if loaded, err = dml.LoadRecords(st, o, p.topic.String(), records); err != nil {
 			return err
 		}

@@ -95,3 +95,13 @@ func check(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
+
+func TestAMessageGetsDefaultsWhateverItsNeighboursHave(t *testing.T) {
+	topic, l := testenv.NewTopic(t, 1), scripted.New(t)
+	l.Must("CREATE TABLE t (id INTEGER, kind VARCHAR NOT NULL DEFAULT 'plain', n INTEGER DEFAULT 7)", "CREATE PIPE p FROM '"+topic.Address+"' INTO t")
+	topic.Send(0, `{"id": 1}`, `{"id": 2, "kind": "x", "n": null}`)
+	l.Expect("REFRESH PIPE p", "2 | 0")
+	topic.Send(0, `{"id": 3, "n": 1}`, `{"id": 4, "kind": null}`)
+	l.Expect("REFRESH PIPE p", "1 | 1")
+	l.Expect("SELECT list((id, kind, n) ORDER BY id) FROM t", "[(1, plain, 7), (2, x, NULL), (3, plain, 1)]")
+}

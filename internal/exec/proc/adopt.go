@@ -126,9 +126,8 @@ func filesToAdd(st *query.Statement, arguments query.Options) ([]string, error) 
 				return true
 			}
 		}
-		// Hive and Spark leave markers and unfinished files under such names.
 		return slices.ContainsFunc(strings.Split(strings.TrimPrefix(file, root), "/"), func(step string) bool {
-			return (strings.HasPrefix(step, "_") || strings.HasPrefix(step, ".")) && !strings.Contains(step, "=") && step != path.Base(pattern)
+			return scan.IsHidden(step) && step != path.Base(pattern)
 		})
 	})
 	if len(paths) == 0 && err == nil {

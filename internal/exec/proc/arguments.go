@@ -37,7 +37,7 @@ func fromSpark(value syntax.Tokens) syntax.Tokens {
 }
 
 func arguments(st *query.Statement, name string, p Procedure, given []syntax.Option) (query.Options, error) {
-	given, err := query.NameArguments(name, given, idle.Among(name, slices.Concat(p.Required, p.optional)), nil)
+	given, err := query.NameArguments(name, given, idle.Among(name, slices.Concat(p.Required, p.Optional)), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,7 @@ import (
 
 // Procedure is something that CALL runs on a catalog. It gives the values of its rows, one row after another.
 type Procedure struct {
-	Required, optional []string
+	Required, Optional []string
 	Columns            []string
 	Run                func(*query.Statement, query.Options) ([]any, error)
 }

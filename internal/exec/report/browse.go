@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"strconv"
 
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format/foreign"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
+	"github.com/eider-lake/eider/internal/storage"
 )
 
 // Browsed is a table that a person looks at.
@@ -15,6 +18,8 @@ type Browsed struct {
 	*table.Table
 	Ref   string   // the branch or tag, if the name was like t.branch_b
 	Notes []string // what had to be guessed to find a table by its path
+	// Foreign is its format, if that is one which eider only reads. Its metadata then has nothing but its history.
+	Foreign *foreign.Format
 }
 
 // Version finds a snapshot by its id or by a branch or tag, as AT (VERSION => …) does. Given nothing, it goes by the table's name.
@@ -26,10 +31,24 @@ func (b Browsed) Version(idOrRef string) (table.Version, error) {
 	return b.AtRef(text)
 }
 
-// Browse returns the table that a name gives, or, with the leniency of table.Browse, a folder or a metadata file.
-func Browse(st *query.Statement, nameOrPath string) (b Browsed, err error) {
+// Browse returns the Iceberg table that a name gives, or, with the leniency of table.Browse, a folder or a metadata file.
+func Browse(st *query.Statement, nameOrPath string) (Browsed, error) {
+	b, err := BrowseHistory(st, nameOrPath)
+	if f := b.Foreign; f != nil && err == nil {
+		return Browsed{}, failure.Unsupported.Errorf("%s is a %s table, and no Iceberg table; eider log and %s_scan read it, and %[3]s_to_iceberg converts it", b.Name, f.Name, f.Word)
+	}
+	return b, err
+}
+
+// BrowseHistory is Browse for a table of any format.
+func BrowseHistory(st *query.Statement, nameOrPath string) (b Browsed, err error) {
 	if lake.IsPath(nameOrPath) {
 		b.Table, b.Notes, err = table.Browse(st.Ctx, st.Lakes.Store, st.Lakes.Cache, table.Locator{Path: nameOrPath, Lake: st.Lakes.TableIn})
+		if failure.Is(err, failure.NotFound) && !storage.IsWeb(nameOrPath) {
+			if other, errOther := browseForeign(st, nameOrPath); other.Foreign != nil || errOther != nil {
+				return other, errOther
+			}
+		}
 		return b, err
 	}
 	opts := query.Options{"table": &nameOrPath}

@@ -25,13 +25,15 @@ type tableFunction struct {
 }
 
 var (
-	ofTable, ofCatalog = []string{"table"}, []string{"catalog"}
-	locateOptions      = []string{"version", "version_name_format", "metadata_compression_codec", "allow_moved_paths"}
-	snapshotOptions    = append([]string{"snapshot_from_id", "snapshot_from_timestamp", "mode"}, locateOptions...)
+	ofTable, ofCatalog, ofFolder = []string{"table"}, []string{"catalog"}, []string{"folder"}
+	locateOptions                = []string{"version", "version_name_format", "metadata_compression_codec", "allow_moved_paths"}
+	snapshotOptions              = append([]string{"snapshot_from_id", "snapshot_from_timestamp", "mode"}, locateOptions...)
 )
 
 var tableFunctions = map[string]tableFunction{
 	"iceberg_scan":                {ofTable, snapshotOptions, scanFunction},
+	"delta_scan":                  {ofFolder, []string{"version", "timestamp"}, foreignScan(lake.Delta)},
+	"hudi_scan":                   {ofFolder, []string{"timestamp", "read_optimized"}, foreignScan(lake.Hudi)},
 	"iceberg_changes":             {[]string{"table", "from_snapshot", "to_snapshot"}, locateOptions, changesFunction},
 	"iceberg_schema_properties":   {[]string{"schema"}, nil, schemaProperties},
 	"eider_audit_log":             {ofCatalog, nil, auditLog},
@@ -70,7 +72,7 @@ func (f Functions) Replace(s query.Site) (*query.Replacement, error) {
 	for _, argument := range given {
 		arguments = append(arguments, syntax.Quote(argument.Name), query.AsText(argument.Value))
 	}
-	if called == "iceberg_scan" {
+	if strings.HasSuffix(called, "_scan") {
 		return query.Scanning(called, arguments...), err
 	}
 	return query.Plainly(query.SourceCall(called, arguments...)), err

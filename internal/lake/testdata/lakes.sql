@@ -38,7 +38,7 @@ INSERT INTO t VALUES (6);
 INSERT INTO t VALUES (7);
 --> 1
 CALL expire_snapshots('t', now() + INTERVAL 1 HOUR);
---> 0 | 0 | 0 | 2 | 2 | 0 | 0 | SIZE
+--> 0 | 0 | 0 | 1 | 2 | 0 | 0 | SIZE
 -- as dev
 SELECT list(a ORDER BY a) FROM t;
 --> [2, 3, 4]

@@ -130,11 +130,11 @@ SELECT comment FROM duckdb_views() WHERE view_name = 'v';
 FROM read_avro('x.avro');
 --> error unsupported: this needs DuckDB's avro extension, which eider does not have and cannot load; convert the file to Parquet, CSV or JSON
 FROM delta_scan('x');
---> error unsupported: this needs DuckDB's delta extension, which eider does not have and cannot load; copy the table's rows to Parquet files first
-ATTACH 'dbname=x password=hunter2' AS pg (TYPE postgres);
---> error unsupported: this needs DuckDB's postgres_scanner extension, which eider does not have and cannot load; for an Iceberg catalog in PostgreSQL, use (TYPE iceberg, ENDPOINT 'postgres://…')
+--> error not_found: Delta Lake table ./x: there is none: the folder has no _delta_log with a commit in it
+ATTACH 'host=127.0.0.1 port=1 user=u dbname=x password=hunter2' AS pg (TYPE postgres);
+--> error io: postgres://127.0.0.1:1/x: failed to connect to `user=u database=x`: 127.0.0.1:1 (127.0.0.1): dial error: dial tcp 127.0.0.1:1: connect: connection refused 127.0.0.1:1 (127.0.0.1): dial error: dial tcp 127.0.0.1:1: connect: connection refused
 ATTACH 'postgres://u:hunter2@127.0.0.1:1/db' AS x;
---> error io: IO Error: Cannot open file "postgres://u:***@127.0.0.1:1/db": No such file or directory
+--> error io: postgres://127.0.0.1:1/db: failed to connect to `user=u database=db`: 127.0.0.1:1 (127.0.0.1): dial error: dial tcp 127.0.0.1:1: connect: connection refused 127.0.0.1:1 (127.0.0.1): dial error: dial tcp 127.0.0.1:1: connect: connection refused
 
 -- Nor in a view, a macro, or a longer expression.
 CREATE VIEW path AS SELECT payload:id FROM ev;

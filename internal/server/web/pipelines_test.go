@@ -5,7 +5,7 @@ import "testing"
 func TestThePipelinesPageShowsWhatFeedsWhat(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.get("/ui/pipelines").expect(200, "There is no task, stream or materialized view yet.")
+	s.get("/ui/pipelines").expect(200, "There is no task, pipe, mirror, stream or materialized view yet.")
 	s.run("CREATE TABLE hidden AS SELECT 1 AS n", "CREATE TABLE log (n INTEGER)", "CREATE STREAM fresh ON TABLE hidden",
 		`CREATE MATERIALIZED VIEW "<b>" TARGET_LAG = '5 minutes' AS FROM hidden`, "CREATE MATERIALIZED VIEW counted AS SELECT count(*) AS n FROM log",
 		"CREATE TASK nightly SCHEDULE = '1 day' AS INSERT INTO log SELECT n FROM fresh", "CREATE TASK later AFTER nightly AS REFRESH MATERIALIZED VIEW counted",

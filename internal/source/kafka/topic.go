@@ -136,7 +136,7 @@ func (t *Topic) explain(ctx context.Context, err error) error {
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
 		return failure.NotFound.Errorf("%s: there is no such topic", t)
 	case unauthorized || errors.Is(err, kerr.SaslAuthenticationFailed) || errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.UnsupportedSaslMechanism):
-		return failure.Denied.Errorf("%s: %v", t, err) //nolint:errorlint // Only its words are needed.
+		return failure.Denied.Errorf("%s: %v", t, err) // Only its words are needed.
 	}
-	return failure.IO.Errorf("%s: %v", t, err) //nolint:errorlint // A time limit of ours is no cancellation.
+	return failure.IO.Errorf("%s: %v", t, err) // A time limit of ours is no cancellation.
 }

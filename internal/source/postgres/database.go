@@ -117,6 +117,8 @@ func (d *Database) explain(ctx context.Context, err error) error {
 	kind, code, text := failure.IO, codeOf(err), strings.Join(strings.Fields(err.Error()), " ")
 	if cause, is := errors.AsType[*pgconn.PgError](err); is {
 		text = strings.TrimSpace(cause.Message + map[bool]string{true: ". " + cause.Detail}[cause.Detail != ""])
+	} else if dial, is := errors.AsType[*net.OpError](err); is && dial.Op == "dial" { // The whole text repeats it for each try.
+		text = "cannot connect: " + dial.Err.Error()
 	}
 	switch {
 	case strings.HasPrefix(code, "28"):

@@ -217,7 +217,7 @@ func (r *LogRows) Next() ([][]byte, error) {
 		}
 		r.entry[i] = slices.Grow(r.entry[i][:0], int(size))[:size-1]
 		if _, err := io.ReadFull(r.in, r.entry[i]); err != nil {
-			return nil, failure.IO.Errorf("cannot read the changes back: %v", err) //nolint:errorlint // An EOF here is no end.
+			return nil, failure.IO.Errorf("cannot read the changes back: %v", err) // An EOF here is no end.
 		}
 	}
 	for i, column := range r.columns {

@@ -51,6 +51,8 @@ type Column struct {
 
 	base             string // the name of the type, or of its elements, beneath any domain
 	known, generated bool
+	// Labels changes with the values of an enum, which can be renamed in every row with nothing in the log.
+	Labels string
 }
 
 const readable = `FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -119,13 +121,14 @@ const description = `WITH tables AS MATERIALIZED (
 			AND CASE c.relreplident WHEN 'i' THEN indisreplident ELSE indisprimary END) AS key
 	` + readable + ` AND (n.nspname, c.relname) IN (VALUES %[1]s))
 SELECT nspname, relname, tables.oid, relkind, relreplident, guess, storage, rewritten, published,
-	attnum, attname, format_type(atttypid, atttypmod), attnum = ANY (key), atthasmissing OR relkind = 'p' AND atthasdef, attgenerated <> '', base.typname, base.typtype, base.typmod, base.arrays
+	attnum, attname, format_type(atttypid, atttypmod), attnum = ANY (key), atthasmissing OR relkind = 'p' AND atthasdef, attgenerated <> '', base.typname, base.typtype, base.typmod, base.arrays,
+	(SELECT ' ' || md5(string_agg(oid || ' ' || xmin, ' ' ORDER BY oid)) FROM pg_enum WHERE enumtypid = base.oid)
 FROM tables JOIN pg_attribute ON attrelid = tables.oid AND attnum > 0 AND NOT attisdropped, LATERAL (
 	WITH RECURSIVE inside(oid, typmod, arrays, depth) AS (
 		SELECT atttypid, atttypmod, 0, 0
 		UNION ALL SELECT CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END, CASE typtype WHEN 'd' THEN typtypmod ELSE typmod END, arrays + (typtype <> 'd')::int, depth + 1
 		FROM inside JOIN pg_type USING (oid) WHERE typtype = 'd' OR typoutput = 'array_out'::regproc)
-	SELECT typname, typtype, typmod, arrays FROM inside JOIN pg_type USING (oid) ORDER BY depth DESC LIMIT 1) AS base
+	SELECT oid, typname, typtype, typmod, arrays FROM inside JOIN pg_type USING (oid) ORDER BY depth DESC LIMIT 1) AS base
 ORDER BY attnum`
 
 // Describe returns the tables in the order of their names. publication may be "".
@@ -140,7 +143,7 @@ func (c *Conn) Describe(ctx context.Context, names []Name, publication string) (
 		if byName[name] == nil {
 			byName[name] = &Table{Name: name, OID: uint32(number(row[2])), kind: row[3], identity: row[4], Rows: number(row[5]), Storage: row[6], rewritten: row[7] == "t", published: row[8] == "t"}
 		}
-		column := Column{Declared: row[11], IsKey: row[12] == "t", Backfilled: row[13] == "t", generated: row[14] == "t", base: row[15]}
+		column := Column{Declared: row[11], IsKey: row[12] == "t", Backfilled: row[13] == "t", generated: row[14] == "t", base: row[15], Labels: row[19]}
 		column.ID, column.Name = int(number(row[9])), row[10]
 		column.Type, column.known = typeOf(row[15], row[16], int(number(row[17])), int(number(row[18])))
 		byName[name].Columns = append(byName[name].Columns, column)

@@ -15,13 +15,18 @@ const checksumSize = 4
 // ReadFile is s.Read for a small file that never changes, such as a manifest.
 // Local files are not cached, a nil Cache keeps nothing, and no trouble with the cache folder is an error.
 func (c *Cache) ReadFile(ctx context.Context, s storage.Store, path string, limit int64) ([]byte, error) {
+	return c.ReadVersion(ctx, s, path, "", limit)
+}
+
+// ReadVersion is ReadFile for a file that can change, with a text that then does too.
+func (c *Cache) ReadVersion(ctx context.Context, s storage.Store, path, version string, limit int64) ([]byte, error) {
 	if c == nil || !storage.IsRemote(path) {
 		return s.Read(ctx, path, limit)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	id := idOf("whole " + s.Identity(path))
+	id := idOf("whole " + s.Identity(path) + version)
 	local := c.path(filesFolder, id+".whole")
 	if data, ok := readWhole(local, id); ok && int64(len(data)) <= limit {
 		touch(local)

@@ -44,7 +44,7 @@ USE WAREHOUSE w;
 ANALYZE TABLE trips COMPUTE STATISTICS;
 --> error unsupported: ANALYZE TABLE is not supported; statistics are written with each file, and need no command; SUMMARIZE t shows a table's
 REFRESH TABLE trips;
---> error unsupported: REFRESH takes MATERIALIZED VIEW and a name. A table needs none: every statement reads its newest snapshot
+--> error unsupported: REFRESH takes MATERIALIZED VIEW, PIPE or MIRROR, and a name. A table needs none: every statement reads its newest snapshot
 SELECT datediff(month, '2026-01-31', '2026-02-01'), timestampdiff(hour, '2026-01-01 01:00:00', DATE '2026-01-02'), charindex('a', 'banana', 3), charindex('b', 'banana', 3), charindex('a', NULL, 3);
 --> 1 | 23 | 4 | 0 | NULL
 SELECT to_varchar(12);

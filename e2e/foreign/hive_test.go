@@ -1,0 +1,44 @@
+package foreign
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/syntax"
+)
+
+func TestAFolderOfParquetMovesIn(t *testing.T) {
+	t.Parallel()
+	s, folder := newSession(t), filepath.Join(t.TempDir(), "zone=outside")
+	write := func(name, query string) {
+		check(t, os.MkdirAll(filepath.Dir(filepath.Join(folder, name)), 0o777))
+		s.run("COPY (" + query + ") TO " + syntax.Quote(filepath.Join(folder, name)) + " (FORMAT parquet)")
+	}
+	call := "CALL hive_to_iceberg(" + syntax.Quote(folder) + ", 't')"
+	s.fails(call, failure.NotFound, "has no files")
+	write("Day=2026-01-31/code=007/n=1/000000_0", "SELECT 1 AS id, {'a': 1} AS s, [1.5::FLOAT] AS l")
+	write("Day=__HIVE_DEFAULT_PARTITION__/code=a%2Fb/n=-2/000000_0", "SELECT 2::BIGINT AS ID, {'b': 'x'} AS s")
+	write("_temporary/0/part.parquet", "SELECT 99 AS id")
+	check(t, os.WriteFile(filepath.Join(folder, "_SUCCESS"), []byte("{}"), 0o666))
+	s.gives(call, "lake.default.t|1|2|0|0|NULL")
+	s.gives("SELECT column_name, column_type FROM (DESCRIBE t)", "id|BIGINT; s|STRUCT(a INTEGER, b VARCHAR); l|FLOAT[]; Day|DATE; code|VARCHAR; n|BIGINT")
+	s.gives("FROM t ORDER BY id", "1|{'a': 1, 'b': NULL}|[1.5]|2026-01-31|007|1; 2|{'a': NULL, 'b': x}|NULL|NULL|a/b|-2")
+	s.gives(`SELECT count(*) FROM "t$partitions"`, "2")
+	s.gives(call, "lake.default.t|0|0|0|0|NULL")
+
+	write("Day=2026-01-01/code=x/n=3/a.parquet", "SELECT 'first' AS note, 3 AS id")
+	check(t, os.RemoveAll(filepath.Join(folder, "Day=2026-01-31")))
+	s.gives(call, "lake.default.t|1|1|0|0|NULL")
+	s.gives("SELECT id, note, n FROM t ORDER BY id", "2|NULL|-2; 3|first|3")
+
+	for _, c := range [][3]string{
+		{"Day=2026-01-01/code=x/n=3/b.parquet", "SELECT 'text' AS id", "column id: it is of type string here"}, {"loose.parquet", "SELECT 1 AS id", "not partitioned by the same columns"},
+		{"_delta_log/1.checkpoint.parquet", "SELECT 1", "use delta_to_iceberg"}, {"Day=2026-01-01/code=x/n=3/a.parquet", "SELECT 'again' AS note, 3 AS id FROM range(2)", "has been written anew"},
+	} {
+		write(c[0], c[1])
+		s.fails(call, failure.Invalid, c[2])
+		check(t, os.Remove(filepath.Join(folder, c[0])))
+	}
+}
