@@ -44,6 +44,9 @@ func TestHudisOwnReaderAgreesAtEveryCommit(t *testing.T) {
 					continue
 				}
 				hudi.run(peer.Call{"call": "hudi_copy", "folder": folder, "instant": instant, "optimized": optimized, "to": file})
+				if strings.HasSuffix(name, "no_metafields") { // It leaves out Hudi's own columns, which are NULL there.
+					scan = "SELECT COLUMNS(lambda name: NOT starts_with(name, '_hoodie_')) " + scan
+				}
 				l.owner.expect(testenv.Difference(scan, "FROM "+syntax.Quote(file)), "0")
 				compared++
 			}
@@ -198,16 +201,16 @@ func TestOtherEnginesReadWhatHasMovedIn(t *testing.T) {
 	l := inSQLite(t)
 	tables := l.movedIn()
 	t.Run("pyiceberg", func(t *testing.T) {
-		pyiceberg := started(t, func() (*peer.Process, error) {
-			return l.host.Pyiceberg(context.Background(), testenv.Python(t), l.flags()...)
-		})
+		l.t, l.owner.t = t, t
+		readers, file := l.readers(), filepath.Join(t.TempDir(), "rows.parquet")
 		for _, table := range tables {
-			pyiceberg.expect(peer.Call{"call": "read", "table": table}, l.owner.run("FROM "+table)...)
+			readers.run(peer.Call{"call": "pyiceberg_copy", "metadata": l.owner.metadataFile(table), "to": file})
+			l.owner.expect(testenv.Difference("FROM "+table, "FROM "+syntax.Quote(file)), "0")
 		}
 	})
 	t.Run("Spark", func(t *testing.T) {
 		testenv.FullOnly(t)
-		l.t = t
+		l.t, l.owner.t = t, t
 		spark := l.spark()
 		for _, table := range tables {
 			l.owner.run("CREATE TABLE " + table + "_copy AS FROM " + table)

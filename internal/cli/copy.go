@@ -83,6 +83,9 @@ func (d destination) store(folder string) (storage.Store, error) {
 		secret.Type = "gcs"
 	case "r2":
 		secret.Type = "r2"
+	case "s3", "s3a", "s3n":
+	default:
+		return nil, fmt.Errorf("the --dest flags and the EIDER_DEST variables are for S3's protocol, and %s has another", storage.Redact(folder))
 	}
 	router := routing.New()
 	return router, router.AddSecret(secret, false)

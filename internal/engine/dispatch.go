@@ -180,7 +180,7 @@ func (a *attempt) runExplain(s *syntax.Explain) (*query.Result, error) {
 }
 
 var builtInExtensions = []string{
-	"iceberg", "httpfs", "http", "https", "s3", "aws", "avro", "ducklake", "delta", "postgres", "postgres_scanner",
+	"iceberg", "httpfs", "http", "https", "s3", "aws", "azure", "avro", "ducklake", "delta", "postgres", "postgres_scanner",
 	"parquet", "json", "icu", "tpch", "tpcds", "autocomplete", "core_functions",
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
+	"github.com/eider-lake/eider/internal/storage"
 )
 
 // Deleted is what a clean-up has deleted, or in a dry run would delete, in the order of the paths.
@@ -84,7 +85,9 @@ func (k *Keeper) sweep(ctx context.Context, s sweeping) (Deleted, error) {
 			names[path.Base(key)] = true
 		}
 	}
-	spare(func(key string) bool { return !own.hold(key) || kept[key].Path != "" || names[path.Base(key)] })
+	spare(func(key string) bool {
+		return !own.hold(key) || !onOwnService(s.owner, doomed[key].Path) || kept[key].Path != "" || names[path.Base(key)]
+	})
 	if len(doomed) == 0 {
 		return nil, nil
 	}
@@ -182,6 +185,15 @@ func (s *sweeping) delete(ctx context.Context, files []table.StoredFile) (delete
 		err = fmt.Errorf("table %s: %w", s.owner.Name, err)
 	}
 	return deleted, err
+}
+
+// onOwnService is false for a file of another Azure account or HDFS cluster, which has the key of its namesake in the table's folder.
+func onOwnService(t *table.Table, file string) bool {
+	service, _ := storage.SplitService(file)
+	return slices.ContainsFunc(t.Folders(), func(folder string) bool {
+		own, _ := storage.SplitService(folder)
+		return own == service
+	})
 }
 
 // folders holds the keys of folders, each ending in a slash.

@@ -427,3 +427,16 @@ func TestACommitKeepsTheMetadataFileOfASecondRegistration(t *testing.T) {
 	l.want("SELECT sum(id) FROM again", "3")
 	l.wantThere(false, later)
 }
+
+func TestAFileOnAzureOrHDFSHasOneKey(t *testing.T) {
+	for _, spellings := range [][]string{
+		{"abfss://c@one.dfs.core.windows.net/t/x", "wasbs://c@one.blob.core.windows.net/t/x", "az://c/t/x", "azure://one.blob.core.windows.net/c/t//x"},
+		{"hdfs://main/t/x", "hdfs://node:8020/t/x", "hdfs:///t/x", "hdfs:/t/x"},
+	} {
+		for _, spelling := range spellings {
+			if table.FileKey(spelling) != table.FileKey(spellings[0]) {
+				t.Errorf("%s is not taken for %s", spelling, spellings[0])
+			}
+		}
+	}
+}

@@ -69,3 +69,21 @@ func ListPrefix(ctx context.Context, s Store, folder, prefix string) iter.Seq2[I
 	}
 	return s.List(ctx, folder)
 }
+
+// Pages makes a listing out of a function that gets one page, and the token for the next. The first and the last token are "".
+func Pages(page func(token string) (files []Info, next string, err error)) iter.Seq2[Info, error] {
+	return func(yield func(Info, error) bool) {
+		for token, first := "", true; first || token != ""; first = false {
+			files, next, err := page(token)
+			if token = next; err != nil {
+				yield(Info{}, err)
+				return
+			}
+			for _, file := range files {
+				if !yield(file, nil) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,6 +1,9 @@
 package storage
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // LocalPath returns the operating system's path for a bare path or a file: URI.
 // It never percent-decodes, since Iceberg writers never encode.
@@ -104,4 +107,45 @@ func WithoutScheme(file string) string {
 	}
 	_, rest, _ := strings.Cut(file, ":")
 	return rest
+}
+
+// AzureBlob is a path on Azure, taken apart. Host is "" if the path names no account.
+type AzureBlob struct{ Host, Container, Name string }
+
+// SplitAzure reads az://container/name, az://account.blob.core.windows.net/container/name and abfss://container@account.dfs.core.windows.net/name,
+// under any of Azure's schemes.
+func SplitAzure(path string) (b AzureBlob, onAzure bool) {
+	scheme, rest := SplitScheme(path)
+	if !slices.Contains([]string{"az", "azure", "abfs", "abfss", "wasb", "wasbs"}, scheme) {
+		return b, false
+	}
+	b.Container, b.Name, _ = strings.Cut(strings.TrimPrefix(rest, "//"), "/")
+	if container, host, both := strings.Cut(b.Container, "@"); both {
+		b.Host, b.Container = host, container
+	} else if strings.Contains(b.Container, ".") { // No container's name has a dot.
+		b.Host = b.Container
+		b.Container, b.Name, _ = strings.Cut(b.Name, "/")
+	}
+	b.Host = strings.Replace(strings.ToLower(b.Host), ".dfs.", ".blob.", 1) // Data Lake's files are blobs too.
+	return b, true
+}
+
+// Account is the storage account's name, or "".
+func (b AzureBlob) Account() string {
+	account, _, _ := strings.Cut(b.Host, ".")
+	return account
+}
+
+// SplitService cuts a remote path into the service that it names, which may go by other names too, and its place there.
+// The service is an Azure account or an HDFS name node, and "" for a bucket.
+func SplitService(path string) (service, place string) {
+	if b, onAzure := SplitAzure(path); onAzure {
+		return b.Account(), b.Container + "/" + b.Name
+	}
+	scheme, rest := SplitScheme(path)
+	if authority, has := strings.CutPrefix(rest, "//"); scheme == "hdfs" && has {
+		service, place, _ = strings.Cut(authority, "/")
+		return service, "/" + place
+	}
+	return "", rest
 }

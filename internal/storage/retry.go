@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/eider-lake/eider/internal/failure"
@@ -112,7 +113,7 @@ func NetworkError(action, host string, err error) error {
 		return failure.IO.Errorf("cannot %s: the certificate of %s is not trusted (%w); SET ca_cert_file", action, host, certificate.Err)
 	}
 	if errors.Is(err, http.ErrSchemeMismatch) {
-		return failure.IO.Errorf("cannot %s: %s speaks HTTP, not HTTPS; write http:// or SET s3_use_ssl = false", action, host)
+		return failure.IO.Errorf("cannot %s: %s speaks HTTP, not HTTPS; write http://, or for S3 SET s3_use_ssl = false", action, host)
 	}
 	// A time-out's own error is left out of the chain: it would pass for the caller's deadline.
 	reason := cause.Error()
@@ -130,3 +131,9 @@ func NetworkError(action, host string, err error) error {
 
 // Transient marks a fault that another attempt may not meet, if it waits at least so long.
 func Transient(err error, wait time.Duration) error { return transient{error: err, wait: wait} }
+
+// RetryAfter is how long an answer asks to wait, up to a minute.
+func RetryAfter(header http.Header) time.Duration {
+	seconds, _ := strconv.Atoi(header.Get("Retry-After")) // Most answers ask for nothing.
+	return time.Duration(max(0, min(seconds, 60))) * time.Second
+}

@@ -1,5 +1,5 @@
 // Package storage defines the Store of files, and holds what the stores share:
-// paths, errors, retries and ranged downloads. The stores are local, s3 and web;
+// paths, errors, retries and ranged downloads. Each folder below is a store;
 // routing chooses among them.
 //
 // A path is used byte for byte: nothing is percent-decoded or cleaned. A write
@@ -35,7 +35,7 @@ type Store interface {
 	Read(ctx context.Context, path string, limit int64) ([]byte, error)
 	// ReadAt returns exactly length bytes, or failure.Corrupt if the file ends sooner.
 	ReadAt(ctx context.Context, path string, offset, length int64) ([]byte, error)
-	// ReadTail returns the last length bytes, or all of a shorter file, in one request.
+	// ReadTail returns the last length bytes, or all of a shorter file, in one request where the service can.
 	ReadTail(ctx context.Context, path string, length int64) ([]byte, Info, error)
 	// Write makes or replaces a file, and the folders above it.
 	Write(ctx context.Context, path string, data []byte) error

@@ -55,7 +55,7 @@ func NewHTTPClient(o Options, roots *x509.CertPool) (*http.Client, error) {
 		}
 		transport.Proxy = http.ProxyURL(proxy)
 	}
-	if timeout := time.Duration(o.number("timeout") * float64(time.Second)); timeout > 0 {
+	if timeout := o.Timeout(); timeout > 0 {
 		return &http.Client{Transport: stallGuard{transport, timeout}}, nil
 	}
 	return &http.Client{Transport: transport}, nil
@@ -116,6 +116,11 @@ func (o Options) HasKeys() bool { return o["key_id"] != "" || o["secret"] != "" 
 
 // Flag reports whether an option is true.
 func (o Options) Flag(name string) bool { return o[name] == "true" }
+
+// Timeout is how long a connection may stall, or 0 for ever.
+func (o Options) Timeout() time.Duration {
+	return time.Duration(o.number("timeout") * float64(time.Second))
+}
 
 func (o Options) number(name string) float64 {
 	number, _ := strconv.ParseFloat(o[name], 64)

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -19,11 +20,16 @@ var startDir, _ = os.Getwd()
 
 func init() {
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
+		if name, _, _ := strings.Cut(variable, "="); slices.ContainsFunc([]string{"AWS_", "AZURE_", "GOOGLE_", "HADOOP_", "STORAGE_EMULATOR_"}, func(cloud string) bool {
+			return strings.HasPrefix(name, cloud)
+		}) {
 			_ = os.Unsetenv(name)
 		}
 	}
 	_ = os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	// A chain of credentials ends at these, before it asks any service.
+	_ = os.Setenv("GOOGLE_APPLICATION_CREDENTIALS", os.DevNull)
+	_ = os.Setenv("AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential")
 	_ = os.Setenv("AWS_CONFIG_FILE", os.DevNull)
 	_ = os.Setenv("AWS_SHARED_CREDENTIALS_FILE", os.DevNull)
 }

@@ -32,6 +32,14 @@ def polars(metadata: str, where: str) -> Rows:
     return as_text(polars.scan_iceberg(metadata).filter(polars.sql_expr(where)).collect().rows())
 
 
+def pyiceberg_copy(metadata: str, to: str) -> None:
+    """Writes a table's rows to a Parquet file. Before version 0.12, a partition value of 0 that a file lacks is read as null."""
+    import pyarrow.parquet
+    from pyiceberg.table import StaticTable
+
+    pyarrow.parquet.write_table(StaticTable.from_metadata(metadata).scan().to_arrow(), to)
+
+
 def hudi_copy(folder: str, instant: str, optimized: bool, to: str) -> None:
     """Writes a table's rows as of an instant to a Parquet file."""
     import hudi
@@ -78,4 +86,4 @@ def delta_query(sql: str, folders: dict[str, str]) -> Rows:
     return as_text(zip(*(column.to_pylist() for column in rows.columns), strict=True))
 
 
-serve(clickhouse, daft, polars, hudi_copy, delta_copy, delta_write, delta_do, delta_query)
+serve(clickhouse, daft, polars, pyiceberg_copy, hudi_copy, delta_copy, delta_write, delta_do, delta_query)

@@ -43,7 +43,7 @@ var _ catalog.Service = (*Catalog)(nil)
 
 // New returns the catalog without calling it.
 func New(config Config) *Catalog {
-	store := config.Router.Granted([]s3.Grant{{Secret: config.Secret, Defaults: s3.Place{Region: config.Region}}})
+	store := config.Router.Granted([]routing.Grant{{Grant: s3.Grant{Secret: config.Secret, Defaults: s3.Place{Region: config.Region}}}})
 	return &Catalog{config: config, files: catalog.Files{Store: store}}
 }
 

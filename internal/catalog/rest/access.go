@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"golang.org/x/sync/semaphore"
@@ -16,6 +15,7 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/storage/routing"
 	"github.com/eider-lake/eider/internal/storage/s3"
 )
 
@@ -24,7 +24,7 @@ func (c *Catalog) storeFor(id catalog.Ident, location string, result *tableResul
 	s := c.server.Load()
 	vendor := &vendor{catalog: c, location: location, renew: renew, renewing: semaphore.NewWeighted(1)}
 	vendor.take(result, c.now())
-	var grants []s3.Grant
+	var grants []routing.Grant
 	for _, credential := range append(slices.Clone(result.Credentials), wire.StorageCredential{}) {
 		binding := layered(s.overrides, result.Config, credential.Config)
 		all := layered(s.defaults, binding)
@@ -37,7 +37,7 @@ func (c *Catalog) storeFor(id catalog.Ident, location string, result *tableResul
 		case c.config.NoDelegation:
 		case hasKeys:
 			grant.Keys = func(ctx context.Context, refused *aws.Credentials) (aws.Credentials, error) {
-				return vendor.keys(ctx, credential.Prefix, refused)
+				return lend(ctx, vendor, credential.Prefix, *cmp.Or(refused, &aws.Credentials{}), s3Keys)
 			}
 		case all.Bool("s3.remote-signing-enabled", result.Signing != nil):
 			signer, err := c.newSigner(id, all, result.Signing)
@@ -46,7 +46,7 @@ func (c *Catalog) storeFor(id catalog.Ident, location string, result *tableResul
 			}
 			grant.Sign = signer.sign
 		}
-		grants = append(grants, grant)
+		grants = append(grants, routing.Grant{Grant: grant, Loan: func(path string) *storage.Loan { return vendor.loan(credential.Prefix, path, all) }})
 	}
 	if c.config.KeepFiles {
 		return keptFiles{c.config.Router.Granted(grants)}, nil
@@ -76,87 +76,11 @@ func (keptFiles) Delete(_ context.Context, path string) error {
 	return failure.Unsupported.Errorf("cannot delete %s: the catalog deletes files itself (REMOVE_FILES_ON_DELETE is false)", path)
 }
 
-// renewal gets a reply that holds new keys for a table.
-type renewal func(context.Context) (*tableResult, error)
-
-func (c *Catalog) reloadKeys(ctx context.Context, id catalog.Ident) (*tableResult, error) {
-	if c.server.Load().offers(loadCredentials) {
-		result := new(tableResult)
-		known, _ := c.loaded.get(id)
-		_, err := c.callForAccess(ctx, loadCredentials, id, request{action: "renew the keys to table " + id.String(), out: result, token: known.token})
-		if err != nil || len(result.Credentials) > 0 {
-			return result, err
-		}
-	}
-	result, _, err := c.fetch(ctx, id, "")
-	return result, err
-}
-
-// vendor keeps one table's keys fresh, for as long as anything reads the table.
-type vendor struct {
-	catalog  *Catalog
-	location string
-	renew    renewal
-
-	renewing    *semaphore.Weighted // guards what follows
-	config      iceberg.Properties
-	credentials []wire.StorageCredential
-	since       time.Time
-}
-
-func (v *vendor) keys(ctx context.Context, prefix string, refused *aws.Credentials) (aws.Credentials, error) {
-	if err := v.renewing.Acquire(ctx, 1); err != nil {
-		return aws.Credentials{}, err
-	}
-	defer v.renewing.Release(1)
-	keys, life := v.current(prefix)
-	now := v.catalog.now()
-	usable := keys.HasKeys() && (refused == nil || *refused != keys) && !life.ended(now)
-	if usable && !life.due(now) {
-		return keys, nil
-	}
-	result, err := v.renew(ctx)
-	switch {
-	case err != nil && usable:
-		return keys, nil
-	case err != nil && ctx.Err() == nil && !failure.Is(err, failure.IO): // Its kind must not pass for the file's.
-		return keys, failure.Denied.Errorf("the catalog's keys need renewing: %s", err)
-	case err != nil:
-		return keys, err
-	}
-	v.take(result, now)
-	if keys, _ = v.current(prefix); !keys.HasKeys() {
-		return keys, failure.Denied.Errorf("the catalog gives no more keys for it")
-	}
-	return keys, nil
-}
-
-func (v *vendor) take(result *tableResult, now time.Time) {
-	v.config, v.credentials, v.since = result.Config, result.Credentials, now
-}
-
-// current returns the keys for a prefix, which is empty for those that came with none.
-func (v *vendor) current(prefix string) (aws.Credentials, lease) {
-	s := v.catalog.server.Load()
-	var best wire.StorageCredential
-	for _, credential := range v.credentials {
-		if strings.HasPrefix(cmp.Or(prefix, v.location+"/"), credential.Prefix) && len(credential.Prefix) >= len(best.Prefix) {
-			best = credential
-		}
-	}
-	for _, p := range []iceberg.Properties{best.Config, v.config, s.properties} {
-		if p[accessKeyID] != "" {
-			keys := aws.Credentials{AccessKeyID: p[accessKeyID], SecretAccessKey: p["s3.secret-access-key"], SessionToken: p["s3.session-token"]}
-			return keys, newLease(v.since, time.UnixMilli(p.Int(expiresAt, 0)).Sub(v.since))
-		}
-	}
-	return aws.Credentials{}, lease{}
-}
-
 // harmless are the properties whose values may be shown. A server can put a secret under any other name.
 var harmless = []string{
 	"client.region", "s3.region", "s3.endpoint", "s3.path-style-access", "s3.remote-signing-enabled", "s3.cross-region-access-enabled",
 	"s3.sse.type", expiresAt, "expiration-time", "scan-planning-mode", "io-impl", "client.refresh-credentials-endpoint",
+	"gcs.service.host", "gcs.project-id", "gcs.oauth2.token-expires-at",
 }
 
 func (r *tableResult) shown(url string) *catalog.Reply {

@@ -2,7 +2,10 @@ package rest
 
 import (
 	"bytes"
+	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -150,5 +153,42 @@ func TestTheReplyIsShownWithoutSecrets(t *testing.T) {
 	leaks := slices.ContainsFunc([]string{"VENDED", "useless"}, func(secret string) bool { return strings.Contains(text, secret) })
 	if leaks || reply.Config["client.region"] != standin.Region || len(reply.Credentials) != 2 {
 		t.Errorf("got %s", text)
+	}
+}
+
+func TestTokensForAzureAndGoogleAreUsedAndRenewed(t *testing.T) {
+	var tokens []string
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		tokens = append(tokens, r.FormValue("sig")+strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+	}))
+	t.Cleanup(service.Close)
+	for location, vend := range map[string]func(token, expiry string) iceberg.Properties{
+		"gs://b/t": func(token, expiry string) iceberg.Properties {
+			return iceberg.Properties{"gcs.oauth2.token": token, "gcs.oauth2.token-expires-at": expiry, "gcs.service.host": service.URL}
+		},
+		"abfss://c@one.dfs.core.windows.net/t": func(token, expiry string) iceberg.Properties {
+			return iceberg.Properties{
+				"adls.sas-token.one.dfs.core.windows.net": "sig=" + token, "adls.sas-token-expires-at-ms.one.dfs.core.windows.net": expiry,
+				"adls.sas-token.two": "sig=other", "adls.connection-string.one": service.URL,
+			}
+		},
+	} {
+		server, c := withOrders(t, standin.RESTOptions{}, Config{})
+		reply := func(token string) *tableResult {
+			result := new(tableResult)
+			result.Credentials = []wire.StorageCredential{{Prefix: location, Config: vend(token, fmt.Sprint(c.now().Add(time.Hour).UnixMilli()))}}
+			return result
+		}
+		store, err := c.storeFor(orders, location, reply("first"), func(context.Context) (*tableResult, error) { return reply("second"), nil })
+		check(t, err)
+		tokens = nil
+		for range 2 {
+			_, err := store.Read(t.Context(), location+"/f", 1)
+			check(t, err)
+			server.Advance(2 * time.Hour)
+		}
+		if !slices.Equal(tokens, []string{"first", "second"}) {
+			t.Errorf("%s was sent %q", location, tokens)
+		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 // CreateSecret runs CREATE SECRET.
 func CreateSecret(st *query.Statement, s *syntax.CreateSecret) error {
 	if s.Persistent {
-		return failure.Unsupported.Errorf("secrets are kept in memory only; for lasting credentials use the AWS variables or files")
+		return failure.Unsupported.Errorf("secrets are kept in memory only; for lasting credentials use the cloud's own variables or files")
 	}
 	secret := routing.Secret{Options: map[string]string{}}
 	for _, option := range s.Options {

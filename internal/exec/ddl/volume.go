@@ -85,8 +85,17 @@ func describeVolume(s *syntax.CreateVolume) (catalog.Volume, error) {
 		v.Location = lake.Absolute(v.Location)
 	case provider == "LOCAL":
 		return v, failure.Invalid.Errorf("the STORAGE_BASE_URL of a LOCAL volume is a folder, not %s", storage.Redact(v.Location))
+	case provider == "GCS" || provider == "AZURE" || provider == "HDFS":
+		v.Location = strings.TrimRight(storage.Canonical(v.Location), "/")
+		b, onAzure := storage.SplitAzure(v.Location)
+		if onAzure && b.Host != "" { // Snowflake's azure:// is one that other engines do not know.
+			v.Location = strings.TrimRight("abfss://"+b.Container+"@"+strings.Replace(b.Host, ".blob.", ".dfs.", 1)+"/"+b.Name, "/")
+		}
+		if fits := map[string]bool{"AZURE": onAzure, "GCS": strings.HasPrefix(v.Location, "gs://"), "HDFS": strings.HasPrefix(v.Location, "hdfs://")}; !fits[provider] {
+			return v, failure.Invalid.Errorf("the STORAGE_BASE_URL %s is not one of the provider %s", storage.Redact(v.Location), provider)
+		}
 	case !slices.Contains([]string{"S3", "S3GOV", "S3COMPAT"}, provider):
-		return v, failure.Unsupported.Errorf("the STORAGE_PROVIDER %s is not supported; use S3 or LOCAL", provider)
+		return v, failure.Unsupported.Errorf("the STORAGE_PROVIDER %s is not supported; use S3, GCS, AZURE, HDFS or LOCAL", provider)
 	case !slices.Contains([]string{"s3", "s3a", "s3gov", "s3compat"}, strings.ToLower(scheme)) || strings.Trim(rest, "/") == "":
 		return v, failure.Invalid.Errorf("the STORAGE_BASE_URL of an S3 volume looks like s3://bucket/prefix/, not %s", storage.Redact(v.Location))
 	default:

@@ -53,7 +53,7 @@ func (s FileSet) Add(f StoredFile) { s[FileKey(f.Path)] = f }
 func FileKey(file string) string {
 	local, isLocal := storage.LocalPath(file)
 	if !isLocal {
-		_, rest, _ := strings.Cut(file, ":")
+		_, rest := storage.SplitService(file)
 		return "remote:" + strings.Join(strings.FieldsFunc(rest, func(r rune) bool { return r == '/' }), "/")
 	}
 	if resolved, err := filepath.EvalSymlinks(local); err == nil {

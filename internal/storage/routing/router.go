@@ -25,7 +25,14 @@ import (
 type Router struct {
 	storage.Relay
 	*routes
-	grants []s3.Grant
+	grants []Grant
+}
+
+// Grant is how a catalog has its clients reach the paths that start with a prefix.
+type Grant struct {
+	s3.Grant
+	// Loan, which may be nil, returns what it gives for a path on Azure or Google Cloud Storage, or nil.
+	Loan func(path string) *storage.Loan
 }
 
 // routes is what a Router shares with those that Granted makes of it.
@@ -37,6 +44,7 @@ type routes struct {
 	// Clients are made on first use, and forgotten when the above change.
 	web     *web.Store
 	buckets map[route]*s3.Store
+	others  map[service]storage.Store
 }
 
 // route is all that sets one S3 client apart from another.
@@ -47,7 +55,7 @@ type route struct {
 
 // New returns a Router with no settings and no secrets.
 func New() *Router {
-	return (&routes{settings: map[string]string{}, buckets: map[route]*s3.Store{}}).Granted(nil)
+	return (&routes{settings: map[string]string{}, buckets: map[route]*s3.Store{}, others: map[service]storage.Store{}}).Granted(nil)
 }
 
 // ReadAt refuses an impossible range, so that no store has to.
@@ -105,6 +113,9 @@ func (r *Router) route(ctx context.Context, path string) (storage.Store, error) 
 	spelled := storage.Canonical(path)
 	scheme, _ := storage.SplitScheme(spelled)
 	grant := r.grantFor(spelled)
+	if store, err := r.otherStore(spelled, grant); store != nil || err != nil {
+		return store, err
+	}
 	secret, err := r.storageSecret(grant.Secret, spelled)
 	if err != nil {
 		return nil, err
@@ -119,7 +130,7 @@ func (r *Router) route(ctx context.Context, path string) (storage.Store, error) 
 	if err != nil {
 		return nil, failure.KindOf(err).Errorf("cannot use %s: %w", path, err)
 	}
-	return store.Under(grant), nil
+	return store.Under(grant.Grant), nil
 }
 
 func (r *Router) bucketStore(ctx context.Context, way route) (*s3.Store, error) {
@@ -145,14 +156,12 @@ func checkScheme(path, scheme string, secret *Secret) error {
 	switch {
 	case scheme == "s3", secret != nil && (scheme == "gs" || scheme == "r2"):
 		return nil
-	case scheme == "gs":
-		return failure.Unsupported.Errorf("%s: gs:// is not supported without HMAC keys in a secret of TYPE gcs", path)
 	case scheme == "r2":
 		return failure.Unsupported.Errorf("%s: r2:// is not supported without a secret of TYPE r2", path)
 	case scheme == "file":
 		return failure.Unsupported.Errorf("%s: file:// with a host name is not supported; write file:///path", path)
 	}
-	return failure.Unsupported.Errorf("%s: %s:// is not supported; use a local path, s3:// or https://", path, scheme)
+	return failure.Unsupported.Errorf("%s: %s:// is not supported; use a local path, s3://, gs://, az://, abfss://, hdfs:// or https://", path, scheme)
 }
 
 // forgetClients makes the next request see a change. Those under way finish as they began.
@@ -165,17 +174,18 @@ func (r *Router) forgetClients() {
 		store.Account().Client.CloseIdleConnections()
 	}
 	clear(r.buckets)
+	clear(r.others)
 }
 
 // Granted returns a Router that also follows grants. It shares r's settings, secrets and connections.
-func (r *routes) Granted(grants []s3.Grant) *Router {
+func (r *routes) Granted(grants []Grant) *Router {
 	granted := &Router{routes: r, grants: grants}
 	granted.Relay = func(ctx context.Context, _, path string) (storage.Store, error) { return granted.route(ctx, path) }
 	return granted
 }
 
 // grantFor returns the grant with the longest prefix that starts a canonical path, the first among equals.
-func (r *Router) grantFor(path string) (best s3.Grant) {
+func (r *Router) grantFor(path string) (best Grant) {
 	longest := -1
 	for _, grant := range r.grants {
 		if prefix := storage.Canonical(grant.Prefix); len(prefix) > longest && strings.HasPrefix(path, prefix) {

@@ -8,13 +8,14 @@ import (
 
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/storage"
+	"github.com/eider-lake/eider/internal/storage/azure"
 )
 
 // Secret is what CREATE SECRET says about the paths that start with one of Scope.
 type Secret struct {
 	Name     string // "__default_" and the type, if empty
-	Type     string // s3, r2 or gcs; or iceberg, which is for a catalog and has no scope
-	Provider string // config, if empty, or credential_chain
+	Type     string // s3, r2, gcs or azure; or iceberg, which is for a catalog and has no scope
+	Provider string // config, if empty, or credential_chain; Azure has more
 	Scope    []string
 	Options  map[string]string
 }
@@ -22,6 +23,7 @@ type Secret struct {
 const (
 	providerConfig = "config"
 	providerChain  = "credential_chain"
+	azureSecret    = "azure"
 )
 
 // CatalogSecret is the type of the secrets that say how to sign in to a REST catalog.
@@ -38,6 +40,8 @@ var (
 		"s3":  {"s3://", "s3n://", "s3a://"},
 		"r2":  {"r2://"},
 		"gcs": {"gcs://", "gs://"},
+
+		azureSecret: {"azure://", "az://", "abfss://", "abfs://", "wasbs://", "wasb://"},
 
 		CatalogSecret: {},
 	}
@@ -119,8 +123,8 @@ func (r *Router) storageSecret(name, path string) (*Secret, error) {
 		return r.secretFor(path), nil
 	}
 	secret, err := r.namedSecret(name)
-	if err == nil && secret.Type == CatalogSecret {
-		return nil, failure.Invalid.Errorf("secret %s is of type iceberg, but signing for AWS needs one of TYPE s3", name)
+	if err == nil && (secret.Type == CatalogSecret || secret.Type == azureSecret) {
+		return nil, failure.Invalid.Errorf("secret %s is of type %s, but signing for AWS needs one of TYPE s3", name, secret.Type)
 	}
 	return secret, err
 }
@@ -144,7 +148,11 @@ func (r *Router) findSecret(name string) (int, bool) {
 func (r *Router) secretFor(path string) *Secret {
 	var best *Secret
 	longest := -1
+	blob, onAzure := storage.SplitAzure(path)
 	for _, secret := range r.secrets {
+		if own := azure.AccountOf(secret.Options); onAzure != (secret.Type == azureSecret) || own != "" && blob.Host != "" && own != blob.Account() {
+			continue
+		}
 		for _, scope := range secret.Scope {
 			if scope = storage.Canonical(scope); len(scope) > longest && strings.HasPrefix(path, scope) {
 				best, longest = secret, len(scope)
@@ -160,9 +168,11 @@ func (s Secret) checked() (*Secret, error) {
 	s.Name = cmp.Or(strings.ToLower(s.Name), "__default_"+s.Type)
 	s.Provider = cmp.Or(strings.ToLower(s.Provider), providerConfig)
 	if defaultScopes[s.Type] == nil {
-		return nil, failure.Unsupported.Errorf("secrets of type %s are not supported; the types are s3, r2, gcs and iceberg", s.Type)
+		return nil, failure.Unsupported.Errorf("secrets of type %s are not supported; the types are s3, r2, gcs, azure and iceberg", s.Type)
 	}
-	if s.Provider != providerConfig && s.Provider != providerChain {
+	if s.Type == azureSecret && azure.Providers[s.Provider] == nil {
+		return nil, failure.Unsupported.Errorf("secret provider %s is not supported; use one of %s", s.Provider, strings.Join(slices.Sorted(maps.Keys(azure.Providers)), ", "))
+	} else if s.Type != azureSecret && s.Provider != providerConfig && s.Provider != providerChain {
 		return nil, failure.Unsupported.Errorf("secret provider %s is not supported; use config or credential_chain", s.Provider)
 	}
 	if len(s.Scope) == 0 || s.Type == CatalogSecret {
@@ -178,6 +188,9 @@ func (s Secret) checked() (*Secret, error) {
 			return nil, err
 		}
 		value, err := checkOption(name, given[spelled])
+		if name == "chain" && s.Type == azureSecret { // Its links are others than AWS's.
+			value, err = strings.ToLower(given[spelled]), nil
+		}
 		if err != nil {
 			return nil, failure.Invalid.Errorf("secret option %s %w", name, err)
 		}
@@ -197,7 +210,11 @@ func (s Secret) accepts(option string) error {
 		return nil
 	case s.Type == CatalogSecret:
 		return failure.Invalid.Errorf("a secret of type %s has no option %s", s.Type, option)
-	case slices.Contains(commonOptions, option), option == "account_id" && s.Type == "r2":
+	case s.Type == azureSecret && (slices.Contains(azure.Providers[s.Provider], option) || slices.Contains([]string{"account_name", "endpoint", "http_proxy"}, option)):
+		return nil
+	case s.Type == azureSecret:
+		return failure.Invalid.Errorf("a secret of type %s with PROVIDER %s has no option %s", s.Type, s.Provider, option)
+	case slices.Contains(commonOptions, option), option == "account_id" && s.Type == "r2", option == "bearer_token" && s.Type == "gcs":
 		return nil
 	case option == "extra_http_headers", option == "bearer_token":
 		return failure.Unsupported.Errorf("secret option %s is not supported", option)

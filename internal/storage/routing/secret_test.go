@@ -153,7 +153,7 @@ func TestSecretStatements(t *testing.T) {
 	} {
 		WantError(t, r.AddSecret(routing.Secret{Name: "bad", Type: "s3", Options: map[string]string{option: value}}, false), failure.Invalid, option)
 	}
-	WantError(t, r.AddSecret(routing.Secret{Type: "azure"}, false), failure.Unsupported, "azure")
+	WantError(t, r.AddSecret(routing.Secret{Type: "huggingface"}, false), failure.Unsupported, "huggingface")
 	WantError(t, r.AddSecret(routing.Secret{Type: "r2"}, false), failure.Invalid, "account_id")
 }
 
@@ -182,7 +182,7 @@ func TestSettings(t *testing.T) {
 }
 
 func TestUnsupportedPaths(t *testing.T) {
-	for _, scheme := range []string{"gs://", "r2://", "abfss://", "hdfs://", "file://"} {
+	for _, scheme := range []string{"r2://", "oss://", "file://"} {
 		_, err := routing.New().Stat(t.Context(), scheme+"host/x")
 		WantError(t, err, failure.Unsupported, scheme+"host/x", " "+scheme+" ")
 	}

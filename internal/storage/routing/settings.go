@@ -98,7 +98,10 @@ const redacted = "redacted"
 var (
 	// keyOptions always come from one place together.
 	keyOptions    = []string{"key_id", "secret", "session_token"}
-	hiddenOptions = []string{"secret", "session_token", "http_proxy_password", "refresh_info", "client_secret", "token", "refresh_token", "extra_http_headers"}
+	hiddenOptions = []string{
+		"secret", "session_token", "http_proxy_password", "refresh_info", "client_secret", "token", "refresh_token", "extra_http_headers",
+		"connection_string", "access_token", "bearer_token",
+	}
 
 	defaults = storage.Options{
 		"use_ssl": "true", "verify_ssl": "true", "requester_pays": "false",

@@ -78,42 +78,30 @@ func (s *Store) List(ctx context.Context, folder string) iter.Seq2[storage.Info,
 func (s *Store) ListPrefix(ctx context.Context, _, prefix string) iter.Seq2[storage.Info, error] {
 	bucket, keyPrefix := SplitBucket(prefix)
 	root := strings.TrimSuffix(prefix, keyPrefix)
-	return func(yield func(storage.Info, error) bool) {
+	return storage.Pages(func(token string) (files []storage.Info, next string, err error) {
 		// Keys are asked for encoded, since XML cannot carry every character.
 		input := &sdk.ListObjectsV2Input{Bucket: &bucket, Prefix: &keyPrefix, EncodingType: types.EncodingTypeUrl, RequestPayer: s.payer}
-		for {
-			var files []storage.Info
-			var next *string
-			err := s.call(ctx, "list", prefix, func(option callOption) error {
-				page, err := s.client.ListObjectsV2(ctx, input, option)
-				if err == nil {
-					files, next, err = readPage(root, page)
-				}
-				return err
-			})
-			if err != nil {
-				yield(storage.Info{}, err)
-				return
-			}
-			for _, file := range files {
-				if !yield(file, nil) {
-					return
-				}
-			}
-			if input.ContinuationToken = next; next == nil {
-				return
-			}
+		if token != "" {
+			input.ContinuationToken = &token
 		}
-	}
+		err = s.call(ctx, "list", prefix, func(option callOption) error {
+			page, err := s.client.ListObjectsV2(ctx, input, option)
+			if err == nil {
+				files, next, err = readPage(root, page)
+			}
+			return err
+		})
+		return files, next, err
+	})
 }
 
 // readPage returns a page's files, and the token for the next page if there is one.
-func readPage(root string, page *sdk.ListObjectsV2Output) (files []storage.Info, next *string, err error) {
+func readPage(root string, page *sdk.ListObjectsV2Output) (files []storage.Info, next string, err error) {
 	for _, object := range page.Contents {
 		key := aws.ToString(object.Key)
 		if page.EncodingType == types.EncodingTypeUrl {
 			if key, err = url.QueryUnescape(key); err != nil {
-				return nil, nil, failure.IO.Errorf("cannot list %s: the server sent a badly encoded key", root)
+				return nil, "", failure.IO.Errorf("cannot list %s: the server sent a badly encoded key", root)
 			}
 		}
 		if strings.HasSuffix(key, "/") {
@@ -123,12 +111,12 @@ func readPage(root string, page *sdk.ListObjectsV2Output) (files []storage.Info,
 		files = append(files, storage.Info{Path: root + key, Size: aws.ToInt64(object.Size), ETag: etag, Modified: aws.ToTime(object.LastModified)})
 	}
 	if !aws.ToBool(page.IsTruncated) {
-		return files, nil, nil
+		return files, "", nil
 	}
 	if aws.ToString(page.NextContinuationToken) == "" {
-		return nil, nil, failure.IO.Errorf("cannot list %s: the server cut the list short and gave no way to go on", root)
+		return nil, "", failure.IO.Errorf("cannot list %s: the server cut the list short and gave no way to go on", root)
 	}
-	return files, page.NextContinuationToken, nil
+	return files, *page.NextContinuationToken, nil
 }
 
 // Identity implements storage.Store.

@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -17,7 +16,6 @@ import (
 
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/storage"
-	"github.com/eider-lake/eider/internal/storage/local"
 )
 
 const (
@@ -35,19 +33,7 @@ func (s *Store) Write(ctx context.Context, path string, data []byte) error {
 
 // Put implements storage.Store.
 func (s *Store) Put(ctx context.Context, path, localFile string) error {
-	file, err := os.Open(localFile)
-	if err != nil {
-		return storage.ReadError(localFile, err)
-	}
-	defer file.Close()
-	stat, err := file.Stat()
-	if err != nil {
-		return storage.ReadError(localFile, err)
-	}
-	if err := s.upload(ctx, path, file, stat.Size()); err != nil {
-		return err
-	}
-	return local.Store{}.Delete(ctx, localFile)
+	return storage.PutBy(localFile, func(content io.ReaderAt, size int64) error { return s.upload(ctx, path, content, size) })
 }
 
 func (s *Store) upload(ctx context.Context, path string, content io.ReaderAt, size int64) error {

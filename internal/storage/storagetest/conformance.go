@@ -122,6 +122,10 @@ func testOddNames(t *testing.T, s storage.Store, root string) {
 	var paths []string
 	for _, name := range []string{"a b", "a+b", "a%20b", "a%2Fb", "a/b", "50%", "x=y&z", "q?#", "*", "[1]", "π€", `'"<>`, "t\tab", "12:00", "..x"} {
 		path := storage.Join(root, "p="+name, name)
+		if strings.HasPrefix(root, "hdfs:") && strings.Contains(name, ":") {
+			WantError(t, s.Write(t.Context(), path, nil), failure.Invalid, "no colon")
+			continue
+		}
 		Check(t, s.Write(t.Context(), path, []byte(name)))
 		defer WantContent(t, s, path, []byte(name))
 		if got := Listed(t, s, storage.Join(root, "p="+name)); !slices.Equal(got, []string{path}) {
@@ -160,7 +164,7 @@ func testList(t *testing.T, s storage.Store, root string) {
 
 func testLongList(t *testing.T, s storage.Store, root string) {
 	if !storage.IsRemote(root) {
-		return // only S3 lists in pages
+		return // only a service lists in pages
 	}
 	want := make([]string, 1005)
 	var group errgroup.Group

@@ -11,11 +11,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/storage/routing"
+	"github.com/eider-lake/eider/internal/testenv"
 )
 
 // NoLimit is larger than any file of a test.
@@ -104,4 +106,25 @@ func Serve(t *testing.T, handler http.HandlerFunc) string {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	return server.URL
+}
+
+// Flaky returns the address of a proxy for a web service. It spoils every fifth request, in each of the ways that another attempt mends.
+func Flaky(t *testing.T, endpoint string) string {
+	proxy, faults := testenv.NewProxy(t, testenv.S3{Endpoint: endpoint}), []testenv.Fault{testenv.CutBody, testenv.SlowDown, testenv.LoseAnswer, testenv.InternalError}
+	var requests atomic.Int64
+	proxy.SetFaults(func(testenv.Request) testenv.Fault {
+		if n := int(requests.Add(1)); n%5 == 2 {
+			return faults[n/5%len(faults)]
+		}
+		return testenv.Pass
+	})
+	return proxy.S3().Endpoint
+}
+
+// WithSecret returns a router that has one, and hardly waits between attempts.
+func WithSecret(t *testing.T, kind, provider string, options map[string]string) *routing.Router {
+	r := routing.New()
+	Set(t, r, "http_retry_wait_ms", "1")
+	Check(t, r.AddSecret(routing.Secret{Type: kind, Provider: provider, Options: options}, false))
+	return r
 }

@@ -98,8 +98,8 @@ CREATE SECRET (TYPE s3, SECRT 'hush');
 SELECT name, type, scope, contains(secret_string, 'hush'), current_setting('s3_secret_access_key') = 'hush' FROM duckdb_secrets();
 --> s | s3 | ['s3://b'] | false | false
 DROP SECRET s;
-FROM 'gs://bucket/x.parquet';
---> error unsupported: gs://bucket/x.parquet: gs:// is not supported without HMAC keys in a secret of TYPE gcs
+FROM 'r2://bucket/x.parquet';
+--> error unsupported: r2://bucket/x.parquet: r2:// is not supported without a secret of TYPE r2
 CALL enable_logging('Iceberg');
 --> error unsupported: there is no Iceberg log; EXPLAIN shows the manifests and files that a query skips
 
