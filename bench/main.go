@@ -49,6 +49,8 @@ var works = []work{
 	{"refresh", (*bench).refresh},
 	{"copy-into", (*bench).copyInto},
 	{"clone", (*bench).clone},
+	{"delta", (*bench).tpchOnDelta},
+	{"delta-plan", (*bench).planDelta},
 	{"live-inserts", (*bench).concurrentInserts},
 	{"live-http", (*bench).rowsOverHTTP},
 	{"live-query", (*bench).queryAfterWrites},
@@ -97,7 +99,7 @@ func parseOptions(args []string, log io.Writer) (o options, err error) {
 	for _, w := range works {
 		o.works = append(o.works, w.name)
 	}
-	o.rivals = []string{pyiceberg, icebergGo, trino, duckIceberg, duckLake, spark, "none"}
+	o.rivals = []string{pyiceberg, icebergGo, trino, duckIceberg, duckLake, spark, deltalake, "none"}
 	for n := range tpchQueryCount {
 		o.queries = append(o.queries, strconv.Itoa(n+1))
 	}

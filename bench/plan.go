@@ -103,14 +103,17 @@ func (b *bench) manyFiles(files int) string {
 	return filepath.Join(b.kept(fmt.Sprint("files-", files), func(dir string) { b.claimFiles(dir, files) }), manyName)
 }
 
+// manyFilesRows are those of the one file that exists.
+var manyFilesRows = fmt.Sprintf(`SELECT range AS id, (range %% 97)::INTEGER AS kind, 'customer ' || range AS customer, range / 7 AS amount,
+	DATE '2026-01-01' + (range %% 365)::INTEGER AS day, TIMESTAMP '2026-01-01' + to_seconds(range) AS seen, md5(range::VARCHAR) AS note, range %% 2 = 0 AS paid
+	FROM range(%d)`, rowsPerFile)
+
 const manyName = "many.metadata.json"
 
 // claimFiles writes that file in a new lake, whose table t has the one file that exists.
 func (b *bench) claimFiles(dir string, files int) {
 	session := b.eider(dir)
-	sql(session, `CREATE TABLE t AS SELECT range AS id, (range %% 97)::INTEGER AS kind, 'customer ' || range AS customer, range / 7 AS amount,
-			DATE '2026-01-01' + (range %% 365)::INTEGER AS day, TIMESTAMP '2026-01-01' + to_seconds(range) AS seen, md5(range::VARCHAR) AS note, range %% 2 = 0 AS paid
-			FROM range(%d)`, rowsPerFile)
+	sql(session, "CREATE TABLE t AS %s", manyFilesRows)
 	table := must(iceberg.ParseMetadata(must(os.ReadFile(metadataFiles(session, "t")["t"]))))
 	check(os.WriteFile(filepath.Join(dir, manyName), must(multiply(table, files).Encode()), 0o644))
 }

@@ -67,3 +67,33 @@ func postThroughKills(t *testing.T, l lake) {
 		strings.ReplaceAll(fmt.Sprint(acknowledged), " ", ", ")+"|true")
 	l.command(0, "check", "--deep", "t")
 }
+
+func TestTrinoSeesWhatAServerHasAcknowledged(t *testing.T) {
+	t.Parallel()
+	const clients, each = 8, 10
+	trino, l := newTrino(t), newLake(t)
+	l.run("CREATE TABLE t (id INTEGER) WITH ('eider.live.snapshots-to-keep' = '3')")
+	_, address := l.serve()
+	for round := range each {
+		var senders sync.WaitGroup
+		for client := range clients {
+			senders.Go(func() { post(t, address, round*clients+client) })
+		}
+		senders.Wait()
+		trino.expect("SELECT count(*) / 3, count(DISTINCT id) FROM "+trino.register(l.metadataFile("t")), fmt.Sprintf("%d|%[1]d", (round+1)*clients))
+	}
+	await(t, "the history is thinned", func() bool {
+		return post(t, address, clients*each) && l.number(`SELECT count(*) FROM "t$snapshots"`) < each
+	})
+	trino.expect("SELECT count(*) / 3 FROM "+trino.register(l.metadataFile("t")), strconv.Itoa(clients*each+1))
+}
+
+func TestTrinoReadsAMirror(t *testing.T) {
+	t.Parallel()
+	trino, l := newTrino(t), newLake(t)
+	source := testenv.NewSource(t, "CREATE TABLE t (id int PRIMARY KEY, name text)", "INSERT INTO t SELECT n, 'first' FROM generate_series(1, 9) AS n")
+	l.run("CREATE MIRROR m FROM " + quote(source.Address) + " TABLES (t) INTO SCHEMA copy")
+	source.Run("UPDATE t SET id = id + 100, name = 'moved' WHERE id % 3 = 0", "DELETE FROM t WHERE id = 1")
+	l.run("REFRESH MIRROR m")
+	trino.expect("SELECT * FROM "+trino.register(l.metadataFile("copy.t"))+" ORDER BY id", source.Run("SELECT * FROM t ORDER BY id")...)
+}
