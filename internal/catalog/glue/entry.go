@@ -3,11 +3,11 @@ package glue
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"strconv"
 	"strings"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/iceberg"
 )
 
@@ -73,7 +73,7 @@ func columns(m *iceberg.Metadata, before []column) (all []column) {
 				continue
 			}
 			seen[key] = true
-			all = append(all, column{Name: f.Name, Type: hiveType(f.Type), Comment: cmp.Or(oneLine(f.Doc, 255), comments[key]), Parameters: map[string]string{
+			all = append(all, column{Name: f.Name, Type: catalog.HiveType(f.Type, ""), Comment: cmp.Or(oneLine(f.Doc, 255), comments[key]), Parameters: map[string]string{
 				"iceberg.field.id": strconv.Itoa(f.ID), "iceberg.field.optional": strconv.FormatBool(!f.Required), "iceberg.field.current": strconv.FormatBool(i == 0),
 			}})
 		}
@@ -85,30 +85,4 @@ func columns(m *iceberg.Metadata, before []column) (all []column) {
 func oneLine(text string, most int) string {
 	line := []rune(strings.Join(strings.Fields(text), " "))
 	return string(line[:min(len(line), most)])
-}
-
-func hiveType(t iceberg.Type) string {
-	var inner []string
-	for _, f := range t.Fields {
-		if inner = append(inner, hiveType(f.Type)); t.Kind == iceberg.Struct {
-			inner[len(inner)-1] = f.Name + ":" + inner[len(inner)-1]
-		}
-	}
-	switch t.Kind {
-	case iceberg.Long:
-		return "bigint"
-	case iceberg.Time, iceberg.UUID:
-		return "string"
-	case iceberg.Timestamp, iceberg.TimestampTZ, iceberg.TimestampNS, iceberg.TimestampTZNS:
-		return "timestamp"
-	case iceberg.Fixed:
-		return "binary"
-	case iceberg.Decimal:
-		return fmt.Sprintf("decimal(%d,%d)", t.Precision, t.Scale)
-	case iceberg.List:
-		return "array<" + strings.Join(inner, ",") + ">"
-	case iceberg.Struct, iceberg.Map:
-		return string(t.Kind) + "<" + strings.Join(inner, ",") + ">"
-	}
-	return string(t.Kind)
 }
