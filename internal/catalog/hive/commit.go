@@ -1,0 +1,96 @@
+package hive
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/iceberg"
+)
+
+// Commit makes a commit that the catalog's abilities admit.
+func (c *Catalog) Commit(ctx context.Context, commit catalog.Commit) error {
+	update := func(ctx context.Context, changes []catalog.Change) error { return c.update(ctx, changes[0]) }
+	steps := catalog.Steps{Namespace: c.changeNamespace, Update: update, Move: c.move, View: c.changeView, RenameView: c.renameView}
+	return steps.Commit(ctx, abilities, commit)
+}
+
+// checked loads a table that meets a change's requirements.
+func (c *Catalog) checked(ctx context.Context, change catalog.Change) (*catalog.Table, error) {
+	t, err := c.Load(ctx, change.Table)
+	if err != nil {
+		return nil, err
+	}
+	if err := iceberg.Check(t.Metadata, change.Requirements); err != nil {
+		return nil, fmt.Errorf("table %s: %w", change.Table, err)
+	}
+	if change.Rewrite != nil && t.File != change.Replaces {
+		return nil, failure.Conflict.Errorf("table %s was changed meanwhile", change.Table)
+	}
+	return t, nil
+}
+
+// swapOf goes by the table as it is, so that the commit which turns its locks off still takes one.
+func swapOf(id catalog.Ident, t *catalog.Table) swap {
+	return swap{kind: table, id: id, expected: t.File, lockless: wantsNoLock(t.Metadata.Properties)}
+}
+
+func (c *Catalog) update(ctx context.Context, change catalog.Change) (err error) {
+	id, base, next := change.Table, &catalog.Table{}, change.Rewrite
+	isNew := slices.Contains(change.Requirements, iceberg.Requirement(iceberg.AssertCreate{}))
+	if !isNew {
+		if base, err = c.checked(ctx, change); err != nil {
+			return err
+		}
+	}
+	if next == nil {
+		if next, err = iceberg.Apply(base.Metadata, base.File, change.Updates, time.Now()); err != nil {
+			return fmt.Errorf("table %s: %w", id, err)
+		}
+	}
+	owner, err := catalog.Enter(ctx, c, c.files.Store, id, base, next)
+	if err != nil {
+		return fmt.Errorf("table %s: %w", id, err)
+	}
+	file, err := c.files.Write(ctx, next, base.File)
+	if err != nil {
+		return err
+	}
+	if isNew {
+		err = c.create(ctx, swap{kind: table, id: id, lockless: wantsNoLock(next.Properties)}, newEntry(table, id).describingTable(file, next, nil))
+	} else {
+		err = c.replace(ctx, swapOf(id, base), func(e entry) entry { return e.describingTable(file, next, base.Metadata.Properties) })
+	}
+	c.discard(ctx, file, err)
+	if ctx = context.WithoutCancel(ctx); err == nil && change.Rewrite == nil && owner != nil {
+		_ = owner.Settle(ctx)                                      // The next commit tries again.
+		c.files.DropUnlogged(ctx, owner, base.Metadata, next, nil) // A metastore cannot be searched by file.
+	}
+	return err
+}
+
+func (c *Catalog) move(ctx context.Context, change catalog.Change) error {
+	s := swap{kind: table, id: change.Table}
+	if change.Register != "" {
+		m, err := c.files.Read(ctx, change.Register)
+		if err != nil {
+			return err
+		}
+		s.lockless = wantsNoLock(m.Properties)
+		return c.create(ctx, s, newEntry(table, s.id).describingTable(change.Register, m, nil).setting(map[string]string{registered: "true"}))
+	}
+	if len(change.Requirements) > 0 { // Without any, a damaged table can still be dropped.
+		t, err := c.checked(ctx, change)
+		if err != nil {
+			return err
+		}
+		s = swapOf(s.id, t)
+	}
+	if change.Drop {
+		return c.drop(ctx, s)
+	}
+	return c.rename(ctx, s, *change.RenameTo)
+}
