@@ -20,7 +20,7 @@ type Options struct {
 	// write makes it. The default is ./lake.
 	Lake string
 	// Catalog is the URI of a catalog to use instead of the lake's: sqlite:PATH,
-	// postgres://…, a REST catalog's http(s)://…, glue: or a table bucket's ARN.
+	// postgres://…, a REST catalog's http(s)://…, a Hive metastore's thrift://…, glue: or a table bucket's ARN.
 	Catalog string
 	// Warehouse is where new tables go: a folder or s3://bucket/prefix.
 	// For a REST catalog it is the name that the server has for the warehouse.

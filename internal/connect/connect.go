@@ -6,6 +6,7 @@ package connect
 import (
 	"cmp"
 	"fmt"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
@@ -40,6 +41,7 @@ const (
 	rest
 	s3Tables
 	glue
+	hive
 )
 
 // lake is a Target taken apart.
@@ -84,6 +86,8 @@ func parse(t Target) (l lake, err error) {
 		l.kind, l.Warehouse, l.Region, l.S3Endpoint = s3Tables, t.Catalog, parts[3], ""
 		l.address = &url.URL{Scheme: "https", Host: "s3tables." + l.Region + ".amazonaws.com" + when(parts[1] == "aws-cn", ".cn"), Path: "/iceberg"}
 		return l, nil
+	case "thrift":
+		l.kind = hive
 	case "http", "https":
 		l.kind = rest
 	default:
@@ -93,8 +97,11 @@ func parse(t Target) (l lake, err error) {
 	if l.address, err = url.Parse(t.Catalog); err != nil || l.address.Host == "" || strings.Contains(l.address.Path+l.address.RawQuery+l.address.Fragment, "@") {
 		return l, failure.Invalid.Errorf("the catalog's address needs a host, and special characters percent-encoded")
 	}
-	if l.kind == rest {
+	switch l.kind {
+	case rest:
 		l.address = &url.URL{Scheme: l.address.Scheme, Host: l.address.Host, Path: strings.TrimRight(l.address.Path, "/")}
+	case hive:
+		l.address = &url.URL{Scheme: "thrift", Host: net.JoinHostPort(l.address.Hostname(), cmp.Or(l.address.Port(), "9083"))}
 	}
 	return l, nil
 }
@@ -148,6 +155,8 @@ func (l lake) suits(engine string) error {
 		return failure.Unsupported.Errorf(useServer, "Trino cannot open a SQLite catalog", engine)
 	case engine == "duckdb" && (l.kind == sqlite || l.kind == postgres):
 		return failure.Unsupported.Errorf(useServer, "DuckDB attaches only REST catalogs, though it reads a table's folder with iceberg_scan", engine)
+	case engine == "duckdb" && l.kind == hive:
+		return failure.Unsupported.Errorf("DuckDB cannot attach a Hive metastore, though it reads a table's metadata file with iceberg_scan")
 	case engine != "pyiceberg" && l.kind == postgres && l.Warehouse == "":
 		return failure.Invalid.Errorf("the settings for %s must say where new tables go; give --warehouse", engine)
 	}

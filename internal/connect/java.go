@@ -34,6 +34,8 @@ func trino(l lake) string {
 	case glue:
 		f.set("iceberg.catalog.type", "glue", "hive.metastore.glue.region", l.Region, "hive.metastore.glue.endpoint-url", l.GlueEndpoint,
 			"hive.metastore.glue.catalogid", l.account, "hive.metastore.glue.default-warehouse-dir", l.warehouseURI())
+	case hive:
+		f.set("iceberg.catalog.type", "hive_metastore", "hive.metastore.uri", l.address.String())
 	}
 	if l.onDisk() || l.kind == rest && l.S3Endpoint == "" {
 		f.comment("Tables on disk need this, and every node must see them at the same path.")
@@ -87,6 +89,8 @@ func spark(l lake) string {
 		f.set(s3TablesProperties(l)...)
 	case glue:
 		f.set("type", "glue", "glue.id", l.account, "glue.endpoint", l.GlueEndpoint)
+	case hive:
+		f.set("type", "hive", "uri", l.address.String())
 	}
 	f.set("warehouse", l.warehouseURI())
 	if l.mayUseS3() {

@@ -37,6 +37,8 @@ func pyiceberg(l lake) string {
 		f.set(s3TablesProperties(l)...)
 	case glue:
 		f.set("type", "glue", "glue.id", l.account, "glue.region", l.Region, "glue.endpoint", l.GlueEndpoint)
+	case hive:
+		f.set("type", "hive", "uri", l.address.String())
 	}
 	f.set("warehouse", l.warehouseURI())
 	if l.mayUseS3() {

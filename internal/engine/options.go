@@ -42,8 +42,8 @@ func (o Options) address() (lake.Address, error) {
 			return a, failure.Invalid.Errorf("a credential is given as CLIENT_ID:CLIENT_SECRET")
 		}
 		maps.Copy(a.Options, map[string]string{"token": o.Token, "client_id": id, "client_secret": secret, "oauth2_server_uri": o.OAuth2Server, "oauth2_scope": o.OAuth2Scope})
-	case !a.IsSQL() && scheme != "glue":
-		return a, failure.Invalid.Errorf("a catalog is given as sqlite:PATH, postgres://…, http://…, https://…, glue: or a table bucket's ARN")
+	case !a.IsSQL() && scheme != "glue" && scheme != "thrift":
+		return a, failure.Invalid.Errorf("a catalog is given as sqlite:PATH, postgres://…, http://…, https://…, thrift://…, glue: or a table bucket's ARN")
 	}
 	return a, nil
 }
@@ -53,7 +53,7 @@ func (o Options) address() (lake.Address, error) {
 func (o Options) Resolved() (Options, error) {
 	a, err := o.address()
 	switch {
-	case a.Scheme() == "glue":
+	case a.Scheme() == "glue" || a.Scheme() == "thrift":
 		o.Warehouse = lake.Absolute(o.Warehouse)
 		return o, err
 	case err != nil || !a.IsSQL():

@@ -13,6 +13,7 @@ import (
 	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/glue"
+	"github.com/eider-lake/eider/internal/catalog/hive"
 	"github.com/eider-lake/eider/internal/catalog/rest"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/failure"
@@ -58,6 +59,8 @@ func (s *Set) Open(ctx context.Context, name string, a Address) (*Lake, error) {
 		return s.newSQLLake(name, a)
 	case a.Scheme() == "glue":
 		return s.newGlueLake(name, a)
+	case a.Scheme() == "thrift":
+		return s.newHiveLake(name, a)
 	}
 	config, err := rest.Configure(ctx, s.Router, a.Warehouse, a.Options)
 	if err != nil {
@@ -80,6 +83,15 @@ func (s *Set) newGlueLake(name string, a Address) (*Lake, error) {
 		ID: id, Region: cmp.Or(a.Options["sigv4_region"], a.Options["default_region"]), Secret: a.Options["secret"],
 		Warehouse: Absolute(a.Warehouse), Router: s.Router, UserAgent: "eider/" + s.config.Version,
 	})
+	return &Lake{Name: name, Traits: icebergformat.Traits, catalog: c, stored: c, Volumes: noVolumes{errNoVolumes}, movable: stationary{}, remote: true}, nil
+}
+
+func (s *Set) newHiveLake(name string, a Address) (*Lake, error) {
+	address, err := hive.ParseAddress(a.endpoint())
+	if err = cmp.Or(err, a.allow("a Hive metastore")); err != nil {
+		return nil, err
+	}
+	c := hive.New(hive.Config{Address: address, Warehouse: Absolute(a.Warehouse), Router: s.Router})
 	return &Lake{Name: name, Traits: icebergformat.Traits, catalog: c, stored: c, Volumes: noVolumes{errNoVolumes}, movable: stationary{}, remote: true}, nil
 }
 

@@ -42,7 +42,9 @@ func (r *Resolver) describedLake(name string, s *syntax.Attach, options map[stri
 		delete(options, common)
 	}
 	a := Address{Warehouse: s.Path, Options: options}
-	if !r.namesService(s.Path, options) {
+	if namesMetastore(s.Path) && a.endpoint() == "" {
+		a.Warehouse, a.Options["endpoint"] = "", s.Path
+	} else if !r.namesService(s.Path, options) {
 		a.Folder, a.Warehouse = cmp.Or(s.Path, "."), ""
 	}
 	l, err := r.Lakes.Open(r.Ctx, name, a)
@@ -51,6 +53,8 @@ func (r *Resolver) describedLake(name string, s *syntax.Attach, options map[stri
 	}
 	return l, err
 }
+
+func namesMetastore(path string) bool { return strings.HasPrefix(strings.ToLower(path), "thrift://") }
 
 // namesService reports whether the path of an ATTACH is a warehouse, and not a lake folder.
 func (r *Resolver) namesService(path string, options map[string]string) bool {
@@ -85,6 +89,9 @@ func isTypeIceberg(option syntax.Option) bool {
 func AttachedName(s *syntax.Attach) string {
 	if s.Alias != "" || s.Path == "" {
 		return s.Alias
+	}
+	if namesMetastore(s.Path) {
+		return ""
 	}
 	if !attachesDuckLake(s) {
 		return filepath.Base(s.Path)

@@ -20,7 +20,7 @@ func (l *Lake) Books(what string) (catalog.Books, error) {
 	if books, kept := l.stored.(catalog.Books); kept {
 		return books, nil
 	}
-	kind := map[bool]string{true: "a DuckLake", false: "a REST or Glue catalog"}[l.duckLake != nil]
+	kind := map[bool]string{true: "a DuckLake", false: "a REST, Glue or Hive catalog"}[l.duckLake != nil]
 	return nil, failure.Unsupported.Errorf("catalog %s is %s, and %s needs an Iceberg catalog in SQLite or PostgreSQL, or the SQL of eider serve", l.Name, kind, what)
 }
 
