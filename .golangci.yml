@@ -145,6 +145,9 @@ linters:
         parquet:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow,catalog,storage,scan,iceberg,parquet}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/parquet}]
+        avro:
+          files: ["**/internal/avro/**", "!$test"]
+          allow: [$gostd, github.com/eider-lake/eider/internal/failure, github.com/google/uuid, github.com/klauspost/compress, github.com/parquet-go/parquet-go, github.com/ulikunitz/xz]
         syntax:
           files: ["**/internal/**", "!$test", "!**/internal/{testenv,cli,adbc,server,engine,exec,query,lake,maintain,inspect,access,duck,format,flow,catalog,storage,scan,iceberg,source,syntax,trino,connect}/**"]
           deny: [{pkg: github.com/eider-lake/eider/internal/syntax}]

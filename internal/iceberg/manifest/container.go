@@ -2,31 +2,18 @@ package manifest
 
 import (
 	"bytes"
-	"compress/bzip2"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
-	"io"
 	"sync"
 
-	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/snappy"
-	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
-
-	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/avro"
 )
 
-// The limits on what we read.
-const (
-	MaxFileSize  = 1 << 30
-	MaxBlockSize = 256 << 20 // after decompression
-)
+// MaxFileSize is the limit on what we read.
+const MaxFileSize = 1 << 30
 
 const syncSize = 16
-
-var errBlockTooLarge = failure.Unsupported.Errorf("an Avro block exceeds the limit of %d MiB", MaxBlockSize>>20)
 
 // container is an Avro object container file whose header has been read.
 type container struct {
@@ -89,7 +76,7 @@ func (c *container) eachRecord(read func(*decoder) error) error {
 		if !bytes.Equal(marker, c.marker) {
 			return errors.New("an Avro block does not end in the file's marker")
 		}
-		data, err := decompress(c.header["avro.codec"], compressed, buffer)
+		data, err := avro.Decompress(c.header["avro.codec"], compressed, buffer)
 		if err != nil {
 			return err
 		}
@@ -104,71 +91,4 @@ func (c *container) eachRecord(read func(*decoder) error) error {
 		}
 	}
 	return nil
-}
-
-var (
-	inflaters   = sync.Pool{New: func() any { return flate.NewReader(nil) }}
-	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-		return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(MaxBlockSize))
-	})
-)
-
-func decompress(codec string, data []byte, buffer *bytes.Buffer) ([]byte, error) {
-	var stream io.Reader = bytes.NewReader(data)
-	var err error
-	switch codec {
-	case "", "null":
-		return data, nil
-	case "snappy":
-		return decompressSnappy(data)
-	case "zstandard":
-		return decompressZstd(data)
-	case "deflate":
-		inflater := inflaters.Get().(io.Reader)
-		defer inflaters.Put(inflater)
-		stream, err = inflater, inflater.(flate.Resetter).Reset(stream, nil)
-	case "bzip2":
-		stream = bzip2.NewReader(stream)
-	case "xz":
-		stream, err = xz.NewReader(stream)
-	default:
-		return nil, failure.Unsupported.Errorf("the Avro codec %q is not supported", codec)
-	}
-	if buffer.Reset(); err == nil {
-		_, err = buffer.ReadFrom(io.LimitReader(stream, MaxBlockSize+1))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", codec, err)
-	}
-	if buffer.Len() > MaxBlockSize {
-		return nil, errBlockTooLarge
-	}
-	return buffer.Bytes(), nil
-}
-
-func decompressZstd(data []byte) ([]byte, error) {
-	decoder, err := zstdDecoder()
-	if err != nil {
-		return nil, err
-	}
-	block, err := decoder.DecodeAll(data, nil)
-	if errors.Is(err, zstd.ErrDecoderSizeExceeded) {
-		return nil, errBlockTooLarge
-	}
-	return block, err
-}
-
-func decompressSnappy(data []byte) ([]byte, error) {
-	if len(data) < crc32.Size {
-		return nil, errCutShort
-	}
-	data, sum := data[:len(data)-crc32.Size], data[len(data)-crc32.Size:]
-	if size, err := snappy.DecodedLen(data); err == nil && size > MaxBlockSize {
-		return nil, errBlockTooLarge
-	}
-	block, err := snappy.Decode(nil, data)
-	if err == nil && crc32.ChecksumIEEE(block) != binary.BigEndian.Uint32(sum) {
-		return nil, errors.New("a snappy block fails its checksum")
-	}
-	return block, err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
 
+	"github.com/eider-lake/eider/internal/avro"
 	"github.com/eider-lake/eider/internal/failure"
 )
 
@@ -59,7 +60,7 @@ func avroFile(schema, codec string, records int64, block []byte) []byte {
 func recompress(data []byte, codec string) []byte {
 	c := must(openContainer(data))
 	records := c.blocks.long()
-	block := must(decompress(c.header["avro.codec"], c.blocks.bytes(), new(bytes.Buffer)))
+	block := must(avro.Decompress(c.header["avro.codec"], c.blocks.bytes(), new(bytes.Buffer)))
 	return avroFile(c.header["avro.schema"], codec, records, compress(codec, block))
 }
 
@@ -72,16 +73,16 @@ func TestCodecs(t *testing.T) {
 	}
 	// Go has no bzip2 writer.
 	block := must(hex.DecodeString("425a68393141592653594810ddb600000281801aa010002000221868300764030bb9229c284824086edb00"))
-	if got, err := decompress("bzip2", block, new(bytes.Buffer)); err != nil || string(got) != "iceberg" {
+	if got, err := avro.Decompress("bzip2", block, new(bytes.Buffer)); err != nil || string(got) != "iceberg" {
 		t.Errorf("bzip2: %q, error %v", got, err)
 	}
 }
 
 func TestBlockSizeLimit(t *testing.T) {
 	for codec, block := range map[string][]byte{
-		"snappy":    append(binary.AppendUvarint(nil, MaxBlockSize+1), make([]byte, 8)...),
+		"snappy":    append(binary.AppendUvarint(nil, avro.MaxBlockSize+1), make([]byte, 8)...),
 		"zstandard": bytes.Repeat(compress("zstandard", make([]byte, 16<<20)), 4096),
-		"deflate":   compress("deflate", make([]byte, MaxBlockSize+1)),
+		"deflate":   compress("deflate", make([]byte, avro.MaxBlockSize+1)),
 	} {
 		if _, err := ReadList(avroFile(`"long"`, codec, 1, block)); !failure.Is(err, failure.Unsupported) {
 			t.Errorf("%s: error %v, want the limit", codec, err)
