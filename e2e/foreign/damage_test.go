@@ -164,7 +164,7 @@ func TestRefusalsByName(t *testing.T) {
 	t.Parallel()
 	for name, spoil := range map[string]func(*builder, *entry){
 		"ORC":            func(_ *builder, e *entry) { e.Format = "ORC" },
-		"AVRO":           func(_ *builder, e *entry) { e.Format = "avro" },
+		"LANCE":          func(_ *builder, e *entry) { e.Format = "lance" },
 		"is encrypted":   func(_ *builder, e *entry) { e.KeyMetadata = []byte("key") },
 		"encrypted Parq": func(b *builder, e *entry) { b.write(e.Path, append(b.read(e.Path)[:e.Size-1], 'E')) },
 		"version 4":      func(b *builder, _ *entry) { b.editJSON = func(m map[string]any) { m["format-version"] = 4 } },

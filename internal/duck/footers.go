@@ -58,6 +58,9 @@ func (s *Scope) open(ctx context.Context, store storage.Store, parts []*part) er
 		if p.Inlined != nil {
 			return p.explain(s.openInlined(ctx, p))
 		}
+		if p.Avro {
+			return p.explain(s.openAvro(ctx, store, p))
+		}
 		if local, isLocal := storage.LocalPath(p.Path); isLocal {
 			return p.explain(s.openLocal(ctx, store, p, local))
 		}

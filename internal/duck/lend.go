@@ -48,7 +48,8 @@ func DescribeLent(ctx context.Context, store storage.Store, plan *scan.Plan) ([]
 
 // readWholeFooter reads a footer with its statistics, and does not keep it for others.
 func (p *part) readWholeFooter(ctx context.Context, store storage.Store) error {
-	t, size, err := readTail(ctx, store, p.Path, 64<<10)
+	store, path := p.asParquet(store)
+	t, size, err := readTail(ctx, store, path, 64<<10)
 	if p.footer = (&footer{size: size}); err == nil {
 		p.footer.tail = t.footer()
 		p.footer.Footer, err = parquet.ReadFooter(t.footer(), size)

@@ -123,6 +123,13 @@ func (p *part) deletedRows() int64 {
 	return int64(p.deleted.GetCardinality())
 }
 
+func (p *part) checkRows(found int64) error {
+	if found != p.Rows {
+		return failure.Corrupt.Errorf("it holds %d rows, but the table's metadata says %d", found, p.Rows)
+	}
+	return nil
+}
+
 func (p *part) explain(err error) error {
 	switch kind := failure.KindOf(err); {
 	case err == nil || kind == failure.Canceled:
@@ -207,8 +214,8 @@ func (s *Scope) direct(ctx context.Context, q *Scan, parts []*part, limit int64)
 		return "", err
 	}
 	for _, p := range parts {
-		if p.footer.Rows != p.Rows {
-			return "", p.explain(failure.Corrupt.Errorf("it holds %d rows, but the table's metadata says %d", p.footer.Rows, p.Rows))
+		if err := p.checkRows(p.footer.Rows); err != nil {
+			return "", p.explain(err)
 		}
 	}
 	if q.Sparse {

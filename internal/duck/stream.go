@@ -31,9 +31,11 @@ const (
 )
 
 func (s *Scope) shouldStream(q *Scan) bool {
-	var remote, files int64
+	var remote, copies, files int64
 	for _, f := range q.Plan.Files {
-		if storage.IsRemote(f.Path) {
+		if f.Avro { // Its copy has every column.
+			copies, files = copies+f.Size*avroGrowth, files+1
+		} else if storage.IsRemote(f.Path) {
 			remote, files = remote+f.Size, files+1
 		}
 	}
@@ -43,7 +45,7 @@ func (s *Scope) shouldStream(q *Scan) bool {
 	if q.Usage.Columns != nil {
 		remote = remote / int64(len(q.Columns)) * int64(len(q.Usage.Columns))
 	}
-	return files > 0 && remote+files*fileOverhead > s.room()
+	return files > 0 && remote+copies+files*fileOverhead > s.room()
 }
 
 func (s *Scope) stream(ctx context.Context, q *Scan) (string, error) {
@@ -122,7 +124,7 @@ func (p *pieces) next() ([]*part, error) {
 			n, bytes = n+1, bytes+p.files[n].Size+fileOverhead
 		}
 		taken := p.files[:max(n, 1)]
-		if p.files = p.files[len(taken):]; n > 0 || !storage.IsRemote(taken[0].Path) {
+		if p.files = p.files[len(taken):]; n > 0 || taken[0].Avro || !storage.IsRemote(taken[0].Path) {
 			p.grow(max(bytes, taken[0].Size))
 			return taken, nil
 		}

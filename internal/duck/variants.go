@@ -41,14 +41,15 @@ func (s *Scope) findVariantsIn(ctx context.Context, store storage.Store, group *
 	}
 	err := inParallel(ctx, marked, func(ctx context.Context, p *part) (err error) {
 		footer := p.footer.Footer
+		store, path := p.asParquet(store)
 		if footer.Groups == nil {
-			if footer, err = ReadFooter(ctx, store, p.Path); err != nil {
+			if footer, err = ReadFooter(ctx, store, path); err != nil {
 				return p.explain(err)
 			}
 		} else if p.endGroup > 0 {
 			footer = &parquet.Footer{Schema: footer.Schema, Groups: footer.Groups[p.firstGroup:p.endGroup]}
 		}
-		p.deleted, err = PresentVariants(ctx, store, p.Path, footer.SuspectVariants(footer.Schema.Columns[slices.Index(group.schema.Columns, c)]))
+		p.deleted, err = PresentVariants(ctx, store, path, footer.SuspectVariants(footer.Schema.Columns[slices.Index(group.schema.Columns, c)]))
 		return p.explain(err)
 	})
 	if rows := deadRowsOf(marked); err == nil && rows != nil {

@@ -162,6 +162,9 @@ func (v verification) mendCopy(ctx context.Context, store storage.Store, sum par
 
 // verifyStored checks every checksum that a file has, ours and other writers', against what the store holds now.
 func verifyStored(ctx context.Context, store storage.Store, p *part) error {
+	if p.Avro {
+		return verifyAvro(ctx, store, p)
+	}
 	if err := p.readWholeFooter(ctx, store); err != nil {
 		return err
 	}

@@ -56,8 +56,8 @@ func (c *checker) checkFiles(ctx context.Context) error {
 			return err
 		case f.IsVector():
 			err = c.readVector(ctx, f)
-		case f.Format != manifest.Parquet || len(f.KeyMetadata) > 0:
-			err = failure.Unsupported.Errorf("it cannot be read: only Parquet files that are not encrypted are supported")
+		case !f.IsScannable() || len(f.KeyMetadata) > 0:
+			err = failure.Unsupported.Errorf("it cannot be read: only Parquet and Avro files that are not encrypted are supported")
 		default:
 			err = c.readRows(ctx, f)
 		}
@@ -94,7 +94,7 @@ func (c *checker) checkPosition(deletes *checkedFile, highest int64) {
 
 // plan reads one file as it is, with no deletes applied.
 func (c *checker) plan(f *checkedFile) (plan *scan.Plan, err error) {
-	file := &scan.File{Path: c.Locate(f.Path), Name: f.Path, Size: f.Size, Rows: f.Rows, Constants: map[int]any{}}
+	file := &scan.File{Path: c.Locate(f.Path), Name: f.Path, Size: f.Size, Rows: f.Rows, Avro: f.Format == manifest.Avro, Constants: map[int]any{}}
 	plan = &scan.Plan{Table: c.Name, Columns: c.Metadata.SchemaOf(f.snapshot).Fields, Files: []*scan.File{file}}
 	if f.Content == manifest.PositionDeletes {
 		plan.Columns = []iceberg.Field{scan.DeletePath, scan.DeletePosition}

@@ -162,7 +162,7 @@ func (r *replication) writeManifest(ctx context.Context, m *copiedManifest) erro
 
 // repoint has an entry name a file of position deletes that is written anew, since such files hold paths.
 func (r *replication) repoint(ctx context.Context, e *manifest.Entry) (err error) {
-	from, extension := &scan.File{Path: r.source.Locate(e.Path), Name: e.Path, Size: e.Size, Rows: e.Rows}, ".parquet"
+	from, extension := &scan.File{Path: r.source.Locate(e.Path), Name: e.Path, Size: e.Size, Rows: e.Rows, Avro: e.Format == manifest.Avro}, ".parquet"
 	if e.IsVector() {
 		extension = ".puffin"
 	}
@@ -173,10 +173,11 @@ func (r *replication) repoint(ctx context.Context, e *manifest.Entry) (err error
 		return nil
 	case e.IsVector():
 		err = r.repointVectors(ctx, from.Path, e.Path)
-	case e.Format == manifest.Parquet:
+	case e.IsScannable():
+		e.Format = manifest.Parquet
 		err = r.repointPositions(ctx, from, e)
 	default:
-		err = failure.Unsupported.Errorf("table %s has the %s delete file %s; only Parquet is supported", r.source.Name, e.Format, from.Name)
+		err = failure.Unsupported.Errorf("table %s has the %s delete file %s; only Parquet and Avro are supported", r.source.Name, e.Format, from.Name)
 	}
 	e.Size, _ = r.has(e.Path)
 	return err

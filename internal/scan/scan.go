@@ -27,12 +27,13 @@ type Plan struct {
 	Report  Report
 }
 
-// File is a Parquet file of rows.
+// File is a Parquet or Avro file of rows.
 type File struct {
 	Path       string // where it can be read
 	Name       string // as the table records it, and as deletes refer to it
 	Size, Rows int64
 	Groups     int // its row groups, or 0 if not known
+	Avro       bool
 	// Constants holds, by field id, the values of columns that the file may lack.
 	Constants map[int]any
 	Deletes   []*Deletes
@@ -63,7 +64,7 @@ type Inlined struct {
 
 // Deletes is a set of deleted rows, which may apply to many files.
 type Deletes struct {
-	// File is the Parquet file of positions or keys. Its Partition is "" if its keys apply everywhere.
+	// File is the file of positions or keys. Its Partition is "" if its keys apply everywhere.
 	File
 	// Keys leads to the columns by which rows are deleted; nil if they are by position.
 	Keys []iceberg.Path

@@ -98,6 +98,8 @@ func (d *fileDiff) compare(f *scan.File) (isNew bool, err error) {
 	switch same := d.byPath[d.into.Store.Identity(f.Path)]; {
 	case f.Inlined != nil:
 		return false, d.writePieces("inlined rows", inlinedPieces(f)...)
+	case f.Avro:
+		return false, d.writePieces("Avro files", d.wholePiece(f))
 	case f.AsOf != nil:
 		bySnapshot, err := d.st.Scope.RowsBySnapshot(d.st.Ctx, d.then.Described().Store, d.plan.Table, f)
 		for _, snapshot := range slices.Sorted(maps.Keys(bySnapshot)) {

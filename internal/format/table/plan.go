@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
 	"github.com/eider-lake/eider/internal/scan"
@@ -125,8 +124,8 @@ func (t *Table) search(ctx context.Context, m *manifest.Manifest, plan *scan.Pla
 			}
 		case len(e.KeyMetadata) > 0:
 			refusal = t.encrypted()
-		case e.Format != manifest.Parquet && !e.IsVector():
-			refusal = failure.Unsupported.Errorf("table %s has the %s file %s; only Parquet data is supported", t.Name, e.Format, e.Path)
+		case !e.IsScannable() && !e.IsVector():
+			refusal = t.unreadableFormat(e)
 		case e.Content == manifest.Data:
 			result.files = append(result.files, t.scanFile(m, spec, e))
 		default:
@@ -138,7 +137,7 @@ func (t *Table) search(ctx context.Context, m *manifest.Manifest, plan *scan.Pla
 
 func (t *Table) scanFile(m *manifest.Manifest, spec *iceberg.Spec, e *manifest.Entry) *scan.File {
 	f := &scan.File{
-		Path: t.Locate(e.Path), Name: e.Path, Size: e.Size, Rows: e.Rows, Groups: len(e.SplitOffsets),
+		Path: t.Locate(e.Path), Name: e.Path, Size: e.Size, Rows: e.Rows, Groups: len(e.SplitOffsets), Avro: e.Format == manifest.Avro,
 		Sequence: e.Sequence, Partition: e.Partition.Key(spec.ID), FirstRowID: e.FirstRowID,
 		Origin: &origin{manifest: m, partition: slices.Clone(e.Partition)},
 	}

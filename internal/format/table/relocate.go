@@ -209,7 +209,7 @@ func (r *relocation) file(ctx context.Context, e *manifest.Entry) ([]manifest.Fi
 
 func (r *relocation) readPositions(ctx context.Context, e *manifest.Entry) (scan.Positions, error) {
 	if !e.IsVector() {
-		return r.positions.Read(r.old, scan.File{Path: r.old.Locate(e.Path), Name: e.Path, Size: e.Size})
+		return r.positions.Read(r.old, scan.File{Path: r.old.Locate(e.Path), Name: e.Path, Size: e.Size, Rows: e.Rows, Avro: e.Format == manifest.Avro})
 	}
 	data, err := r.old.read(ctx, "file of deletion vectors", e.Path, puffin.MaxFileSize)
 	if err != nil {

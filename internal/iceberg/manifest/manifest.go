@@ -38,9 +38,11 @@ const (
 
 func (s Status) String() string { return [...]string{"EXISTING", "ADDED", "DELETED"}[s] }
 
-// The formats of files that we read.
+// The formats of files. We read all but ORC.
 const (
 	Parquet = "PARQUET"
+	Avro    = "AVRO"
+	ORC     = "ORC"
 	Puffin  = "PUFFIN"
 )
 
@@ -127,6 +129,9 @@ func (f *File) ID() FileID { return FileID{f.Path, f.ContentOffset} }
 func (f *File) IsVector() bool {
 	return f.Content == PositionDeletes && strings.EqualFold(f.Format, Puffin)
 }
+
+// IsScannable reports whether a scan can read the rows of a file in its format.
+func (f *File) IsScannable() bool { return f.Format == Parquet || f.Format == Avro }
 
 // ColumnStats describes one column of a file. Counts may be Unknown, and bounds nil.
 type ColumnStats struct {
