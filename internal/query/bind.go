@@ -313,7 +313,14 @@ func (st *Statement) probeFailed(err error) error {
 }
 
 // ColumnsOf returns the names and types of a query's columns.
-func (st *Statement) ColumnsOf(query string) ([]duck.Column, error) {
+func (st *Statement) ColumnsOf(query string) (columns []duck.Column, err error) {
+	if st.resolving { // The session's connection is busy, so the query can read only files.
+		described, err := st.DB.Table(st.Ctx, "DESCRIBE "+query)
+		for _, row := range described {
+			columns = append(columns, duck.Column{Name: row[0].(string), Type: row[1].(string)})
+		}
+		return columns, err
+	}
 	shape, err := st.ShapeOf(query)
 	if err != nil {
 		return nil, err
@@ -334,6 +341,9 @@ func (st *Statement) TypeName(t iceberg.Type) string {
 
 // Materialize runs a query once, and returns one that reads its rows again.
 func (st *Statement) Materialize(query string) (string, error) {
+	if st.resolving {
+		return "", failure.Unsupported.Errorf("this file cannot be read in a subquery of an expression inside query(); read it in a FROM clause or a CTE")
+	}
 	name, err := st.ScratchTable()
 	if err == nil {
 		err = st.Exec("CREATE TEMP TABLE " + name + " AS " + query)

@@ -76,7 +76,11 @@ func (st *Statement) Evaluate(values []syntax.Tokens) ([]*string, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := st.Rows(sql)
+	run := st.Rows
+	if st.resolving { // The session's connection is busy.
+		run = func(sql string) ([][]any, error) { return st.DB.Table(st.Ctx, sql) }
+	}
+	rows, err := run(sql)
 	texts := make([]*string, len(values))
 	for i := 0; i < len(texts) && err == nil; i++ {
 		if text, notNull := rows[0][i].(string); notNull {
