@@ -42,7 +42,7 @@ func FormatOf(file string) string {
 	name = strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".zst")
 	return map[string]string{
 		".parquet": "parquet", ".parq": "parquet", ".csv": "csv", ".tsv": "csv", ".txt": "csv", ".json": "json", ".jsonl": "json", ".ndjson": "json",
-		".xlsx": "xlsx",
+		".xlsx": "xlsx", ".avro": "avro",
 	}[path.Ext(name)]
 }
 

@@ -69,7 +69,6 @@ func lackingExtension(e *duck.Error) error {
 	extension := strings.Trim(strings.Fields(rest + " ?")[0], `;"'.`)
 	const attachIt = "; ATTACH the database with (TYPE postgres), and query its tables"
 	instead := map[string]string{
-		"avro":             "; convert the file to Parquet, CSV or JSON",
 		"postgres":         attachIt,
 		"postgres_scanner": attachIt,
 	}[extension]

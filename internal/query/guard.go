@@ -25,7 +25,7 @@ var (
 		"duckdb_columns", "duckdb_constraints", "duckdb_functions", "duckdb_indexes", "duckdb_keywords", "duckdb_schemas", "duckdb_tables", "duckdb_types", "duckdb_variables", "duckdb_views",
 	}
 	// guestReaders are allowed on the files that the host lets a guest name.
-	guestReaders = []string{"read_csv", "read_json", "read_ndjson", "read_parquet", "read_xlsx"}
+	guestReaders = []string{"read_avro", "read_csv", "read_json", "read_ndjson", "read_parquet", "read_xlsx"}
 	// pryingFunctions bind other SQL, or tell of the process or of a file's bounds.
 	pryingFunctions = []string{"json_serialize_plan", "stats", "vector_type", "write_log", "current_query", "get_block_size", "getenv"}
 	guestSettings   = []string{"timezone", "search_path", "schema", messageSetting, formatVersionSetting, skippingSetting}

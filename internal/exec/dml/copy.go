@@ -44,6 +44,8 @@ func Copy(st *query.Statement, s *syntax.Copy) (*query.Result, error) {
 		return ddl.CopyToTable(st, s, lake.Absolute(file))
 	case cmp.Or(format, lake.FormatOf(file)) == "xlsx":
 		return copyToWorkbook(st, s, file)
+	case cmp.Or(format, lake.FormatOf(file)) == "avro":
+		return nil, failure.Unsupported.Errorf("eider reads Avro, but does not write it; COPY to Parquet, CSV or JSON")
 	case storage.IsRemote(file) && st.Explain == nil:
 		return copyToRemote(st, s, file)
 	}
@@ -68,8 +70,9 @@ func copyIntoOther(st *query.Statement, s *syntax.Copy, pattern string) (*query.
 	if s.Columns != nil {
 		subject += " (" + strings.Join(syntax.QuoteAll(s.Columns), ", ") + ")"
 	}
-	if format, _ := syntax.OptionText(s.Options, "format"); cmp.Or(format, lake.FormatOf(pattern)) == "xlsx" {
-		return copyFromWorkbook(st, subject, pattern, s.Options)
+	format, _ := syntax.OptionText(s.Options, "format")
+	if format = cmp.Or(format, lake.FormatOf(pattern)); format == "xlsx" || format == "avro" {
+		return copyByReader(st, "read_"+format, subject, pattern, s.Options)
 	} else if !storage.IsRemote(pattern) {
 		return st.PassThrough()
 	}
@@ -78,6 +81,17 @@ func copyIntoOther(st *query.Statement, s *syntax.Copy, pattern string) (*query.
 		return nil, err
 	}
 	return runCopy(st, syntax.Words(subject+" FROM"), local, s.Options)
+}
+
+// copyByReader fills a table of DuckDB's own from a format that its COPY lacks.
+func copyByReader(st *query.Statement, reader, subject, file string, options []syntax.Option) (*query.Result, error) {
+	call := reader + "(" + syntax.Quote(file)
+	for _, option := range syntax.Without(options, "format") {
+		text, _ := option.Text()
+		call += ", " + syntax.QuoteName(strings.ToLower(option.Name)) + " = " + syntax.Quote(text)
+	}
+	st.Tokens = syntax.Words("INSERT INTO " + subject + " FROM " + call + ")")
+	return st.PassThrough()
 }
 
 func copyFrom(st *query.Statement, o *lake.Object, s *syntax.Copy, file string) (*query.Result, error) {

@@ -44,14 +44,3 @@ func copyToWorkbook(st *query.Statement, s *syntax.Copy, address string) (*query
 	}
 	return query.CountResult(written.Rows), st.Lakes.Store.Write(st.Ctx, lake.Absolute(address), book.Bytes())
 }
-
-// copyFromWorkbook loads a table of DuckDB's own, which has no reader for one.
-func copyFromWorkbook(st *query.Statement, subject, file string, options []syntax.Option) (*query.Result, error) {
-	call := "read_xlsx(" + syntax.Quote(file)
-	for _, option := range syntax.Without(options, "format") {
-		text, _ := option.Text()
-		call += ", " + syntax.QuoteName(strings.ToLower(option.Name)) + " = " + syntax.Quote(text)
-	}
-	st.Tokens = syntax.Words("INSERT INTO " + subject + " FROM " + call + ")")
-	return st.PassThrough()
-}

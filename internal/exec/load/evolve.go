@@ -17,7 +17,7 @@ func (ld *Loader) NewColumns(s *Files, known []iceberg.Field, lenient bool) (fre
 	defer func(notes *loadNotes, names []string) { ld.skipped, ld.loadingAs = notes, names }(ld.skipped, ld.loadingAs)
 	ld.skipped, ld.loadingAs = new(loadNotes), duck.Names(known)
 	l, finder := &load{Loader: ld, verb: "COPY", Files: *s}, textfile.NewFinder(duck.Names(known))
-	if lenient && s.format != "parquet" {
+	if lenient && !s.hasTypes() {
 		l.options = append(slices.Clip(l.options), syntax.Option{Name: "ignore_errors"})
 	}
 	all, err := l.matched()
@@ -51,7 +51,14 @@ func (ld *Loader) NewColumns(s *Files, known []iceberg.Field, lenient bool) (fre
 
 // namesIn lists a file's own columns. A CSV file with no header has none.
 func (l *load) namesIn(path string) (names []string, err error) {
-	if l.format == "parquet" {
+	if l.format == "avro" {
+		copies, err := l.copiesOfAvro([]string{path})
+		if err != nil {
+			return nil, err
+		}
+		path = copies[0]
+	}
+	if l.hasTypes() {
 		footers, err := l.Scope.Footers(l.Ctx, []string{path})
 		for i := 0; err == nil && i < len(footers[0].Schema.Columns); i++ {
 			names = append(names, footers[0].Schema.Columns[i].Name)

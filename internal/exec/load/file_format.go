@@ -32,7 +32,7 @@ func fromFileFormat(given []syntax.Option) (format string, options []syntax.Opti
 		switch name, word := option.Name, strings.ToLower(text); {
 		case name == "type" || name == "format":
 			if format = word; !slices.Contains(copiedFormats, format) {
-				return "", nil, failure.Unsupported.Errorf("COPY INTO reads CSV, JSON, PARQUET and XLSX, not %s", text)
+				return "", nil, failure.Unsupported.Errorf("COPY INTO reads CSV, JSON, PARQUET, AVRO and XLSX, not %s", text)
 			}
 		case name == "skip_header":
 			lines, err := strconv.ParseUint(text, 10, 31)

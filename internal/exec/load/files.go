@@ -24,7 +24,7 @@ import (
 
 // fileReaders are DuckDB's functions whose first argument names files.
 var fileReaders = map[string]bool{
-	"read_parquet": true, "parquet_scan": true, "read_csv": true, "read_csv_auto": true, "sniff_csv": true, "glob": true, "read_xlsx": true,
+	"read_parquet": true, "parquet_scan": true, "read_csv": true, "read_csv_auto": true, "sniff_csv": true, "glob": true, "read_xlsx": true, "read_avro": true,
 	"read_json": true, "read_json_auto": true, "read_json_objects": true, "read_json_objects_auto": true,
 	"read_ndjson": true, "read_ndjson_auto": true, "read_ndjson_objects": true, "read_text": true, "read_blob": true,
 	"parquet_metadata": true, "parquet_schema": true, "parquet_file_metadata": true, "parquet_kv_metadata": true,
@@ -195,11 +195,16 @@ func (ld *Loader) fetchFile(lease *cache.Lease, info storage.Info, link string) 
 	if err != nil {
 		return err
 	}
-	if err = os.MkdirAll(filepath.Dir(link), 0o700); err == nil {
-		err = os.Symlink(entry.Path(), link)
+	return linkTo(entry.Path(), link, storage.Redact(info.Path))
+}
+
+func linkTo(target, link, name string) error {
+	err := os.MkdirAll(filepath.Dir(link), 0o700)
+	if err == nil {
+		err = os.Symlink(target, link)
 	}
 	if err != nil && !os.IsExist(err) {
-		return failure.IO.Errorf("cannot make a local copy of %s: %w", storage.Redact(info.Path), err)
+		return failure.IO.Errorf("cannot make a local copy of %s: %w", name, err)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func (ld *Loader) loadedColumns() map[string]*loaded {
 
 // passed is a loaded column's value for a table's column.
 func (ld *Loader) passed(cell string, c duck.Column, from *loaded, to iceberg.Type) string {
-	if from == nil || from.format != "parquet" && c.Type == "DOUBLE" && to.Floating() { // Its text was as near to one as to the other.
+	if from == nil || !from.hasTypes() && c.Type == "DOUBLE" && to.Floating() { // Its text was as near to one as to the other.
 		return cell
 	}
 	return ld.exactly(cell, c, ld.TypeName(to), &to, syntax.Quote(ld.Plain(storage.Redact(strings.Join(from.patterns, ", ")))))
@@ -54,7 +54,7 @@ func (ld *Loader) aimLoads(columns []duck.Column, fields []iceberg.Field) (chang
 	var names []string
 	for i, c := range columns {
 		from := passing[strings.ToLower(c.Name)]
-		if into[i].Name = ""; from != nil && from.format != "parquet" {
+		if into[i].Name = ""; from != nil && !from.hasTypes() {
 			names, into[i].Name = append(names, c.Name), c.Name
 			changed = changed || fields[i].Type.Kind == iceberg.String && c.Type != "VARCHAR"
 		}

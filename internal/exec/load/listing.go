@@ -147,6 +147,7 @@ func Batches(files []storage.Info, fileFormat []syntax.Option) (batches []Batch,
 
 // Fetching keeps a batch's files on this machine while they are used.
 func (ld *Loader) Fetching(b Batch, use func(*Files) error) (err error) {
+	defer ld.avroCopies.release()
 	files := &Files{format: b.format, options: b.options, patterns: []string{b.Stored[0].Path}}
 	if storage.IsRemote(b.Stored[0].Path) {
 		lease := ld.Lakes.Cache.Lease()

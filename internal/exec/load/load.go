@@ -71,6 +71,8 @@ func (l *load) query() (_ string, err error) {
 		branches, err = l.csv(paths)
 	case "parquet":
 		branches, err = l.parquet(paths)
+	case "avro":
+		branches, err = l.avro(paths)
 	default:
 		branches, err = l.json(paths)
 	}

@@ -28,6 +28,7 @@ type Loader struct {
 	copying     sync.Mutex                 // Files are converted side by side.
 	sifted      map[string]bool            // the copies, in plain UTF-8, that stand for files with bad rows
 	sheets      map[string]*workbook.Sheet // that some of those came from
+	avroCopies  avroCopies
 }
 
 // New returns one for a statement, among whose extensions it must be put.
@@ -81,6 +82,8 @@ func (ld *Loader) Replace(s query.Site) (*query.Replacement, error) {
 	var err error
 	if format == "xlsx" {
 		r, err = ld.loadWorkbook(s)
+	} else if format == "avro" {
+		r, err = ld.loadAvro(s)
 	} else if ld.loading && !s.Indirect {
 		r, err = ld.loadFiles(s, ld.loadSourceOf(s.Table))
 	}

@@ -195,11 +195,13 @@ func (l *load) parquetByName(groups []*parquetGroup) (branches []string, err err
 }
 
 // shownName is DuckDB's column filename, with addresses in the place of the links to them.
-func (ld *Loader) shownName() string {
-	if ld.links == "" {
+func (l *load) shownName() string {
+	if l.format == "avro" {
+		return l.avroCopies.shownName()
+	} else if l.links == "" {
 		return "filename"
 	}
-	return "replace(filename, " + syntax.Quote(ld.links+"/") + ", '')"
+	return "replace(filename, " + syntax.Quote(l.links+"/") + ", '')"
 }
 
 // exactCast converts a column of some files. t is nil unless the type is a table's.

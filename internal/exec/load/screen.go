@@ -28,7 +28,7 @@ func (ld *Loader) Screen(s *Files, i int, how Whole, mostRejections int) (reject
 	ld.skipped = new(loadNotes)
 	l := ld.whole(s, how)
 	l.paths = []string{s.paths[i]}
-	if fault = l.try(); fault != nil && !ld.IsTrouble(fault) && mostRejections > 0 && s.format != "parquet" {
+	if fault = l.try(); fault != nil && !ld.IsTrouble(fault) && mostRejections > 0 && !s.hasTypes() {
 		if rejections, err = l.sift(mostRejections); err == nil && len(rejections) > 0 {
 			fault = l.try()
 		} else if errors.Is(err, errTooManyRejections) {

@@ -23,14 +23,14 @@ type Files struct {
 	patterns []string
 	// paths, if not nil, are the local files that stand for the patterns. An empty one has been left out.
 	paths   []string
-	format  string // csv, xlsx, json or parquet
+	format  string // csv, xlsx, json, parquet or avro
 	options []syntax.Option
 	// showsName adds the column filename, also to a star.
 	showsName bool
 }
 
 var readerFormats = map[string]string{
-	"read_csv": "csv", "read_csv_auto": "csv", "read_parquet": "parquet", "parquet_scan": "parquet", "read_xlsx": "xlsx",
+	"read_csv": "csv", "read_csv_auto": "csv", "read_parquet": "parquet", "parquet_scan": "parquet", "read_xlsx": "xlsx", "read_avro": "avro",
 	"read_json": "json", "read_json_auto": "json", "read_ndjson": "json", "read_ndjson_auto": "json",
 }
 
@@ -189,16 +189,19 @@ func (ld *Loader) CountedQuery(s *Files, how Whole) (sql string, counts []atomic
 	return sql, counts, err
 }
 
-var copiedFormats = []string{"csv", "json", "ndjson", "jsonl", "parquet", "xlsx"}
+var copiedFormats = []string{"csv", "json", "ndjson", "jsonl", "parquet", "avro", "xlsx"}
 
 // Copied returns the files of a COPY … FROM.
 func Copied(file string, options []syntax.Option) (*Files, error) {
 	format, _ := syntax.OptionText(options, "format")
 	if format = cmp.Or(format, lake.FormatOf(file), "csv"); !slices.Contains(copiedFormats, format) {
-		return nil, failure.Unsupported.Errorf("COPY reads csv, json, parquet and xlsx, not %s", format)
+		return nil, failure.Unsupported.Errorf("COPY reads csv, json, parquet, avro and xlsx, not %s", format)
 	}
 	return &Files{patterns: []string{file}, format: format, options: syntax.Without(options, "format")}, nil
 }
+
+// hasTypes reports whether the files hold typed values, and not text.
+func (s *Files) hasTypes() bool { return s.format == "parquet" || s.format == "avro" }
 
 // HasOrder reports whether the files' columns come in an order, as a JSON object's keys do not.
 func (s *Files) HasOrder() bool { return !strings.Contains(s.format, "json") }

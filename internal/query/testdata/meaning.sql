@@ -128,7 +128,7 @@ COMMENT ON VIEW v IS 'the old one';
 SELECT comment FROM duckdb_views() WHERE view_name = 'v';
 --> the old one
 FROM read_avro('x.avro');
---> error unsupported: this needs DuckDB's avro extension, which eider does not have and cannot load; convert the file to Parquet, CSV or JSON
+--> error not_found: no file matches x.avro
 FROM delta_scan('x');
 --> error not_found: Delta Lake table ./x: there is none: the folder has no _delta_log with a commit in it
 ATTACH 'host=127.0.0.1 port=1 user=u dbname=x password=hunter2' AS pg (TYPE postgres);

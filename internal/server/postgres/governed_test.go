@@ -173,6 +173,13 @@ func TestAVolumeGivesItsFilesToThoseWhoHaveAGrant(t *testing.T) {
 	ana.expect("COPY sales.orders FROM "+files+"; INSERT INTO sales.orders FROM "+files+"; SELECT sum(id) FROM (FROM sales.orders UNION ALL FROM read_csv("+files+", header = true))", "22")
 	ana.refuse(denied, "FROM '"+volume+"/**/*.parquet'", "FROM '"+volume+"/hr/kept/data/*.parquet'", "FROM '"+volume+"/in/../hr/*/*/*.parquet'", "FROM read_csv('"+volume+"/in/a' || '.csv')",
 		"CREATE TEMP VIEW v AS FROM "+files, "FROM read_text("+files+")", "COPY sales.orders TO '"+volume+"/in/b.csv'")
+	const avroFile = "Obj\x01\x02\x16avro.schema\x0a\"int\"\x00" + "a marker of 16 b" + "\x02\x02\x0e" + "a marker of 16 b"
+	outside := t.TempDir() + "/a.avro"
+	check(t, os.WriteFile(outside, []byte(avroFile), 0o644))
+	check(t, os.WriteFile(volume+"/in/a.avro", []byte(avroFile), 0o644))
+	ana.expect("FROM read_avro('"+volume+"/in/*.avro') UNION ALL FROM '"+volume+"/in/a.avro'", "7", "7")
+	ana.refuse(denied, "FROM '"+outside+"'", "FROM read_avro('"+outside+"')", "FROM system.main.READ_AVRO('"+outside+"')", "FROM read_avro(['"+volume+"/in/a.avro', '"+outside+"'])",
+		"FROM read_avro('"+volume+"/hr/kept/metadata/*.avro')", "FROM '"+volume+"/**/*.avro'", "COPY sales.orders FROM '"+outside+"'", "COPY INTO sales.orders FROM '"+outside+"'")
 	f.sql("CREATE OR REPLACE " + definition)
 	ana.refuse(denied, "FROM "+files)
 }
