@@ -109,7 +109,7 @@ func (c *container) nextBlock() (records int64, data []byte, err error) {
 	case failure.Is(err, failure.Unsupported):
 		return 0, nil, err
 	case err != nil:
-		return 0, nil, failure.Corrupt.Errorf("it is damaged: an Avro block cannot be decompressed: %v", err) //nolint:errorlint // An EOF in it is not the file's end.
+		return 0, nil, failure.Corrupt.Errorf("it is damaged: an Avro block cannot be decompressed: %s", err.Error()) // An EOF in it is not the file's end.
 	case records < 0 || records > max(int64(len(data)), mostEmptyRecords):
 		return 0, nil, errMiscounted
 	}

@@ -33,10 +33,10 @@ func ToParquet(ctx context.Context, out io.Writer, in io.Reader) (rows int64, er
 		records, data, err := file.nextBlock()
 		if err == io.EOF { //nolint:errorlint // One that is wrapped is a store's fault, and not the file's end.
 			return c.rows, c.writer.Close()
-		} else if err == nil {
-			err = c.block(ctx, records, data)
+		} else if err != nil {
+			return 0, err
 		}
-		if err != nil {
+		if err := c.block(ctx, records, data); err != nil {
 			return 0, err
 		}
 	}
@@ -45,7 +45,7 @@ func ToParquet(ctx context.Context, out io.Writer, in io.Reader) (rows int64, er
 type conversion struct {
 	root    *column
 	decoder decoder
-	writer  *parquet.Writer
+	writer  *parquet.GenericWriter[any]
 	rows    int64
 
 	values []parquet.Value // of the batch
@@ -57,7 +57,7 @@ func newConversion(out io.Writer, root *column, leaves []*column) *conversion {
 	schema := parquet.NewSchema("avro", root.parquetNode())
 	options := append(withoutBounds(schema, leaves), schema, parquet.Compression(&parquet.Snappy), parquet.DefaultEncoding(&parquet.Plain),
 		parquet.MaxRowsPerRowGroup(groupRows), parquet.PageBufferSize(min(256<<10, groupBytes/len(leaves))), parquet.DataPageStatistics(false))
-	return &conversion{root: root, decoder: decoder{leaves: make([][]parquet.Value, len(leaves))}, writer: parquet.NewWriter(out, options...)}
+	return &conversion{root: root, decoder: decoder{leaves: make([][]parquet.Value, len(leaves))}, writer: parquet.NewGenericWriter[any](out, options...)}
 }
 
 func (c *conversion) block(ctx context.Context, records int64, data []byte) error {
