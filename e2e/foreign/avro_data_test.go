@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
 
+	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
@@ -161,6 +162,23 @@ func TestAvroCodecsAndPositions(t *testing.T) {
 	b.gives(b.sql("SELECT id, file_row_number FROM {t} WHERE name IN ('n125000', 'n129999', 'n130014') ORDER BY 1"), "125000|125000; 130014|4")
 }
 
+func TestAnAvroTableLargerThanTheCache(t *testing.T) {
+	t.Parallel()
+	b := newTable(t, 2, "1:id int, 2:name string")
+	var files []*entry
+	for i := range 8 {
+		files = append(files, b.avro(idAndName, numbered(5000*i, 5000*(i+1))))
+	}
+	b.commit(append(files, b.avroByPosition(files[7], 4999))...)
+	e, err := engine.Open(engine.Options{Lake: t.TempDir(), CacheDir: t.TempDir(), CacheSize: 150_000})
+	check(t, err)
+	defer e.Close()
+	conn, err := e.Session(t.Context())
+	check(t, err)
+	defer conn.Close()
+	session{TB: t, conn: conn}.gives(b.sql("SELECT count(DISTINCT name), max(id) FROM {t}"), "39999|39998")
+}
+
 // avroTable has the rows 2, 4, 5, 11 and 12, after deletes of both kinds in Avro.
 func avroTable(t *testing.T, version int) *builder {
 	b := newTable(t, version, "1:id int, 2:name string")
@@ -182,6 +200,7 @@ func TestChangingAnAvroTable(t *testing.T) {
 			t.Errorf("check finds %v", faults)
 		}
 		b.register()
+		b.gives("SELECT id FROM iceberg_changes('t', 1, 2) ORDER BY id", "1; 3; 13")
 		b.run("ALTER TABLE t SET TBLPROPERTIES ('write.update.mode' = '" + mode + "', 'write.delete.mode' = '" + mode + "')")
 		b.gives("UPDATE t SET name = 'new' WHERE id = 4", "1")
 		b.gives("DELETE FROM t WHERE id = 11", "1")

@@ -43,12 +43,17 @@ func TestSparkWritesAvro(t *testing.T) {
 		}
 		spark.run("DELETE FROM "+table+" WHERE id % 3 = 0", "ALTER TABLE "+table+" RENAME COLUMN note TO remark", "ALTER TABLE "+table+" ALTER COLUMN id TYPE BIGINT")
 		eider.expect("SELECT DISTINCT content, file_format FROM "+table+".files", "0|AVRO", "1|AVRO")
-		for _, change := range []string{"SELECT 1", "UPDATE " + table + " SET remark = 'new' WHERE id % 5 = 0", "DELETE FROM " + table + " WHERE id % 7 = 0", "OPTIMIZE " + table} {
+		erase := l.host.Command(t.Context(), peer.Eider, append(l.flags(), "erase", table, "--where", "id = 1", "--yes")...)
+		if output, err := erase.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		for _, change := range []string{"UPDATE " + table + " SET remark = 'new' WHERE id % 5 = 0", "DELETE FROM " + table + " WHERE id % 7 = 0", "OPTIMIZE " + table} {
 			eider.run(change)
+			spark.run("REFRESH TABLE " + table)
 			eider.expect("FROM "+table, spark.run("SELECT * FROM "+table)...)
 			l.expectSound(table)
 		}
-		eider.expect("SELECT count(*) FROM "+table, "22")
+		eider.expect("SELECT count(*) FROM "+table, "21")
 	})
 }
 
