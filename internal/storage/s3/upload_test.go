@@ -73,7 +73,7 @@ func TestUploadsCarryAChecksumAndTheCatalogsEncryption(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r, seen := lockedBucket(t)
 			Set(t, r, "s3_kms_key_id", test.usersKey)
-			r = r.Granted([]s3.Grant{{Defaults: s3.Place{Encryption: test.defaults}, Overrides: s3.Place{Encryption: test.overrides}}})
+			r = r.Granted([]routing.Grant{{Grant: s3.Grant{Defaults: s3.Place{Encryption: test.defaults}, Overrides: s3.Place{Encryption: test.overrides}}}})
 			Check(t, r.Write(t.Context(), "s3://b/small", Noise(100)))
 			Check(t, r.Write(t.Context(), "s3://b/large", Noise(multipartAbove+1)))
 			_, err := r.Read(t.Context(), "s3://b/small", NoLimit)
@@ -94,7 +94,7 @@ func TestUploadsCarryAChecksumAndTheCatalogsEncryption(t *testing.T) {
 func TestEncryptionThatCannotBeObeyedIsRefused(t *testing.T) {
 	r, _ := lockedBucket(t)
 	write := func(e s3.Encryption) error {
-		return r.Granted([]s3.Grant{{Overrides: s3.Place{Encryption: e}}}).Write(t.Context(), "s3://b/f", nil)
+		return r.Granted([]routing.Grant{{Grant: s3.Grant{Overrides: s3.Place{Encryption: e}}}}).Write(t.Context(), "s3://b/f", nil)
 	}
 	WantError(t, write(s3.Encryption{Type: "future"}), failure.Unsupported, "s3://b/f", `s3.sse.type = "future"`)
 	WantError(t, write(s3.Encryption{"custom", "hush"}), failure.Invalid, "s3://b/f", "s3.sse.key")
