@@ -44,6 +44,6 @@ func (b *bench) start() {
 	if len(answer) != 1 {
 		check(errors.New("the point query found no row"))
 	}
-	b.report.atMost(work, results[eider], results[duckDB], 2)
+	b.report.atMost(work, results[eider], results[duckDB], 1.5)
 	b.report.againstEngines(work, results[eider], results, 1)
 }
