@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -94,7 +95,7 @@ func (r *Records) Next() (Value, error) {
 		case b == '[' && !r.inArray && r.holdsRecords(), b == ']' && r.inArray:
 			r.inArray = !r.inArray
 		case b != ',' || !r.inArray:
-			r.bare, r.record = r.bare || !r.inArray, Value{Keys: r.record.Keys[:0], Members: r.record.Members[:0]}
+			r.bare = r.bare || !r.inArray
 			err = r.value(&r.record, 0)
 			return r.record, err
 		}
@@ -179,9 +180,11 @@ func (r *Records) cutShort(cause string) error {
 	return r.ended
 }
 
+// value reads one into the room of what v was before.
 func (r *Records) value(v *Value, depth int) error {
 	b, err := r.within()
-	switch v.Line, r.size = r.line, r.size+1; {
+	*v = Value{Line: r.line, Keys: v.Keys[:0], Members: v.Members[:0]}
+	switch r.size++; {
 	case err != nil:
 	case depth > maxJSONDepth || r.size > MaxRecordSize:
 		err = r.fault("a record nests more than %d deep, or has more than %d MiB", maxJSONDepth, MaxRecordSize>>20)
@@ -214,7 +217,7 @@ func (r *Records) members(v *Value, end byte, depth int) error {
 			}
 			v.Keys = append(v.Keys, key)
 		}
-		v.Members = append(v.Members, Value{})
+		v.Members = slices.Grow(v.Members, 1)[:len(v.Members)+1]
 		if err = r.value(&v.Members[len(v.Members)-1], depth+1); err == nil {
 			b, err = r.within()
 		}
