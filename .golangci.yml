@@ -35,7 +35,7 @@ linters:
             - {pkg: github.com/duckdb/, desc: only internal/duck imports DuckDB}
             - {pkg: go.duckdb.org/, desc: only internal/duck imports DuckDB}
         only-tests-import-testenv:
-          files: [$all, "!$test", "!**/internal/testenv/**"]
+          files: [$all, "!$test", "!**/internal/testenv/**", "!**/storagetest/**"]
           deny:
             - {pkg: github.com/eider-lake/eider/internal/testenv, desc: it is for tests only}
 

@@ -33,6 +33,9 @@ func TestSharedHudiTables(t *testing.T) {
 				s.gives(strings.Replace(people, "%s", scan+")", 1), updated)
 			case strings.HasSuffix(name, "overwrite"):
 				s.gives("SELECT txn_id, region "+scan+") ORDER BY 1", "TXN-101|us; TXN-102|eu; TXN-103|apac")
+				s.run("CALL hudi_to_iceberg(" + syntax.Quote(folder) + ", 'lent')")
+				s.gives("SELECT bool_and(contains(file_path, "+syntax.Quote(folder)+")) FROM lent.files", "true")
+				s.run("DROP TABLE lent")
 			}
 			s.convertsWhole(t, "hudi", folder, scan+", timestamp = '%s')")
 		})
@@ -99,7 +102,7 @@ func TestACleanedHudiFileIsAnErrorAndNoGap(t *testing.T) {
 	h := newHudiTable(t)
 	check(t, os.Remove(h.file("10/[^.]*_"+firstInstant+".parquet")))
 	h.fails(h.ids(", timestamp = '"+firstInstant+"'"), failure.Corrupt, "group 10/97de74b1", "cleaned away")
-	h.gives("CALL hudi_to_iceberg("+syntax.Quote(h.folder)+", 't')", "lake.default.t|1|3|0|0|commits whose files have been cleaned away were left out")
+	h.gives("CALL hudi_to_iceberg("+syntax.Quote(h.folder)+", 't')", "lake.default.t|1|0|3|0|commits whose files have been cleaned away were left out; written anew: files with lists in Parquet's two-level form")
 	check(t, os.Remove(h.file("30/[^.]*.parquet")))
 	h.fails(h.ids(""), failure.Corrupt, "group 30/")
 }

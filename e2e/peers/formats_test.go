@@ -146,7 +146,7 @@ func TestHistoriesThatSparkWritesInDeltaLake(t *testing.T) {
 	} {
 		random, folder := rand.New(rand.NewPCG(uint64(seed), 1)), t.TempDir()
 		table, scan := "spark_catalog.delta.`"+folder+"`", "FROM delta_scan("+syntax.Quote(folder)
-		spark.run("CREATE TABLE " + table + " (id INT, part STRING, n SMALLINT, ratio FLOAT, amount DECIMAL(6, 1), seen TIMESTAMP_NTZ, at TIMESTAMP, day DATE, note STRING) USING delta PARTITIONED BY (part) " +
+		spark.run("CREATE TABLE " + table + " (id INT, part STRING, n SMALLINT, ratio FLOAT, amount DECIMAL(6, 1), seen TIMESTAMP_NTZ, stamp TIMESTAMP, day DATE, note STRING) USING delta PARTITIONED BY (part) " +
 			"TBLPROPERTIES ('delta.enableDeletionVectors' = 'true', 'delta.enableTypeWidening' = 'true', 'delta.checkpointInterval' = '4', " + properties + ")")
 		changes := []string{
 			"ALTER TABLE {t} ALTER COLUMN id TYPE BIGINT", "ALTER TABLE {t} ALTER COLUMN n TYPE DOUBLE", "ALTER TABLE {t} ALTER COLUMN ratio TYPE DOUBLE", "ALTER TABLE {t} ALTER COLUMN amount TYPE DECIMAL(12, 3)",
@@ -156,7 +156,7 @@ func TestHistoriesThatSparkWritesInDeltaLake(t *testing.T) {
 		random.Shuffle(len(changes), func(i, j int) { changes[i], changes[j] = changes[j], changes[i] })
 		for step, change := range changes {
 			if step%3 == 0 {
-				spark.run(fmt.Sprintf(`INSERT INTO %s (id, part, n, ratio, amount, seen, at, day) SELECT int(id), element_at(array('a b', 'x/y', NULL), int(id %% 3 + 1)), smallint(id), float(id / 10), cast(id / 2 AS DECIMAL(6, 1)),
+				spark.run(fmt.Sprintf(`INSERT INTO %s (id, part, n, ratio, amount, seen, stamp, day) SELECT int(id), element_at(array('a b', 'x/y', NULL), int(id %% 3 + 1)), smallint(id), float(id / 10), cast(id / 2 AS DECIMAL(6, 1)),
 					cast(timestamp_micros(id * 1234567) AS TIMESTAMP_NTZ), timestamp_micros(id * 7654321), date_from_unix_date(int(id)) FROM range(%d, %[2]d + 30, 1, 1)`, table, random.IntN(1000)))
 			}
 			spark.run(strings.Replace(change, "{t}", table, 1))

@@ -28,6 +28,8 @@ type Lent struct {
 	Widened bool
 	// LacksIDs says that a column which it has, such as a list's element, does not bear its field's id.
 	LacksIDs bool
+	// TwoLevel says that it has a list in Parquet's older form, in which the repeated field is the element.
+	TwoLevel bool
 	// Endless says that it may hold an infinite date or timestamp, or the time 24:00.
 	Endless bool
 	// Constant lists the fields that it lacks, and whose values the table has from elsewhere.
@@ -70,6 +72,7 @@ func (p *part) lend(plan *scan.Plan) Lent {
 		l.Dated = l.Dated || column != nil && column.Meaning == parquet.Date && path.Leaf().Type.Kind != iceberg.Date
 		l.Widened = l.Widened || column != nil && widens(path.Leaf().Type, column) && convertLeaf(path.Leaf().Type, column, "x") == ""
 		l.LacksIDs = l.LacksIDs || same != nil && same.ID != path.Leaf().ID
+		l.TwoLevel = l.TwoLevel || column != nil && column.Repeated
 		l.Endless = l.Endless || column != nil && mayBeEndless(column, footer.Groups)
 		if _, isConstant := p.Constants[path.Leaf().ID]; isConstant && column == nil {
 			l.Constant = append(l.Constant, path)

@@ -279,6 +279,9 @@ func (d *fileDiff) lendToIceberg(f *scan.File, l *duck.Lent) (obstacle string) {
 	if l.Widened {
 		return "files with a column that has since been widened as Iceberg cannot"
 	}
+	if l.TwoLevel { // Iceberg's Java library reads past the end of such a list.
+		return "files with lists in Parquet's two-level form"
+	}
 	if l.ByID && l.LacksIDs {
 		return "files whose lists or maps have no field ids"
 	}

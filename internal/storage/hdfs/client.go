@@ -130,7 +130,7 @@ func (s *Store) forget(c *hadoop.Client) {
 	defer s.mutex.Unlock()
 	if c != nil && s.client == c {
 		s.client = nil
-		go c.Close() //nolint:errcheck // It has failed already.
+		go c.Close()
 	}
 }
 
