@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -41,4 +42,45 @@ func TestAFolderOfParquetMovesIn(t *testing.T) {
 		s.fails(call, failure.Invalid, c[2])
 		check(t, os.Remove(filepath.Join(folder, c[0])))
 	}
+}
+
+func TestAFolderThatWouldGiveWrongRowsIsRefused(t *testing.T) {
+	t.Parallel()
+	s, root := newSession(t), t.TempDir()
+	write := func(name, query string) {
+		check(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o777))
+		s.run("COPY (" + query + ") TO " + syntax.Quote(filepath.Join(root, name)) + " (FORMAT parquet)")
+	}
+	call := func(folder string) string {
+		return "CALL hive_to_iceberg(" + syntax.Quote(filepath.Join(root, folder)) + ", '" + filepath.Base(folder) + "')"
+	}
+	write("alike/k=1/s=a/p", "SELECT 7 AS id, 1 AS k, 'a' AS s")
+	write("alike/k=NULL/s=b/p", "SELECT 8 AS id, NULL::INTEGER AS k, 'b' AS s")
+	s.gives(call("alike"), "lake.default.alike|1|2|0|0|NULL")
+	s.gives("SELECT id FROM alike WHERE k = 1 AND s = 'a'", "7")
+
+	write("other/k=1/p", "SELECT 5 AS k")
+	s.fails(call("other"), failure.Invalid, "column k too")
+	write("hours/ts=2026-03-01/p", "SELECT TIMESTAMP '2026-03-01' + to_hours(range) AS ts FROM range(2)")
+	s.fails(call("hours"), failure.Invalid, "column ts too")
+
+	write("linked/k=1/p", "SELECT 1 AS id")
+	check(t, os.Symlink(filepath.Join(root, "other/k=1"), filepath.Join(root, "linked/k=2")))
+	s.fails(call("linked"), failure.Unsupported, "k=2 is a symbolic link")
+
+	write("delta/_delta_log/0.checkpoint.parquet", "SELECT 1")
+	write("delta/part/p", "SELECT 1 AS id")
+	s.fails(call("delta/part"), failure.Invalid, "inside the table at")
+
+	overwrite := func(name, query string) {
+		write(name, query)
+		check(t, os.Chtimes(filepath.Join(root, name), time.Time{}, time.Now().Add(time.Second)))
+	}
+	overwrite("alike/k=1/s=a/p", "SELECT 9 AS id, 1 AS k, 'a' AS s")
+	s.fails(call("alike"), failure.Invalid, "has been written anew")
+	write("unsigned/p", "SELECT 1::UINTEGER AS id")
+	s.run(call("unsigned"))
+	overwrite("unsigned/p", "SELECT 9::UINTEGER AS id")
+	s.run(call("unsigned"))
+	s.gives("FROM unsigned", "9")
 }

@@ -40,7 +40,11 @@ func primitiveOf(o object) (primitive, error) {
 		return timeOfDay(1), nil
 	case base == "long" && timestampUnits[strings.TrimPrefix(logical, "local-")] != nil:
 		unit, local := strings.CutPrefix(logical, "local-")
-		return primitive{parquet.TimestampAdjusted(timestampUnits[unit], !local && o["adjust-to-utc"] != false), readLong}, nil
+		read := readLong
+		if unit == "timestamp-millis" {
+			read = readMilliseconds
+		}
+		return primitive{parquet.TimestampAdjusted(timestampUnits[unit], !local && o["adjust-to-utc"] != false), read}, nil
 	case pair == "string uuid":
 		return primitive{parquet.UUID(), readUUID}, nil
 	case pair == "fixed uuid" && size == 16:
@@ -90,6 +94,12 @@ func readInt(d *decoder) parquet.Value {
 }
 
 func readLong(d *decoder) parquet.Value { return parquet.Int64Value(d.long()) }
+
+func readMilliseconds(d *decoder) parquet.Value {
+	n := d.long()
+	d.require(n*1000/1000 == n, "a timestamp that is out of range")
+	return parquet.Int64Value(n)
+}
 
 func readFloat(d *decoder) parquet.Value {
 	return parquet.FloatValue(math.Float32frombits(binary.LittleEndian.Uint32(d.small(4))))

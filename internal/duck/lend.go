@@ -30,10 +30,14 @@ type Lent struct {
 	LacksIDs bool
 	// TwoLevel says that it has a list in Parquet's older form, in which the repeated field is the element.
 	TwoLevel bool
+	// Untyped says that it has a column of Parquet's null type.
+	Untyped bool
 	// Endless says that it may hold an infinite date or timestamp, or the time 24:00.
 	Endless bool
 	// Constant lists the fields that it lacks, and whose values the table has from elsewhere.
 	Constant []iceberg.Path
+	// Disputed is a field that it has, and whose statistics do not show just the value that the table has from elsewhere.
+	Disputed iceberg.Path
 }
 
 // DescribeLent reads the footers of a plan's files.
@@ -74,11 +78,23 @@ func (p *part) lend(plan *scan.Plan) Lent {
 		l.LacksIDs = l.LacksIDs || same != nil && same.ID != path.Leaf().ID
 		l.TwoLevel = l.TwoLevel || column != nil && column.Repeated
 		l.Endless = l.Endless || column != nil && mayBeEndless(column, footer.Groups)
-		if _, isConstant := p.Constants[path.Leaf().ID]; isConstant && column == nil {
+		l.Untyped = l.Untyped || column != nil && column.Meaning == parquet.Null
+		if value, isConstant := p.Constants[path.Leaf().ID]; isConstant && column == nil {
 			l.Constant = append(l.Constant, path)
+		} else if isConstant && !l.holdsOnly(path.Leaf().ID, value) {
+			l.Disputed = path
 		}
 	}
 	return l
+}
+
+func (l *Lent) holdsOnly(id int, value any) bool {
+	return slices.ContainsFunc(l.Columns, func(c scan.ColumnStats) bool {
+		if c.Path.Leaf().ID != id || value == nil {
+			return c.Path.Leaf().ID == id && c.Nulls == l.Rows
+		}
+		return c.Nulls == 0 && c.Lower != nil && c.Upper != nil && iceberg.Compare(c.Lower, value) == 0 && iceberg.Compare(c.Upper, value) == 0
+	})
 }
 
 // ErrNoSuchValue is in the chain of the error for such a value, in rows that are written for Iceberg.

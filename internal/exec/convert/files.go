@@ -112,7 +112,7 @@ func (d *fileDiff) compare(f *scan.File) (isNew bool, err error) {
 		return false, d.writePieces("files with deletes, which Iceberg version 1 lacks", d.wholePiece(f))
 	case strings.HasPrefix(f.Name, f.Path+"#"):
 		return false, d.writePieces("files that the table has twice", d.wholePiece(f))
-	case same != nil && d.listed != nil && (same.Size != f.Size || same.Rows != f.Rows):
+	case same != nil && d.listed != nil && (same.Size != f.Size || same.Rows != f.Rows || modified(f) > d.link.Newest):
 		return false, failure.Invalid.Errorf("file %s has been written anew since table %s took it, and Iceberg's files must never change; drop that table, and convert again", f.Path, d.target)
 	case same != nil && roaring64.AndNot(d.deadInTarget[same.Name], dead).IsEmpty(): // Otherwise rows have come back, and the file joins anew.
 		if d.kept[same] = true; !dead.Equals(d.deadInTarget[same.Name]) {
@@ -127,7 +127,7 @@ func pieceOf(f *scan.File, live *roaring64.Bitmap) piece {
 	canonical := live.Clone()
 	canonical.RunOptimize()
 	positions, _ := canonical.ToBytes() // Memory takes every write.
-	return piece{digest(f.Name, positions), f, live}
+	return piece{digest(f.Name+f.Version, positions), f, live}
 }
 
 func (d *fileDiff) wholePiece(f *scan.File) piece {
@@ -207,6 +207,9 @@ func (d *fileDiff) adopt(files []*scan.File) error {
 		if l.Rows != f.Rows {
 			return failure.Corrupt.Errorf("file %s holds %d rows, but the table's metadata says %d", f.Path, l.Rows, f.Rows)
 		}
+		if l.Disputed != nil && d.listed != nil && d.listed.Format.Unlogged {
+			return failure.Invalid.Errorf("file %s has the column %s too, and its statistics do not show just the value in its folder's name; load the folder with INSERT, or rename that key", f.Path, l.Disputed)
+		}
 		l.Partition, l.Unpartitioned = d.partitionOf(f, d.into.Metadata.DefaultSpec().Fields)
 		obstacle := d.lendToIceberg
 		if d.toDuckLake {
@@ -278,6 +281,12 @@ func (d *fileDiff) lendToIceberg(f *scan.File, l *duck.Lent) (obstacle string) {
 	}
 	if l.Widened {
 		return "files with a column that has since been widened as Iceberg cannot"
+	}
+	if l.Disputed != nil && d.listed != nil {
+		return "files with a column that may differ from their partition value"
+	}
+	if l.Untyped && d.into.Metadata.FormatVersion < 3 {
+		return "files with a column of Parquet's null type"
 	}
 	if l.TwoLevel { // Iceberg's Java library reads past the end of such a list.
 		return "files with lists in Parquet's two-level form"

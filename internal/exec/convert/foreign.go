@@ -14,6 +14,7 @@ import (
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -57,6 +58,14 @@ func (c *tableConversion) openListed(existing *lake.Object) (_ format.Table, err
 		c.ids.IDs = linkOf(target).Fields
 	}
 	return c.listed.Table(c.reader.Ctx, foreign.Latest, &c.ids)
+}
+
+// modified is when a file of a source without a log was written, in nanoseconds, or else 0.
+func modified(f *scan.File) int64 {
+	if info, isListed := f.Origin.(storage.Info); isListed {
+		return info.Modified.UnixNano()
+	}
+	return 0
 }
 
 // whyLost says why an error makes a past state of the source one that does not remain, or gives "".

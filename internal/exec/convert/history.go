@@ -36,6 +36,8 @@ type link struct {
 	Own      fingerprint `json:"own"`
 	// Fields has the ids that were given to those of a source which has none.
 	Fields map[string]int `json:"fields,omitempty"`
+	// Newest is when the last file of a source without a log had been written. One that is later has been written anew.
+	Newest int64 `json:"newest-file-ns,omitempty"`
 }
 
 func linkOf(t *table.Table) (l link) {

@@ -102,6 +102,9 @@ func (c *tableConversion) replay(st *query.Statement, m moment) (err error) {
 		}
 	}
 	next.Fields = c.ids.IDs
+	for _, f := range r.plan.Files {
+		next.Newest = max(next.Newest, modified(f))
+	}
 	c.link = next
 	text, _ := json.Marshal(next) // Strings and numbers always encode.
 	return r.alter(iceberg.SetProperties{Properties: iceberg.Properties{format.LinkProperty: string(text)}})

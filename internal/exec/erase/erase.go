@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/spell"
@@ -114,8 +115,11 @@ func (s *survey) report() (*Report, error) {
 		if r.Quotations += n; m.dropped == nil || m.holds() {
 			r.Holdings = append(r.Holdings, m.holding())
 		}
+		if m.Metadata.Properties[format.LinkProperty] != "" {
+			r.Beyond = append(r.Beyond, fmt.Sprintf("the table that %s was converted from, whose files are never deleted from here; erase there too", m.object))
+		}
 	}
-	r.Beyond = slices.Concat(s.copies, s.beyond, alwaysBeyond)
+	r.Beyond = slices.Concat(r.Beyond, s.copies, s.beyond, alwaysBeyond)
 	return r, nil
 }
 

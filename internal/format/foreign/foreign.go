@@ -21,6 +21,8 @@ import (
 type Format struct {
 	Name string // for people
 	Word string // in the names of its function and its procedure
+	// Unlogged says that there is only a folder: nothing says that a file has changed, or that a folder's name outranks a file's column.
+	Unlogged bool
 	// Open lists a table's files. What it finds then is all that the Log will ever know.
 	Open func(ctx context.Context, s Source) (Log, error)
 }

@@ -4,12 +4,16 @@ package hive
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format/foreign"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -18,7 +22,7 @@ import (
 )
 
 // Format is that of Hive's tables.
-var Format = foreign.Format{Name: "Hive", Word: "hive", Open: open}
+var Format = foreign.Format{Name: "Hive", Word: "hive", Unlogged: true, Open: open}
 
 type folder struct {
 	foreign.Source
@@ -41,7 +45,7 @@ func open(ctx context.Context, s foreign.Source) (foreign.Log, error) {
 		name := strings.TrimPrefix(file.Path, root)
 		for sign, what := range otherTables {
 			if strings.Contains(name, sign) {
-				return nil, failure.Invalid.Errorf("the folder holds %s", what)
+				return nil, failure.Invalid.Errorf("its file %s is part of %s", name, what)
 			}
 		}
 		if file.Size > 0 && !slices.ContainsFunc(strings.Split(name, "/"), scan.IsHidden) {
@@ -50,6 +54,13 @@ func open(ctx context.Context, s foreign.Source) (foreign.Log, error) {
 	}
 	if f.files == nil {
 		return nil, failure.NotFound.Errorf("there is none: the folder has no files")
+	} else if err := refuseLinkedFolders(root); err != nil {
+		return nil, err
+	}
+	if around, err := catalog.TableAround(ctx, s.Store, s.Folder, nil); err != nil {
+		return nil, err
+	} else if around != "" {
+		return nil, failure.Invalid.Errorf("it lies inside the table at %s, which alone knows which files count", around)
 	}
 	f.keys = keysOf(f.relative(f.files[0]))
 	for _, file := range f.files {
@@ -58,6 +69,22 @@ func open(ctx context.Context, s foreign.Source) (foreign.Log, error) {
 		}
 	}
 	return f, nil
+}
+
+// refuseLinkedFolders finds what a listing passes over, and would leave out of the table.
+func refuseLinkedFolders(root string) error {
+	local, isLocal := storage.LocalPath(root)
+	if !isLocal {
+		return nil
+	}
+	return fs.WalkDir(os.DirFS(local), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type()&fs.ModeSymlink == 0 || slices.ContainsFunc(strings.Split(name, "/"), scan.IsHidden) {
+			return err
+		} else if target, err := os.Stat(filepath.Join(local, name)); err == nil && target.IsDir() {
+			return failure.Unsupported.Errorf("its folder %s is a symbolic link; put the folder itself there", name)
+		}
+		return nil
+	})
 }
 
 func (f *folder) relative(file storage.Info) string {
@@ -85,7 +112,7 @@ func (*folder) CommitAt(context.Context, time.Time) (int64, error) {
 func (f *folder) State(ctx context.Context, _ int64, ids *foreign.Numbering) (*foreign.State, error) {
 	state, files := &foreign.State{UUID: f.UUID(), Files: int64(len(f.files))}, make([]*scan.File, len(f.files))
 	for i, file := range f.files {
-		files[i], state.Bytes = &scan.File{Path: file.Path, Size: file.Size, Version: file.ETag, Constants: map[int]any{}}, state.Bytes+file.Size
+		files[i], state.Bytes = &scan.File{Path: file.Path, Size: file.Size, Version: file.ETag, Origin: file, Constants: map[int]any{}}, state.Bytes+file.Size
 	}
 	schemas, err := f.Reader.Glance(ctx, f.Store, &scan.Plan{Files: files})
 	if err != nil {
