@@ -72,6 +72,7 @@ func TestWhatCannotBeReadIsNamed(t *testing.T) {
 			"row 1: its column c":     one(`"string"`, 5),
 			"not UTF-8":               one(`"string"`, "\xff"),
 			"a timestamp that is out": one(`{"type": "long", "logicalType": "timestamp-millis"}`, 1<<63-1),
+			"the same key twice":      one(`{"type": "map", "values": "int"}`, 2, "k", 1, "k", 2, 0),
 			"more than 32 bits":       one(`"int"`, 1<<31),
 			"its union lacks":         one(`["null", "int"]`, 2),
 			"its enum lacks":          one(`{"type": "enum", "name": "e", "symbols": ["A"]}`, 1),

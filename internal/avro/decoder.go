@@ -130,14 +130,19 @@ func (d *decoder) content(c *column, at levels) {
 // items reads a list or a map, which comes in runs that each start with their count.
 func (d *decoder) items(c *column, at levels) {
 	inside, empty := levels{at.repetition, at.definition + 1, at.lists + 1}, true
+	keys := map[string]bool{} // as they are encoded
 	for n := d.long(); n != 0; n = d.long() {
 		if n < 0 {
 			n = -n
 			d.long() // their size in bytes
 		}
 		for d.require(n > 0, beyondBlock); n > 0 && d.err == nil; n-- {
-			for _, member := range c.members {
-				d.value(member, inside)
+			for i, member := range c.members {
+				before := d.data
+				if d.value(member, inside); c.kind == entries && i == 0 {
+					key := string(before[:len(before)-len(d.data)])
+					keys[key] = d.require(!keys[key], "the same key twice")
+				}
 			}
 			inside.repetition, empty = inside.lists, false
 		}
