@@ -89,12 +89,15 @@ func (p *part) lend(plan *scan.Plan) Lent {
 }
 
 func (l *Lent) holdsOnly(id int, value any) bool {
-	return slices.ContainsFunc(l.Columns, func(c scan.ColumnStats) bool {
-		if c.Path.Leaf().ID != id || value == nil {
-			return c.Path.Leaf().ID == id && c.Nulls == l.Rows
-		}
-		return c.Nulls == 0 && c.Lower != nil && c.Upper != nil && iceberg.Compare(c.Lower, value) == 0 && iceberg.Compare(c.Upper, value) == 0
-	})
+	i := slices.IndexFunc(l.Columns, func(c scan.ColumnStats) bool { return c.Path.Leaf().ID == id })
+	if i < 0 {
+		return false
+	}
+	c := l.Columns[i]
+	if value == nil {
+		return c.Nulls == l.Rows
+	}
+	return c.Nulls == 0 && c.Lower != nil && c.Upper != nil && iceberg.Compare(c.Lower, value) == 0 && iceberg.Compare(c.Upper, value) == 0
 }
 
 // ErrNoSuchValue is in the chain of the error for such a value, in rows that are written for Iceberg.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
@@ -23,27 +22,20 @@ func (c *Catalog) checked(ctx context.Context, change catalog.Change) (*catalog.
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := iceberg.Check(t.Metadata, change.Requirements); err != nil {
-		return nil, nil, fmt.Errorf("table %s: %w", change.Table, err)
-	}
-	if change.Rewrite != nil && t.File != change.Replaces {
-		return nil, nil, failure.Conflict.Errorf("table %s was changed meanwhile", change.Table)
-	}
-	return t, entry, nil
+	return t, entry, change.Check(t)
 }
 
 func (c *Catalog) update(ctx context.Context, change catalog.Change) (err error) {
-	base, read, next := &catalog.Table{}, &entry{}, change.Rewrite
+	base, read := &catalog.Table{}, &entry{}
 	isNew := slices.Contains(change.Requirements, iceberg.Requirement(iceberg.AssertCreate{}))
 	if !isNew {
 		if base, read, err = c.checked(ctx, change); err != nil {
 			return err
 		}
 	}
-	if next == nil {
-		if next, err = iceberg.Apply(base.Metadata, base.File, change.Updates, time.Now()); err != nil {
-			return fmt.Errorf("table %s: %w", change.Table, err)
-		}
+	next, err := change.Next(base)
+	if err != nil {
+		return err
 	}
 	owner, err := catalog.Enter(ctx, c, c.files.Store, change.Table, base, next)
 	if err != nil {

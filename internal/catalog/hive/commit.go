@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
-	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 )
 
@@ -24,13 +22,7 @@ func (c *Catalog) checked(ctx context.Context, change catalog.Change) (*catalog.
 	if err != nil {
 		return nil, err
 	}
-	if err := iceberg.Check(t.Metadata, change.Requirements); err != nil {
-		return nil, fmt.Errorf("table %s: %w", change.Table, err)
-	}
-	if change.Rewrite != nil && t.File != change.Replaces {
-		return nil, failure.Conflict.Errorf("table %s was changed meanwhile", change.Table)
-	}
-	return t, nil
+	return t, change.Check(t)
 }
 
 // swapOf goes by the table as it is, so that the commit which turns its locks off still takes one.
@@ -39,17 +31,16 @@ func swapOf(id catalog.Ident, t *catalog.Table) swap {
 }
 
 func (c *Catalog) update(ctx context.Context, change catalog.Change) (err error) {
-	id, base, next := change.Table, &catalog.Table{}, change.Rewrite
+	id, base := change.Table, &catalog.Table{}
 	isNew := slices.Contains(change.Requirements, iceberg.Requirement(iceberg.AssertCreate{}))
 	if !isNew {
 		if base, err = c.checked(ctx, change); err != nil {
 			return err
 		}
 	}
-	if next == nil {
-		if next, err = iceberg.Apply(base.Metadata, base.File, change.Updates, time.Now()); err != nil {
-			return fmt.Errorf("table %s: %w", id, err)
-		}
+	next, err := change.Next(base)
+	if err != nil {
+		return err
 	}
 	owner, err := catalog.Enter(ctx, c, c.files.Store, id, base, next)
 	if err != nil {

@@ -99,7 +99,7 @@ func convert(st *query.Statement, pairs []*pair, w way) (rows []any, err error) 
 	}
 	defer writer.Close()
 	st.Report("converting")
-	if err := convertTables(st, writer, slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return p.isView() })); err != nil {
+	if err := convertTables(st, writer, slices.DeleteFunc(slices.Clone(pairs), (*pair).isView)); err != nil {
 		return nil, err
 	}
 	if err := convertViews(st, writer, slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return !p.isView() })); err != nil {
