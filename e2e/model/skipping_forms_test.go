@@ -86,7 +86,7 @@ func TestEachFormOfFilterSkips(t *testing.T) {
 		"SELECT n FROM t LEFT JOIN keys ON n = k AND s < 'k1'":                                                              10,
 		"SELECT k FROM keys WHERE k IN (SELECT n FROM t WHERE big = -15)":                                                   1,
 		"SELECT n, count(*) FROM t GROUP BY n HAVING n = 15":                                                                1,
-		"SELECT n FROM (SELECT n FROM t ORDER BY n DESC LIMIT 30) WHERE n < 80":                                             10,
+		"SELECT n FROM (SELECT n FROM t ORDER BY n DESC LIMIT 30) WHERE n < 80":                                             3,
 		"SELECT r FROM (SELECT n, row_number() OVER (ORDER BY n) AS r FROM t) WHERE n = 15":                                 10,
 		"SELECT a.n FROM t a JOIN t b ON a.n = b.n + 80 WHERE a.s LIKE 'k9%' AND b.price < 0.2":                             3,
 		"SELECT n FROM (FROM t) WHERE n IN (1, 2, 3, 5, 7, 8, 9) OR s = 'k95'":                                              2,

@@ -29,12 +29,15 @@ func TestSkippingKeepsEveryAnswer(t *testing.T) {
 		}
 		const view = "CREATE VIEW v AS SELECT id, y AS x, x AS y, s FROM t"
 		unskipped, copied := lake.connect(t), lake.connect(t)
-		lake.exec(view)
-		unskipped.exec("SET eider_skipping = false", "CREATE TABLE memory.t AS FROM t")
+		lake.exec(view, fmt.Sprintf("CREATE TABLE few AS SELECT id AS n, x AS k, y AS j FROM t WHERE hash(id + %d) %% 8 = 0", seed))
+		unskipped.exec("SET eider_skipping = false", "CREATE TABLE memory.t AS FROM t", "CREATE TABLE memory.few AS FROM few")
 		copied.exec("USE memory", view)
-		for i := range testenv.Scale(16, 60) {
+		for i := range testenv.Scale(32, 200) {
 			zone := "SET TimeZone = " + quote(pick(r, zones...))
 			sql, arguments := randomQuery(r, k)
+			if i%2 == 1 {
+				sql, arguments = hintedQuery(r, k), nil
+			}
 			answer := func(c *client) ([]string, error) {
 				c.exec(zone)
 				table, err := c.try(sql, arguments...)
@@ -45,7 +48,7 @@ func TestSkippingKeepsEveryAnswer(t *testing.T) {
 				continue
 			}
 			sides := map[string]*client{"on": lake}
-			if i%4 == 0 {
+			if i%8 < 2 {
 				sides["off"] = unskipped
 			}
 			for setting, c := range sides {
@@ -124,4 +127,37 @@ func randomQuery(r random, k *kind) (sql string, arguments []any) {
 		"SELECT id FROM t a WHERE "+pick(r, "", "NOT ")+"EXISTS (FROM t b WHERE b.id = a.id + 1 AND "+on("b.")+") AND "+on("a."),
 		"SELECT id FROM t WHERE x "+pick(r, "", "NOT ")+"IN ("+repeated(pick(r, 6, 60), func() string { return k.literal(pick(r, k.values[:1+len(k.values)/2]...)) })+")",
 	), nil
+}
+
+// hintedQuery takes only counts and extremes, only the first rows, or only those that match a small table's; or it just fails to.
+func hintedQuery(r random, k *kind) string {
+	where := pick(r, "", "", " WHERE "+predicate(r, column{"x", k}), " WHERE "+condition(r, []column{{"x", k}, {"y", k}, {"id", integers}}, 1))
+	side, few := pick(r, "few", "few", "memory.few", "(SELECT n, j AS k, k AS j FROM few)"), "("+predicate(r, column{pick(r, "k", "j"), k})+")"
+	x, key := "x", pick(r, "k", "k", "coalesce(k, "+k.value(r)+")")
+	if k == dates || k == timestamps || k == instants {
+		x, key = pick(r, "x", "x::DATE"), key+pick(r, "", "::DATE", "::TIMESTAMP", "::TIMESTAMPTZ")
+	} else if k == integers || k == longs || k == decimals {
+		key += pick(r, "", "", "::DECIMAL(30,3)", " / 2", "::DECIMAL(38,0)")
+	}
+	matches := x + pick(r, " = ", operator(r)) + key
+	join := pick(r, " JOIN ", " JOIN ", " LEFT JOIN ", " RIGHT JOIN ", " FULL JOIN ")
+	return pick(r,
+		"SELECT "+repeated(1+r.IntN(3), func() string {
+			return pick(r, "count(*)", "count(x)", "count(y)", "min(x)", "max(x)", "min(y)", "max(y)", "max(id)")
+		})+" FROM t"+where,
+		"SELECT "+pick(r, "min(x)", "max(x)", "min(x), max(y)")+" FROM t"+where,
+		"SELECT "+x+", count(*), count(y), "+pick(r, "min", "max")+pick(r, "(x)", "(y)", "(id)")+" FROM t"+where+" GROUP BY "+pick(r, "1", "ALL", "1 HAVING count(*) > 1"),
+		"SELECT "+pick(r, "DISTINCT x", "count(DISTINCT x)")+" FROM t"+where,
+		fmt.Sprintf("SELECT %s FROM t%s ORDER BY x%s%s, id LIMIT %d OFFSET %d",
+			pick(r, "id", "*", "id, y AS x"), where, pick(r, "", " DESC"), pick(r, "", "", " NULLS FIRST"), 1+r.IntN(5), pick(r, 0, 0, 3)),
+		"SELECT id, n FROM "+pick(r, "t"+join+side, side+join+"t")+" ON "+matches+pick(r, "", " AND "+few, " WHERE "+few),
+		"SELECT id, n FROM t"+join+"(SELECT n, k AS x, j FROM few) USING (x)"+pick(r, "", " WHERE n % 2 = 0"),
+		"SELECT id, n, m FROM (t"+pick(r, " JOIN ", " LEFT JOIN ")+side+" ON "+matches+")"+join+"range(60) r(m) ON m = id WHERE "+few+" OR n IS NULL",
+		"SELECT id FROM t "+pick(r, "SEMI", "ANTI")+" JOIN "+side+" ON "+matches+" AND "+few,
+		"SELECT n FROM "+side+pick(r, " SEMI", " ANTI")+" JOIN t ON "+matches+" WHERE "+few,
+		"SELECT id FROM t WHERE "+x+pick(r, " IN ", " IN ", " NOT IN ", operator(r)+"ANY ")+"(SELECT "+key+" FROM "+side+" WHERE "+few+")",
+		"SELECT id FROM t WHERE "+pick(r, "", "", "NOT ")+"EXISTS (FROM "+side+" WHERE "+matches+" AND "+few+")",
+		"SELECT n FROM "+side+" WHERE "+pick(r, "", "NOT ")+"EXISTS (FROM t WHERE "+matches+")",
+		"SELECT id FROM t WHERE "+x+operator(r)+"(SELECT "+pick(r, "min", "max")+pick(r, "("+key+") FROM few)", "(x) FROM t)", "(y) FROM t"+where+")"),
+	)
 }

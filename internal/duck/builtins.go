@@ -75,7 +75,7 @@ func (db *DB) Natures(ctx context.Context) (map[string]Nature, error) {
 		for name, body := range bodies {
 			for i, t := range body {
 				nature := found[strings.ToLower(t.Value)]
-				if t.Is("SELECT") || strings.HasPrefix(strings.ToLower(t.Value), "current_") {
+				if t.Is("SELECT", "unnest") || strings.HasPrefix(strings.ToLower(t.Value), "current_") {
 					nature = Impure
 				} else if !body.At(i + 1).Is("(") {
 					continue

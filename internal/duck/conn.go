@@ -163,6 +163,24 @@ func (c *Conn) Table(ctx context.Context, sql string, parameters Parameters) ([]
 	return rows.All()
 }
 
+// Columns binds a query, and returns its columns.
+func (c *Conn) Columns(ctx context.Context, query string, parameters Parameters) ([]Column, error) {
+	rows, err := c.Query(ctx, "FROM ("+query+") LIMIT 0", parameters)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	return rows.Columns()
+}
+
+// Setting returns the value of one as text, or "".
+func (c *Conn) Setting(ctx context.Context, name string) (value string) {
+	if rows, _ := c.once(ctx, "SELECT CAST(current_setting("+syntax.Quote(name)+") AS VARCHAR)", nil); len(rows) > 0 {
+		value, _ = rows[0][0].(string)
+	}
+	return value
+}
+
 // Parsed is a statement that has been parsed, but not bound.
 type Parsed struct {
 	conn  *Conn

@@ -41,6 +41,7 @@ type DB struct {
 	disabledOptimizers string   // by the user
 	builtIn            sync.Map // by name
 	trees              memo[string, ast.Node]
+	spellings          memo[string, string]
 	footers            *memo[string, *footer]
 	positions          memo[string, scan.Positions] // of delete files; shared, and never changed
 }

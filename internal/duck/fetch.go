@@ -158,7 +158,7 @@ func passes(tests []*groupTest, g parquet.RowGroup) bool {
 }
 
 func (p *projection) groupTests(plan *scan.Plan) (tests []*groupTest) {
-	for _, condition := range plan.Filter.Conjuncts() {
+	for _, condition := range plan.Filter.Rewrite(shortened).Conjuncts() {
 		ids := condition.FieldIDs()
 		if len(ids) != 1 {
 			continue
@@ -174,6 +174,15 @@ func (p *projection) groupTests(plan *scan.Plan) (tests []*groupTest) {
 		}
 	}
 	return tests
+}
+
+// shortened puts the range of a long list in its place, since DuckDB is slow to bind the list.
+func shortened(e iceberg.Expr) iceberg.Expr {
+	const longList = 1000
+	if e.Op != iceberg.In || len(e.Values) <= longList {
+		return e
+	}
+	return iceberg.And(iceberg.Predicate(iceberg.GreaterOrEqual, e.FieldID, e.Values[0]), iceberg.Predicate(iceberg.LessOrEqual, e.FieldID, e.Values[len(e.Values)-1]))
 }
 
 // prunesAlike reports whether DuckDB compares the column, as stored, with constants of the type.
@@ -225,11 +234,13 @@ func conditionSQL(e iceberg.Expr, t iceberg.Type, column string) string {
 	return column + " IN (" + commaJoin(literals) + ")"
 }
 
-// fits is false for a constant that came from a comparison in a wider type.
+// fits is false for a constant that came from a comparison in a wider type, or that SQL cannot spell.
 func fits(t iceberg.Type, v any) bool {
 	switch v := v.(type) {
 	case int64:
 		return t.Kind != iceberg.Int || v == int64(int32(v))
+	case string:
+		return !strings.ContainsRune(v, 0)
 	case *big.Int:
 		return len(new(big.Int).Abs(v).String()) <= t.Precision
 	}

@@ -12,11 +12,17 @@ import (
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
-// parseFilters reads the conditions of a plan, one to a line. What it does not understand counts as true.
-func parseFilters(text string, columns []iceberg.Field) iceberg.Expr {
+// filterParser reads the conditions of a plan. What it does not understand counts as true.
+type filterParser struct {
+	columns []iceberg.Field
+	loose   bool // it has given a condition that holds for more rows than the plan's
+}
+
+// parse takes one condition to a line.
+func (p *filterParser) parse(text string) iceberg.Expr {
 	tokens, err := syntax.Tokenize(text)
 	if err != nil {
-		return iceberg.Expr{}
+		return p.loosely(iceberg.Expr{})
 	}
 	var conditions []iceberg.Expr
 	for start, i := 0, 0; i < len(tokens); {
@@ -24,27 +30,24 @@ func parseFilters(text string, columns []iceberg.Field) iceberg.Expr {
 			i = min(tokens.Closing(i), len(tokens)-1)
 		}
 		if i++; i == len(tokens) || strings.Contains(tokens[i].Space, "\n") {
-			conditions, start = append(conditions, filterParser{columns}.condition(tokens[start:i], false)), i
+			conditions, start = append(conditions, p.condition(tokens[start:i], false)), i
 		}
 	}
 	return iceberg.And(conditions...)
 }
 
-type filterParser struct{ columns []iceberg.Field }
+func (p *filterParser) loosely(e iceberg.Expr) iceberg.Expr {
+	p.loose = true
+	return e
+}
 
-var (
-	operators = map[string]iceberg.Op{
-		"=": iceberg.In, "!=": iceberg.NotIn, "<>": iceberg.NotIn, "<": iceberg.Less, "<=": iceberg.LessOrEqual, ">": iceberg.Greater, ">=": iceberg.GreaterOrEqual,
-	}
-	negations = map[iceberg.Op]iceberg.Op{
-		iceberg.In: iceberg.NotIn, iceberg.NotIn: iceberg.In, iceberg.IsNull: iceberg.NotNull, iceberg.NotNull: iceberg.IsNull,
-		iceberg.Less: iceberg.GreaterOrEqual, iceberg.GreaterOrEqual: iceberg.Less, iceberg.Greater: iceberg.LessOrEqual, iceberg.LessOrEqual: iceberg.Greater,
-	}
-)
+var operators = map[string]iceberg.Op{
+	"=": iceberg.In, "!=": iceberg.NotIn, "<>": iceberg.NotIn, "<": iceberg.Less, "<=": iceberg.LessOrEqual, ">": iceberg.Greater, ">=": iceberg.GreaterOrEqual,
+}
 
 func negatedIf(negated bool, op iceberg.Op) iceberg.Op {
 	if negated {
-		return negations[op]
+		return op.Negated()
 	}
 	return op
 }
@@ -57,7 +60,7 @@ func joined(all bool, operands ...iceberg.Expr) iceberg.Expr {
 }
 
 // condition returns one that holds wherever the tokens are true, or with negated, false.
-func (p filterParser) condition(ts syntax.Tokens, negated bool) iceberg.Expr {
+func (p *filterParser) condition(ts syntax.Tokens, negated bool) iceberg.Expr {
 	ts = ts.Unwrap()
 	for _, keyword := range []string{"OR", "AND"} {
 		parts := ts.Split(keyword)
@@ -72,22 +75,25 @@ func (p filterParser) condition(ts syntax.Tokens, negated bool) iceberg.Expr {
 	}
 	switch {
 	case ts.HasPrefix("optional", ":") && !negated:
-		return p.condition(ts[2:], false)
+		return (&filterParser{columns: p.columns}).condition(ts[2:], false) // It follows from another.
 	case ts.HasPrefix("len", "(", "list_value", "(") && ts.Closing(3) > 4 && ts.Closing(1) == ts.Closing(3)+1 && ts[min(ts.Closing(1)+1, len(ts)):].String() == "= 0" && !negated:
 		return iceberg.Or() // See syntax.UnfactorLongDisjunctions.
 	case ts.HasPrefix("NOT"):
 		return p.condition(ts[1:], !negated)
 	case ts.HasPrefix("prefix", "(") && ts.Closing(1) == len(ts)-1 && !negated:
-		return p.prefix(ts[2 : len(ts)-1].Split(","))
+		return p.loosely(p.prefix(ts[2 : len(ts)-1].Split(",")))
 	}
 	i := ts.Index("=", "!=", "<>", "<", "<=", ">", ">=", "IS", "IN", "NOT", "BETWEEN")
-	if operand := p.operand(ts[:i]); operand != nil {
-		return operand.predicate(ts[i:], negated)
+	operand := p.operand(ts[:i])
+	if operand == nil {
+		return p.loosely(iceberg.Expr{})
 	}
-	return iceberg.Expr{}
+	e := operand.predicate(ts[i:], negated)
+	p.loose = p.loose || operand.loose || e.Op == iceberg.True
+	return e
 }
 
-func (p filterParser) prefix(arguments []syntax.Tokens) iceberg.Expr {
+func (p *filterParser) prefix(arguments []syntax.Tokens) iceberg.Expr {
 	if len(arguments) != 2 {
 		return iceberg.Expr{}
 	}
@@ -110,9 +116,10 @@ func (p filterParser) prefix(arguments []syntax.Tokens) iceberg.Expr {
 type operand struct {
 	field    iceberg.Field
 	compared iceberg.Type // the type of the constants that it is compared with
+	loose    bool         // as in filterParser
 }
 
-func (p filterParser) operand(ts syntax.Tokens) *operand {
+func (p *filterParser) operand(ts syntax.Tokens) *operand {
 	ts = ts.Unwrap()
 	if ts.HasPrefix("CAST", "(") && ts.Closing(1) == len(ts)-1 {
 		if sides := ts[2 : len(ts)-1].Split("AS"); len(sides) == 2 {
@@ -124,14 +131,18 @@ func (p filterParser) operand(ts syntax.Tokens) *operand {
 	if !found || !f.Type.Ordered() {
 		return nil
 	}
+	return operandOf(f)
+}
+
+func operandOf(f iceberg.Field) *operand {
 	if f.Type.Kind == iceberg.Int {
-		return &operand{f, iceberg.Type{Kind: iceberg.Long}}
+		return &operand{field: f, compared: iceberg.Type{Kind: iceberg.Long}}
 	}
-	return &operand{f, f.Type}
+	return &operand{field: f, compared: f.Type}
 }
 
 // field finds a column, or a member of a struct at any depth.
-func (p filterParser) field(ts syntax.Tokens) (f iceberg.Field, found bool) {
+func (p *filterParser) field(ts syntax.Tokens) (f iceberg.Field, found bool) {
 	if ts = ts.Unwrap(); ts.HasPrefix("struct_extract", "(") && ts.Closing(1) == len(ts)-1 {
 		arguments := ts[2 : len(ts)-1].Split(",")
 		if len(arguments) != 2 || len(arguments[1]) != 1 || arguments[1][0].Kind != syntax.String {
@@ -214,6 +225,7 @@ func (o *operand) predicate(ts syntax.Tokens, negated bool) iceberg.Expr {
 		return o.predicate(ts[1:], !negated)
 	case ts.HasPrefix("IN", "(") && ts.Closing(1) == len(ts)-1:
 		items := slices.DeleteFunc(ts[2:len(ts)-1].Split(","), func(item syntax.Tokens) bool { return item.HasPrefix("NULL") })
+		o.loose = ts.Mentions("NULL")
 		return o.compare(negatedIf(negated, iceberg.In), items...)
 	case ts.HasPrefix("BETWEEN"):
 		if ends := ts[1:].Split("AND"); len(ends) == 2 {
@@ -225,16 +237,21 @@ func (o *operand) predicate(ts syntax.Tokens, negated bool) iceberg.Expr {
 	return iceberg.Expr{}
 }
 
-func (o *operand) compare(op iceberg.Op, constants ...syntax.Tokens) iceberg.Expr {
+func (o *operand) compare(op iceberg.Op, constants ...syntax.Tokens) (e iceberg.Expr) {
 	values := make([]any, len(constants))
 	for i, constant := range constants {
-		if values[i] = o.constant(constant); values[i] == nil {
-			return iceberg.Expr{}
-		}
+		values[i] = o.constant(constant)
 	}
+	if len(values) > 0 && !slices.ContainsFunc(values, func(v any) bool { return v == nil }) {
+		e = o.relate(op, values)
+	}
+	o.loose = o.loose || e.Op == iceberg.True || o.compared.Zoned() != o.field.Type.Zoned() || o.compared.Floating() != o.field.Type.Floating()
+	return e
+}
+
+// relate compares the operand with values of its compared type.
+func (o *operand) relate(op iceberg.Op, values []any) iceberg.Expr {
 	switch {
-	case len(values) == 0:
-		return iceberg.Expr{}
 	case o.compared.Kind == iceberg.Date && o.field.Type.Kind != iceberg.Date:
 		return o.compareDates(op, values)
 	case o.compared.Zoned() && !o.field.Type.Zoned():
@@ -261,7 +278,7 @@ func (o *operand) compareDoubles(op iceberg.Op, doubles []any) iceberg.Expr {
 		}
 		tenths[i] = big.NewInt(n)
 	}
-	return (&operand{o.field, iceberg.Type{Kind: iceberg.Decimal, Scale: 1}}).compareDecimals(op, tenths)
+	return (&operand{field: o.field, compared: iceberg.Type{Kind: iceberg.Decimal, Scale: 1}}).compareDecimals(op, tenths)
 }
 
 // compareDecimals rounds constants that have more decimal places than the column.

@@ -50,7 +50,7 @@ func TestParseFilters(t *testing.T) {
 		"prefix(#3, 'ab')":                          iceberg.And(is(iceberg.GreaterOrEqual, text, "ab"), is(iceberg.Less, text, "ac")),
 		"(NOT prefix(#3, 'ab'))":                    unknown,
 	} {
-		if got := parseFilters(strings.ReplaceAll(plan, "#", probeColumn), columns); fmt.Sprint(got) != fmt.Sprint(want) {
+		if got := (&filterParser{columns: columns}).parse(strings.ReplaceAll(plan, "#", probeColumn)); fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Errorf("%s\ngot  %v\nwant %v", plan, got, want)
 		}
 	}

@@ -31,6 +31,11 @@ func NameParameters(tokens syntax.Tokens) {
 	}
 }
 
+// Named returns the value of a parameter as a statement spells it, or nil.
+func (p Parameters) Named(name string) any {
+	return p[strings.ToLower(strings.TrimPrefix(name, positionPrefix))]
+}
+
 // bind sets the parameters that the statement has, which may be only some.
 func (p Parameters) bind(statement capi.PreparedStatement) error {
 	for i := capi.IdxT(1); i <= capi.NParams(statement); i++ {

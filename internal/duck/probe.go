@@ -19,6 +19,18 @@ type Usage struct {
 	Filter  iceberg.Expr
 	Columns map[int]bool // the ids of top-level columns; nil for all
 	Limited bool         // every scan of the table stops early
+	// Exact says that the table is scanned once, and that a row which meets Filter meets all the conditions just above that scan.
+	Exact bool
+}
+
+// Or is what two scans need together.
+func (u Usage) Or(other Usage) Usage {
+	both := Usage{Filter: iceberg.Or(u.Filter, other.Filter), Limited: u.Limited && other.Limited}
+	if u.Columns != nil && other.Columns != nil {
+		both.Columns = maps.Clone(u.Columns)
+		maps.Copy(both.Columns, other.Columns)
+	}
+	return both
 }
 
 // StandIn is an empty temporary table that takes a real one's place in a probe.
@@ -74,8 +86,7 @@ func (c *Conn) Probe(ctx context.Context, sql string, parameters Parameters, sta
 	for _, scan := range scans {
 		usage := scan.usage()
 		if other, scannedBefore := usages[scan.standIn]; scannedBefore {
-			usage.Filter, usage.Limited = iceberg.Or(usage.Filter, other.Filter), usage.Limited && other.Limited
-			maps.Copy(usage.Columns, other.Columns)
+			usage = usage.Or(other)
 		}
 		usages[scan.standIn] = usage
 	}
@@ -179,15 +190,16 @@ func (scan plannedScan) usage() Usage {
 			usage.Columns[f.ID] = true
 		}
 	}
-	filters := []iceberg.Expr{parseFilters(string(scan.Info["Filters"]), s.columns)}
+	parser := &filterParser{columns: s.columns}
+	filters := []iceberg.Expr{parser.parse(string(scan.Info["Filters"]))}
 	for _, o := range slices.Backward(above) {
 		if o.Name == "FILTER" {
-			filters = append(filters, parseFilters(string(o.Info["Expression"]), s.columns))
+			filters = append(filters, parser.parse(string(o.Info["Expression"])))
 		} else if o.Name != "PROJECTION" {
 			usage.Limited = o.Name == "LIMIT" || o.Name == "STREAMING_LIMIT"
 			break
 		}
 	}
-	usage.Filter = iceberg.And(filters...)
+	usage.Filter, usage.Exact = iceberg.And(filters...), !parser.loose
 	return usage
 }

@@ -90,6 +90,8 @@ type Scan struct {
 	Sparse bool
 	// InOrder keeps the rows in the order of the plan's files.
 	InOrder bool
+	// Scouted says that its rows are read even if the scope only plans.
+	Scouted bool
 	// exact says that the query is our own, and reads just what Usage says.
 	exact bool
 }
@@ -228,7 +230,7 @@ func (s *Scope) direct(ctx context.Context, q *Scan, parts []*part, limit int64)
 	if err != nil {
 		return "", err
 	}
-	if s.PlanOnly {
+	if s.PlanOnly && !q.Scouted {
 		return s.union(q, groups, nil)
 	}
 	conditions, err := s.fetch(ctx, q, groups, limit)

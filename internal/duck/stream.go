@@ -81,9 +81,7 @@ func (f *streamFeed) shape() shape {
 	for _, t := range f.empty.types {
 		s.types = append(s.types, t.logical)
 	}
-	for _, file := range f.scan.Plan.Files {
-		s.rows += file.Rows
-	}
+	s.rows = f.scan.Plan.Rows()
 	return s
 }
 

@@ -64,7 +64,13 @@ func (db *DB) Spell(ctx context.Context, statement ast.Node) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return db.text(ctx, "SELECT json_deserialize_sql("+syntax.Quote(string(data))+")")
+	sql, known := db.spellings.get(string(data))
+	if !known {
+		if sql, err = db.text(ctx, "SELECT json_deserialize_sql("+syntax.Quote(string(data))+")"); err == nil {
+			db.spellings.put(string(data), sql, int64(len(data)+len(sql)))
+		}
+	}
+	return sql, err
 }
 
 func (db *DB) text(ctx context.Context, query string) (string, error) {

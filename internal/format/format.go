@@ -84,7 +84,8 @@ type Table interface {
 	// After returns the table as one of them left it, whatever name it had then.
 	After(commit int64) (Table, table.Version, error)
 
-	Plan(ctx context.Context, v table.Version, filter iceberg.Expr) (*scan.Plan, error)
+	// Plan finds the files that may hold rows which meet the filter, and surveys some top-level fields in them.
+	Plan(ctx context.Context, v table.Version, filter iceberg.Expr, surveyed ...int) (*scan.Plan, error)
 	PartitionOf(f *scan.File) (*iceberg.Spec, iceberg.Tuple)
 
 	// CopiesOnWrite reports whether a delete, update or merge replaces the files that it touches.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Op is the operator of an Expr.
@@ -25,6 +26,13 @@ const (
 	Greater
 	GreaterOrEqual
 )
+
+var negations = map[Op]Op{
+	In: NotIn, NotIn: In, IsNull: NotNull, NotNull: IsNull, Less: GreaterOrEqual, GreaterOrEqual: Less, Greater: LessOrEqual, LessOrEqual: Greater,
+}
+
+// Negated is the operator of a predicate that is true wherever this one's is false.
+func (op Op) Negated() Op { return negations[op] }
 
 // Expr is a condition on rows, used only to skip what cannot match. It has no
 // NOT, so True can stand for anything that was not understood. The zero Expr is True.
@@ -123,6 +131,39 @@ func RangeOf(v any) Range {
 		return Range{NoNulls: true, MayHaveNaN: true}
 	}
 	return Range{Lower: v, Upper: v, NoNulls: v != nil, OnlyNulls: v == nil}
+}
+
+// Floor is a value that no value of the range is below, or nil.
+func (r Range) Floor() any {
+	if r.Lower != nil && r.Upper != nil && Compare(r.Lower, r.Upper) > 0 {
+		return nil
+	}
+	return r.Lower
+}
+
+// Ceiling is a value that no value of the range is above, or nil.
+func (r Range) Ceiling() any {
+	text, _ := r.Upper.(string)
+	if r.MayHaveNaN || mayBeCut(r.Upper) || !utf8.ValidString(text) || r.Floor() == nil {
+		return nil
+	}
+	return r.Upper
+}
+
+// MustMatch is true only if every row described by the ranges meets the condition.
+func (e Expr) MustMatch(rangeOf func(fieldID int) Range) bool {
+	switch e.Op {
+	case True, False:
+		return e.Op == True
+	case AndOp:
+		return !slices.ContainsFunc(e.Operands, func(operand Expr) bool { return !operand.MustMatch(rangeOf) })
+	case OrOp:
+		return slices.ContainsFunc(e.Operands, func(operand Expr) bool { return operand.MustMatch(rangeOf) })
+	case IsNull:
+		return rangeOf(e.FieldID).OnlyNulls
+	}
+	e.Op = e.Op.Negated()
+	return rangeOf(e.FieldID).NoNulls && !e.MayMatch(rangeOf)
 }
 
 // MayMatch is false only if no row described by the ranges can meet the condition.

@@ -55,6 +55,7 @@ type Chunk struct {
 	Values   int64
 	Nulls    int64  // -1 if not recorded
 	Min, Max []byte // in plain encoding; nil if not recorded
+	Exact    bool   // the writer says that both are values of the chunk
 }
 
 // TailSize tells from a file's last bytes how long its footer and trailer are.
@@ -163,7 +164,7 @@ func (m groupsOnly) starts(bodySize int64) []int64 {
 func (c columnChunk) chunk(starts []int64) Chunk {
 	m := c.Meta
 	chunk := Chunk{Span: Span{m.start(), m.Size}, Codec: m.Codec, Values: m.Values, Nulls: -1, Min: m.Stats.Min, Max: m.Stats.Max}
-	if m.Stats.Nulls != nil {
+	if chunk.Exact = m.Stats.ExactMin && m.Stats.ExactMax; m.Stats.Nulls != nil {
 		chunk.Nulls = *m.Stats.Nulls
 	}
 	bloom := Span{m.BloomOffset, int64(m.BloomLength)}

@@ -101,9 +101,11 @@ type (
 		BloomLength      int32      `thrift:"15"`
 	}
 	statistics struct {
-		Nulls *int64 `thrift:"3"`
-		Max   []byte `thrift:"5"`
-		Min   []byte `thrift:"6"`
+		Nulls    *int64 `thrift:"3"`
+		Max      []byte `thrift:"5"`
+		Min      []byte `thrift:"6"`
+		ExactMax bool   `thrift:"7"`
+		ExactMin bool   `thrift:"8"`
 	}
 )
 

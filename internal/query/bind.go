@@ -2,7 +2,6 @@ package query
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
-	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -49,9 +47,9 @@ func (st *Statement) scanSQL(s *Source) (string, error) {
 	case st.pass == probing && s.standIn != nil:
 		return s.standIn.Select(&s.Scan), nil
 	case st.pass == planning:
-		err := st.plan([]*Source{s}, nil, "the statement's filters are not known")
+		err := st.planAlone(s, "the statement's filters are not known")
 		return s.sql, err
-	case st.pass == discovering && !st.worthProbing(s) && st.plan([]*Source{s}, nil, "") == nil:
+	case st.pass == discovering && !st.worthProbing(s) && st.planAlone(s, "") == nil:
 		return s.sql, nil
 	}
 	// A small table that cannot be read whole is probed too: the query may not need the file at fault.
@@ -59,9 +57,10 @@ func (st *Statement) scanSQL(s *Source) (string, error) {
 	return s.Scan.Shape(), nil
 }
 
-// worthProbing is false for a few local files, which DuckDB skips by their footers in less time than a probe takes.
+// fewFiles is how many local files DuckDB skips by their footers in less time than a probe takes.
+const fewFiles = 4
+
 func (st *Statement) worthProbing(s *Source) bool {
-	const fewFiles = 4
 	snapshot := s.version.Snapshot
 	if snapshot == nil {
 		return s.outside != nil
@@ -69,7 +68,7 @@ func (st *Statement) worthProbing(s *Source) bool {
 	files := snapshot.Summary.Int("total-data-files", fewFiles+1)
 	filterCounts := s.IsTarget || st.Tx.ChecksReads()
 	return filterCounts || st.Explain != nil || files > fewFiles || files > 1 && !s.table.Metadata.DefaultSpec().Unpartitioned() ||
-		storage.IsRemote(s.table.Locate(s.table.DataFolder())) || st.worthSparing(s.table, snapshot.Summary.Int("total-files-size", 0))
+		s.isRemote() || st.worthSparing(s.table, snapshot.Summary.Int("total-files-size", 0))
 }
 
 // worthSparing reports whether to probe a table so that only some of its bytes are verified. Without a probe all are,
@@ -81,51 +80,6 @@ func (i *Instance) worthSparing(t *table.Table, size int64) bool {
 	}
 	probes, _ := i.probes.LoadOrStore(t.Metadata.UUID, new(atomic.Int64))
 	return probes.(*atomic.Int64).Add(1) <= size/bytesPerProbe
-}
-
-// plan finds the files of each source, and fetches what is needed of them. On a remote store
-// that takes several requests in a row, so the sources are planned side by side.
-func (st *Statement) plan(sources []*Source, usages map[*duck.StandIn]duck.Usage, note string) error {
-	skipping := st.switchedOn(skippingSetting)
-	if !skipping {
-		usages, note = nil, skippingSetting+" is off"
-	}
-	st.Report("planning")
-	defer st.Report("running")
-	err := table.ForEach(st.Ctx, sources, func(ctx context.Context, s *Source) (err error) {
-		usage := usages[s.standIn]
-		if s.outside != nil {
-			s.sql, err = s.outside(usage)
-			return err
-		}
-		if usage.Limited = usage.Limited && !st.veiled; skipping { // A barrier looks like a LIMIT.
-			usage.Filter = iceberg.And(usage.Filter, s.Within)
-		}
-		plan, err := s.rows.Plan(ctx, s.version, usage.Filter)
-		if err != nil {
-			return err
-		}
-		s.Scan.Plan, s.Scan.Usage = plan, usage
-		if len(plan.Files) > 0 && storage.IsRemote(plan.Files[0].Path) {
-			st.Report("fetching")
-		}
-		// A stream outlives ctx.
-		s.sql, err = st.Scope.Select(st.Ctx, &s.Scan)
-		return err
-	})
-	for i := 0; i < len(sources) && err == nil; i++ {
-		s := sources[i]
-		if s.outside != nil {
-			continue
-		}
-		if terms := s.table.Terms; terms != nil {
-			terms.NoteRead(s.version.Snapshot)
-		}
-		if st.reads = append(st.reads, read{s, s.Scan.Plan, note}); st.Explain == nil && !s.OnlyMoved {
-			st.Tx.Rely(s.rows, s.version, s.Scan.Plan, s.IsTarget)
-		}
-	}
-	return err
 }
 
 // preload loads the tables that the statement names, side by side.
@@ -239,16 +193,18 @@ func (st *Statement) parse(sql string) (*duck.Parsed, error) {
 		}
 	}
 	st.preload()
+	st.outline = nil
 	for _, s := range st.sources {
-		s.sql, s.unplanned = "", false
+		s.sql, s.unplanned, s.unnumbered, s.Scan.Scouted = "", false, false, false
 	}
 	return st.Conn.Parse(st.Ctx, sql)
 }
 
 // Bind plans the tables that SQL reads, with its filters if it can be explained, and binds it.
 func (st *Statement) Bind(sql string, explainable bool) (*duck.Prepared, error) {
-	parsed, err := st.parse(sql)
-	if err != nil {
+	o := st.newOutline(sql)
+	parsed, err := st.parse(o.main.sql)
+	if st.outline = o; err != nil {
 		return nil, err
 	}
 	if !explainable || !parsed.Simple() || st.noProbe {
@@ -266,50 +222,79 @@ func (st *Statement) Bind(sql string, explainable bool) (*duck.Prepared, error) 
 		return nil, err
 	}
 	if len(st.Parameters) > 0 && st.readsTables { // DuckDB may have put off binding until it has their values.
-		_, err = st.Conn.Table(st.Ctx, "EXPLAIN "+sql, st.Parameters)
+		_, err = st.Conn.Table(st.Ctx, "EXPLAIN "+o.main.sql, st.Parameters)
 	}
-	unplanned := slices.DeleteFunc(slices.Collect(maps.Values(st.sources)), func(s *Source) bool { return !s.unplanned })
-	if err == nil && len(unplanned) == 0 {
+	if err == nil && st.unplanned() == nil {
 		return prepared, nil
 	}
-	if prepared.Close(); err == nil {
-		err = st.probe(sql, unplanned)
+	if prepared.Close(); err != nil {
+		return nil, err
 	}
-	if err != nil {
+	o.findHints()
+	readings := o.readings()
+	if err := cmp.Or(st.aborted, st.probe(o.main.sql, readings)); err != nil {
+		return nil, err
+	} else if err := o.plan(readings); err != nil {
 		return nil, err
 	}
 	st.enter(planning)
-	return st.Conn.Prepare(st.Ctx, sql, st.Parameters)
+	return st.Conn.Prepare(st.Ctx, o.main.sql, st.Parameters)
 }
 
-func (st *Statement) probe(sql string, sources []*Source) error {
-	standIns := make([]*duck.StandIn, len(sources))
-	for i, s := range sources {
-		if s.standIn == nil {
+// unplanned lists the sources that wait for a probe.
+func (st *Statement) unplanned() (sources []*Source) {
+	for _, key := range slices.Sorted(maps.Keys(st.sources)) {
+		if s := st.sources[key]; s.unplanned && !slices.Contains(sources, s) {
+			sources = append(sources, s)
+		}
+	}
+	return sources
+}
+
+// probe finds out what the query needs of each source.
+func (st *Statement) probe(sql string, readings []*reading) error {
+	var standIns []*duck.StandIn
+	for _, r := range readings {
+		if hints := r.alone(); hints.Summary != nil && hints.Unfiltered && hints.Summary.Keys == nil { // No filter from above can reach it.
+			r.Scan.Usage, r.standIn = hints.Summary.Usage(), nil
+			continue
+		}
+		if r.standIn == nil {
 			name, err := st.ScratchTable()
 			if err != nil {
 				return err
 			}
-			if s.standIn, err = st.Conn.NewStandIn(st.Ctx, name, &s.Scan); err != nil {
-				return st.probeFailed(err)
+			if r.standIn, err = st.Conn.NewStandIn(st.Ctx, name, &r.Scan); err != nil {
+				return st.failed(err, errProbe)
 			}
 		}
-		standIns[i] = s.standIn
+		standIns = append(standIns, r.standIn)
+	}
+	if standIns == nil {
+		return nil
 	}
 	st.enter(probing)
 	usages, err := st.Conn.Probe(st.Ctx, sql, st.Parameters, standIns)
 	if err != nil {
-		return st.probeFailed(err)
+		return st.failed(err, errProbe)
+	} else if !st.switchedOn(skippingSetting) {
+		usages = nil
 	}
-	return st.plan(sources, usages, "")
+	for _, r := range readings {
+		if r.standIn != nil {
+			r.Scan.Usage = usages[r.standIn]
+			r.Scan.Usage.Limited = r.Scan.Usage.Limited && !st.veiled // A barrier looks like a LIMIT.
+		}
+	}
+	return nil
 }
 
-// probeFailed asks for another attempt without a probe, where there can be one.
-func (st *Statement) probeFailed(err error) error {
+// failed asks for another attempt that does without a step, where there can be one.
+func (st *Statement) failed(err, step error) error {
 	if st.Tx.Explicit || failure.Is(err, failure.Canceled) {
 		return err
 	}
-	return errProbe
+	return step
 }
 
 // ColumnsOf returns the names and types of a query's columns.

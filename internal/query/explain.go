@@ -30,7 +30,7 @@ func (st *Statement) Explained(sql string) (*Result, error) {
 		return nil, failure.Denied.Errorf("EXPLAIN would tell of what a policy or a secure view hides")
 	}
 	st.enter(planning)
-	rows, err := st.Conn.Table(st.Ctx, st.Explain.Prefix.String()+" "+sql, st.Parameters)
+	rows, err := st.Conn.Table(st.Ctx, st.Explain.Prefix.String()+" "+st.outline.main.sql, st.Parameters)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (st *Statement) Values(columns []string, rows ...[]any) (*Result, error) {
 }
 
 func describeRead(r read) string {
-	report := r.plan.Report
+	report := r.report
 	lines := []string{r.plan.Table}
 	if s := r.source.version.Snapshot; s != nil {
 		lines[0] += fmt.Sprintf(", snapshot %d", s.ID)
@@ -62,8 +62,8 @@ func describeRead(r read) string {
 	if report.DeleteFiles > 0 {
 		lines = append(lines, fmt.Sprintf("  delete files: %d", report.DeleteFiles))
 	}
-	if r.note != "" {
-		lines = append(lines, "  nothing was skipped: "+r.note)
+	for _, note := range r.notes {
+		lines = append(lines, "  "+note)
 	}
 	return strings.Join(lines, "\n")
 }

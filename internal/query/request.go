@@ -26,8 +26,8 @@ type Request struct {
 	Executed   duck.Parameters // the values of an EXECUTE's arguments
 	pipes      spooled
 	// The fallbacks that earlier attempts have called for.
-	wholeFiles, noProbe bool
-	careful             bool // the catalogs' states are fixed before anything is read
+	wholeFiles, noProbe, noHints bool
+	careful                      bool // the catalogs' states are fixed before anything is read
 	// ShortcutFailed is why an attempt that took one did not succeed.
 	ShortcutFailed error
 	Taken          bool // a service has refused the new name, whose holder may be hidden from the user

@@ -82,6 +82,7 @@ func (st *Statement) TreeOf(tokens syntax.Tokens, ownTypes bool) (*ast.Tree, err
 
 func (w *rewriter) prepare() error {
 	w.noProbe = w.noProbe || w.tree.FindsColumns
+	w.combines = w.combines || slices.ContainsFunc(w.tree.Selects, func(s *ast.Select) bool { return len(s.From) > 1 || s.InExpression })
 	if w.within == nil {
 		maps.Copy(w.ctes, w.tree.CTEs)
 		w.trees = append(w.trees, w.tree)
@@ -225,6 +226,10 @@ func editOf(start, end int, sql string) syntax.Edit {
 	return syntax.Edit{Start: start, End: end, With: with}
 }
 
+func byPlace(a, b syntax.Edit) int {
+	return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End))
+}
+
 func (w *rewriter) edit(start, end int, sql string) {
 	w.edits = append(w.edits, editOf(start, end, sql))
 }
@@ -237,12 +242,11 @@ func (w *rewriter) edited() (syntax.Tokens, error) {
 			edits = append(edits, w.tableEdits(r)...)
 		}
 	}
-	inOrder := func(a, b syntax.Edit) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End)) }
 	edits = append(edits, w.edits...)
-	slices.SortStableFunc(edits, inOrder)
+	slices.SortStableFunc(edits, byPlace)
 	names, err := w.tree.KeepNames(w.Ctx, w.DB, edits)
 	edits = append(edits, names...)
-	slices.SortStableFunc(edits, inOrder)
+	slices.SortStableFunc(edits, byPlace)
 	return w.tree.Tokens.Apply(edits), err
 }
 

@@ -27,9 +27,7 @@ type Source struct {
 	IsTarget bool
 	// OnlyMoved is for a compaction, whose outcome no new row can change.
 	OnlyMoved bool
-	// Within is known to hold for every row that matters, whatever the query says.
-	Within iceberg.Expr
-	Scan   duck.Scan
+	Scan      duck.Scan
 
 	outside func(duck.Usage) (string, error) // gives the query, if the rows are in no lake
 	fixed   string                           // the query, if it is not a scan
@@ -42,8 +40,9 @@ type Source struct {
 	around [2]string
 
 	// For the query at hand:
-	sql       string
-	unplanned bool
+	sql        string
+	unplanned  bool
+	unnumbered bool // it is read where the outline does not reach, as in a macro
 }
 
 // Fixed is a source that is a query.
@@ -99,6 +98,26 @@ func (s *Source) Column(f iceberg.Field) string {
 	return syntax.ForceQuote(name)
 }
 
+// isPinned reports whether the source's maker will look at its plan, so that it can be neither copied nor summed up.
+func (s *Source) isPinned() bool {
+	return s.IsTarget || slices.ContainsFunc(s.Scan.Columns, func(f iceberg.Field) bool { return f.ID == scan.FileNumber.ID })
+}
+
+func (s *Source) isRemote() bool { return storage.IsRemote(s.table.Locate(s.table.DataFolder())) }
+
+// total is a figure of the snapshot's summary, or -1.
+func (s *Source) total(key string) int64 {
+	if s.version.Snapshot == nil {
+		return 0
+	}
+	return s.version.Snapshot.Summary.Int(key, -1)
+}
+
+func (s *Source) wantsHints() bool {
+	files := s.total("total-data-files")
+	return s.IsTarget || files < 0 || files > fewFiles || files > 0 && s.isRemote()
+}
+
 // resolve answers eider_sql, which DuckDB calls each time that it binds a source.
 func (st *Statement) resolve(arguments []*string) (string, error) {
 	st.binding.Lock()
@@ -112,26 +131,42 @@ func (st *Statement) sourceSQL(arguments []*string) (string, error) {
 	if len(arguments)%2 == 0 || arguments[0] == nil {
 		return "", errOwnUse
 	}
-	key, _ := json.Marshal([]any{st.acting, arguments}) // Strings always encode.
-	s := st.sources[string(key)]
-	if s == nil {
-		opts := Options{}
-		for pair := range slices.Chunk(arguments[1:], 2) {
-			opts[*cmp.Or(pair[0], new(""))] = pair[1]
+	u := new(use)
+	if len(arguments) > 2 && *arguments[0] == useKind && arguments[1] != nil && arguments[2] != nil {
+		if u, arguments = st.outline.useNumbered(*arguments[1]), arguments[2:]; u == nil {
+			return "", errOwnUse
 		}
+	}
+	if u.source == nil {
 		var err error
-		if s, err = st.newSource(*arguments[0], opts); err != nil && st.pass == running && len(opts) == 1 && opts.Has("name") {
-			return "SELECT NULL AS unavailable", nil // DuckDB binds every view to list columns.
-		} else if err != nil {
+		if u.source, err = st.sourceOf(arguments); err != nil {
 			return "", err
 		}
-		st.sources[string(key)] = s
 	}
-	if s.table == nil && s.outside == nil {
-		return s.fixed, nil
+	s := u.source
+	if s.unnumbered = s.unnumbered || u.in == nil && st.pass == discovering; s.table == nil && s.outside == nil {
+		return st.outline.textOf(s), nil
 	}
 	sql, err := st.scanSQL(s)
 	return s.around[0] + sql + s.around[1], err
+}
+
+func (st *Statement) sourceOf(arguments []*string) (*Source, error) {
+	key, _ := json.Marshal([]any{st.acting, arguments}) // Strings always encode.
+	if s := st.sources[string(key)]; s != nil {
+		return s, nil
+	}
+	opts := Options{}
+	for pair := range slices.Chunk(arguments[1:], 2) {
+		opts[*cmp.Or(pair[0], new(""))] = pair[1]
+	}
+	s, err := st.newSource(*arguments[0], opts)
+	if err != nil && st.pass == running && len(opts) == 1 && opts.Has("name") {
+		return Fixed("SELECT NULL AS unavailable", nil) // DuckDB binds every view to list columns.
+	} else if err == nil {
+		st.sources[string(key)] = s
+	}
+	return s, err
 }
 
 var errOwnUse = failure.Invalid.Errorf("eider_sql is for eider's own use")
@@ -284,7 +319,8 @@ func (st *Statement) IsPlanning() bool { return st.pass != running }
 type read struct {
 	source *Source
 	plan   *scan.Plan
-	note   string // why nothing could be skipped, if that is so
+	report scan.Report // of what hints have left of the plan
+	notes  []string    // on why
 }
 
 // SelectFiles is a query for the rows of a plan's files, but for those at some positions.

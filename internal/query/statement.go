@@ -51,6 +51,7 @@ type Statement struct {
 	resolving bool // DuckDB is asking for a table, so the connection is busy
 	sources   map[string]*Source
 	numbered  []*Source
+	outline   *outline // of the query at hand
 	reads     []read
 	named     []*lake.Object // those that are yet to be preloaded
 
@@ -64,6 +65,7 @@ type Statement struct {
 	cover
 
 	readsTables bool
+	combines    bool  // it has a join or a subquery
 	began       bool  // DuckDB is in a transaction for this statement alone
 	incomplete  bool  // it failed for want of bytes that were not fetched
 	aborted     error // why a trial binding has ended DuckDB's transaction
@@ -160,6 +162,8 @@ func (st *Statement) FallBack(err error) bool {
 	switch {
 	case errors.Is(err, errProbe), duck.IsUnplanned(err) && !st.noProbe:
 		st.noProbe = true
+	case errors.Is(err, errHints) && !st.noHints:
+		st.noHints = true
 	case st.incomplete:
 		st.wholeFiles = true
 	case st.Tx.Overtaken() && !st.careful:

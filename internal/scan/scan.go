@@ -52,6 +52,8 @@ type File struct {
 	AsOf *int64
 	// Inlined, if not nil, holds the rows, and there is no Path.
 	Inlined *Inlined
+	// Surveyed has what the format records of the fields that the plan was asked to survey.
+	Surveyed []Stats
 	// Origin is the format's own record of the file.
 	Origin any
 }

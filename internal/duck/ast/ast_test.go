@@ -121,13 +121,6 @@ func TestAColumnSeesTheNearestTables(t *testing.T) {
 	}
 }
 
-func TestEqualitiesAreOnlyThoseThatMustHold(t *testing.T) {
-	tree := parse(t, parser(t), "SELECT 1 WHERE t.a = s.a AND (t.b = s.b OR true) AND x BETWEEN 1 AND t.c = s.c AND (s.d = t.d) AND NOT t.e = s.e")
-	if got := fmt.Sprint(tree.Equalities()); got != "[[t.a s.a] [s.d t.d]]" && got != "[[s.d t.d] [t.a s.a]]" {
-		t.Errorf("got %s", got)
-	}
-}
-
 func TestAnEditedExpressionKeepsItsName(t *testing.T) {
 	db := parser(t)
 	tree := parse(t, db, "SELECT DISTINCT ON (a, b) ((SELECT count(*) FROM t) + 1)::TIMESTAMP WITH TIME ZONE, (FROM t) AS named, a ORDER BY 1")

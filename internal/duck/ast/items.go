@@ -53,11 +53,9 @@ func (t *Tree) KeepNames(ctx context.Context, parser Parser, edits []syntax.Edit
 
 // hasStar reports whether an expression stands for several columns, which take their names from the table's.
 func hasStar(n Node) bool {
-	for key, member := range n {
-		for child := range nodesIn(member) {
-			if key != "subquery" && hasStar(child) {
-				return true
-			}
+	for child := range n.Children("subquery") {
+		if hasStar(child) {
+			return true
 		}
 	}
 	return n.Text("class") == "STAR"

@@ -72,6 +72,22 @@ func (n Node) visit(yield func(Node) bool) bool {
 	return true
 }
 
+// Children yields the nodes that the members hold, but for some members', in no order.
+func (n Node) Children(except ...string) iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		for key, member := range n {
+			if slices.Contains(except, key) {
+				continue
+			}
+			for child := range nodesIn(member) {
+				if !yield(child) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // nodesIn yields the nodes that a member holds, however deep in lists.
 func nodesIn(member any) iter.Seq[Node] {
 	return func(yield func(Node) bool) {

@@ -125,27 +125,16 @@ func Parse(ctx context.Context, parser Parser, tokens syntax.Tokens) (*Tree, err
 	return tree, nil
 }
 
+// Whole returns the nodes of a statement's queries with every constant as it is, and a function that gives the index of a node's first token, or -1.
+func Whole(ctx context.Context, parser Parser, tokens syntax.Tokens) (root Node, place func(Node) int, err error) {
+	queries := queriesOf(tokens.Numbered())
+	root, err = parser.Tree(ctx, queries.String())
+	return root, (&walker{tokenAt: queries.Locator()}).place, err
+}
+
 // mayName is false for constants alone, whose tree would tell nothing.
 func mayName(tokens syntax.Tokens) bool {
 	return slices.ContainsFunc(tokens, func(t syntax.Token) bool {
 		return t.Kind == syntax.QuotedName || t.Kind == syntax.Word && !t.Is("SELECT", "VALUES", "NULL", "TRUE", "FALSE", "DEFAULT", "DATE", "TIMESTAMP")
 	})
-}
-
-// Equalities returns the pairs of columns that the outermost WHERE requires to be equal.
-func (t *Tree) Equalities() (pairs [][2]syntax.Name) {
-	if len(t.Selects) == 0 {
-		return nil
-	}
-	for conditions := []Node{t.Selects[0].node.Child("where_clause")}; len(conditions) > 0; conditions = conditions[1:] {
-		switch n := conditions[0]; n.Text("type") {
-		case "CONJUNCTION_AND":
-			conditions = append(conditions, n.List("children")...)
-		case "COMPARE_EQUAL":
-			if left, right := n.Child("left").Texts("column_names"), n.Child("right").Texts("column_names"); left != nil && right != nil {
-				pairs = append(pairs, [2]syntax.Name{left, right})
-			}
-		}
-	}
-	return pairs
 }

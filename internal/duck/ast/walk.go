@@ -40,12 +40,8 @@ func (w *walker) place(n Node) int {
 }
 
 func (w *walker) members(n Node, s scope, except ...string) {
-	for key, member := range n {
-		if !slices.Contains(except, key) {
-			for child := range nodesIn(member) {
-				w.node(child, s)
-			}
-		}
+	for child := range n.Children(except...) {
+		w.node(child, s)
 	}
 }
 

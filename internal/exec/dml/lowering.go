@@ -121,9 +121,7 @@ func (l *lowering) pinSource() error {
 		return err
 	}
 	if l.Explain == nil {
-		if sql, err = l.Materialize(sql); err == nil {
-			err = l.narrowTarget(sql)
-		}
+		sql, err = l.Materialize(sql)
 	}
 	var named *lake.Object
 	if len(tree.Tables) == 1 && tree.Tables[0] == from[0] && from[0].Alias == "" && !from[0].Call {

@@ -143,10 +143,6 @@ func (a *applying) takeChanged(x *dml.Exchange, entries string) (string, error) 
 	for i, column := range a.log.Keys() {
 		key := fmt.Sprint("k", i)
 		taken, matches, same = append(taken, "own."+names[column]+" AS "+key), append(matches, "own."+names[column]+" = latest."+key), append(same, "old."+key+" = latest."+key)
-		within, err := dml.KeyRange(a.Statement, a.target.Columns[column], key, latest)
-		if x.Source.Within = iceberg.And(x.Source.Within, within); err != nil {
-			return "", err
-		}
 	}
 	values, from := make([]string, len(names)), "("+latest+") AS latest"
 	for i, f := range a.target.Columns {

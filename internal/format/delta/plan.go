@@ -36,13 +36,13 @@ func (l *log) State(ctx context.Context, version int64, ids *foreign.Numbering) 
 	for _, f := range s.files {
 		state.Bytes += f.Size
 	}
-	state.Find = func(ctx context.Context, filter iceberg.Expr) ([]*scan.File, error) {
-		return l.find(ctx, s.files, columns, filter)
+	state.Find = func(ctx context.Context, filter iceberg.Expr, surveyed ...int) ([]*scan.File, error) {
+		return l.find(ctx, s.files, columns, filter, surveyed)
 	}
 	return state, nil
 }
 
-func (l *log) find(ctx context.Context, files []*file, s *schema, filter iceberg.Expr) ([]*scan.File, error) {
+func (l *log) find(ctx context.Context, files []*file, s *schema, filter iceberg.Expr, surveyed []int) ([]*scan.File, error) {
 	type batch struct {
 		files []*file
 		kept  []*scan.File
@@ -53,12 +53,15 @@ func (l *log) find(ctx context.Context, files []*file, s *schema, filter iceberg
 		batches = append(batches, &batch{files: some})
 	}
 	err := table.ForEach(ctx, batches, func(_ context.Context, b *batch) error {
-		k := newSkipping(s, filter)
+		k := newSkipping(s, filter, surveyed...)
 		for _, f := range b.files {
 			if !k.mayMatch(f) {
 				continue
 			}
 			found := &scan.File{Path: l.locate(f.Path), Size: f.Size, Rows: k.rows(), Mapping: s.mapping, Origin: f}
+			for _, id := range surveyed {
+				found.Surveyed = append(found.Surveyed, k.survey(id))
+			}
 			if b.kept = append(b.kept, found); s.partitions != nil {
 				found.Constants = map[int]any{}
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/format/foreign"
 	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/scan"
 	"github.com/eider-lake/eider/internal/textfile"
 )
 
@@ -23,9 +24,9 @@ type skipping struct {
 	stats   *textfile.Value
 }
 
-func newSkipping(s *schema, filter iceberg.Expr) *skipping {
+func newSkipping(s *schema, filter iceberg.Expr, surveyed ...int) *skipping {
 	k := &skipping{schema: s, filter: filter, columns: map[int]iceberg.Path{}}
-	for _, id := range filter.FieldIDs() {
+	for _, id := range append(filter.FieldIDs(), surveyed...) {
 		if path := iceberg.FindID(s.physical, id); path != nil && !path.Repeated() {
 			k.columns[id] = path
 		}
@@ -61,6 +62,15 @@ func (k *skipping) count(name string, path iceberg.Path) int64 {
 }
 
 func (k *skipping) rows() int64 { return k.count("numRecords", nil) }
+
+func (k *skipping) survey(id int) scan.Stats {
+	stats := scan.Stats{ID: id, Range: k.rangeOf(id), Nulls: -1}
+	// Under a deletion vector, the count may be of all the file's rows or of those that are left.
+	if path := k.columns[id]; path != nil && (k.file.DeletionVector == nil || stats.NoNulls) {
+		stats.Nulls = k.count("nullCount", path)
+	}
+	return stats
+}
 
 func (k *skipping) rangeOf(id int) iceberg.Range {
 	path := k.columns[id]

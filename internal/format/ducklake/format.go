@@ -95,8 +95,8 @@ func (t *formatTable) AtRef(name string) (table.Version, error) {
 	return table.Version{}, failure.Unsupported.Errorf("table %s is a DuckLake table, which has numbered snapshots and no branch or tag such as %s", t.described.Name, name)
 }
 
-func (t *formatTable) Plan(ctx context.Context, v table.Version, filter iceberg.Expr) (*scan.Plan, error) {
-	return t.at(v).Plan(ctx, filter)
+func (t *formatTable) Plan(ctx context.Context, v table.Version, filter iceberg.Expr, surveyed ...int) (*scan.Plan, error) {
+	return t.at(v).Plan(ctx, filter, surveyed...)
 }
 
 func (t *formatTable) at(v table.Version) *Table {

@@ -1,6 +1,7 @@
 package ducklake
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,9 +13,9 @@ import (
 )
 
 // Plan finds the files and inlined rows that may hold rows which meet the filter, and their deletes.
-func (t *Table) Plan(ctx context.Context, filter iceberg.Expr) (*scan.Plan, error) {
+func (t *Table) Plan(ctx context.Context, filter iceberg.Expr, surveyed ...int) (*scan.Plan, error) {
 	plan := &scan.Plan{Table: t.Name, Columns: t.fields(), Filter: filter}
-	skipping, err := t.newSkipping(ctx, filter)
+	skipping, err := t.newSkipping(ctx, filter, surveyed)
 	if err != nil {
 		return nil, err
 	}
@@ -28,6 +29,9 @@ func (t *Table) Plan(ctx context.Context, filter iceberg.Expr) (*scan.Plan, erro
 			return nil, fmt.Errorf("table %s: %w", t.Name, err)
 		}
 		report.Files.Kept, report.Bytes.Kept, report.DeleteFiles = report.Files.Kept+1, report.Bytes.Kept+f.size, report.DeleteFiles+len(f.deletes)
+		for _, id := range surveyed {
+			file.Surveyed = append(file.Surveyed, skipping.survey(f, id))
+		}
 		plan.Files = append(plan.Files, file)
 	}
 	for _, rows := range t.inlined {
@@ -88,9 +92,9 @@ type skipping struct {
 	stats      map[[2]int64]columnStats
 }
 
-func (t *Table) newSkipping(ctx context.Context, filter iceberg.Expr) (*skipping, error) {
+func (t *Table) newSkipping(ctx context.Context, filter iceberg.Expr, surveyed []int) (*skipping, error) {
 	k := &skipping{table: t, filter: filter, columns: map[int]iceberg.Path{}, holdFrom: map[int]int64{}, partitions: map[int]iceberg.Expr{}, stats: map[[2]int64]columnStats{}}
-	ids := filter.FieldIDs()
+	ids := append(filter.FieldIDs(), surveyed...)
 	if len(ids) == 0 || len(t.files) == 0 {
 		return k, nil
 	}
@@ -113,18 +117,20 @@ func (t *Table) newSkipping(ctx context.Context, filter iceberg.Expr) (*skipping
 }
 
 func (k *skipping) mayMatch(f *dataFile) bool {
-	return k.mayMatchPartition(f) && k.filter.MayMatch(func(id int) iceberg.Range {
-		stats := k.stats[[2]int64{f.id, int64(id)}]
-		switch path := k.columns[id]; {
-		case path == nil:
-			return iceberg.Range{}
-		case f.isNew:
-			stats = f.stats[id]
-		case f.begin < k.holdFrom[id]:
-			stats = columnStats{}
-		}
-		return stats.rangeOf(k.columns[id], f.rows)
-	})
+	return k.mayMatchPartition(f) && k.filter.MayMatch(func(id int) iceberg.Range { return k.survey(f, id).Range })
+}
+
+func (k *skipping) survey(f *dataFile, id int) scan.Stats {
+	stats := k.stats[[2]int64{f.id, int64(id)}]
+	switch path := k.columns[id]; {
+	case path == nil:
+		return scan.Stats{ID: id, Nulls: -1}
+	case f.isNew:
+		stats = f.stats[id]
+	case f.begin < k.holdFrom[id]:
+		stats = columnStats{}
+	}
+	return scan.Stats{ID: id, Range: stats.rangeOf(k.columns[id], f.rows), Nulls: *cmp.Or(stats.nulls, new(int64(-1)))}
 }
 
 func (k *skipping) mayMatchPartition(f *dataFile) bool {

@@ -73,8 +73,8 @@ type State struct {
 	// PartitionBy has the ids of the columns whose values are among each file's constants.
 	PartitionBy  []int
 	Files, Bytes int64
-	// Find returns the files that may hold rows which meet a filter. They are the caller's own.
-	Find func(ctx context.Context, filter iceberg.Expr) ([]*scan.File, error)
+	// Find returns the files that may hold rows which meet a filter, with any statistics of the surveyed fields. They are the caller's own.
+	Find func(ctx context.Context, filter iceberg.Expr, surveyed ...int) ([]*scan.File, error)
 }
 
 // Read returns a listed file, which the cache knows by its version too: a table may have been made anew in the same folder.

@@ -136,8 +136,8 @@ func (t *Table) After(commit int64) (format.Table, table.Version, error) {
 }
 
 // Plan implements format.Table.
-func (t *Table) Plan(ctx context.Context, _ table.Version, filter iceberg.Expr) (*scan.Plan, error) {
-	files, err := t.state.Find(ctx, filter)
+func (t *Table) Plan(ctx context.Context, _ table.Version, filter iceberg.Expr, surveyed ...int) (*scan.Plan, error) {
+	files, err := t.state.Find(ctx, filter, surveyed...)
 	if err != nil {
 		return nil, t.opened.explain(err)
 	}

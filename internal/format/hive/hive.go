@@ -148,7 +148,7 @@ func (f *folder) State(ctx context.Context, _ int64, ids *foreign.Numbering) (*f
 		}
 	}
 	mapping := iceberg.NameMapping{}.Extend(state.Columns)
-	state.Find = func(_ context.Context, filter iceberg.Expr) (kept []*scan.File, err error) {
+	state.Find = func(_ context.Context, filter iceberg.Expr, _ ...int) (kept []*scan.File, err error) {
 		for _, file := range files {
 			if own := *file; own.Rows > 0 && foreign.MayMatch(filter, own.Constants) {
 				own.Mapping, kept = &mapping, append(kept, &own)

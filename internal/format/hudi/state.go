@@ -49,7 +49,7 @@ func (l *log) State(ctx context.Context, commit int64, ids *foreign.Numbering) (
 	}
 	mapping := iceberg.NameMapping{}.Extend(state.Columns)
 	// Any other partition column is read from the files: with a global index, a row may keep its folder when its value changes.
-	state.Find = func(_ context.Context, filter iceberg.Expr) (files []*scan.File, err error) {
+	state.Find = func(_ context.Context, filter iceberg.Expr, _ ...int) (files []*scan.File, err error) {
 		for _, f := range live {
 			constants, err := l.folderValues(f.Path, inFolders)
 			if err != nil {

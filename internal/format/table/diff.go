@@ -138,7 +138,7 @@ func (d *differ) load(ctx context.Context, manifests []manifest.Manifest) error 
 		d.read[m.Path] = new(found)
 	}
 	return inParallel(ctx, len(unread), func(ctx context.Context, i int) error {
-		return d.search(ctx, &unread[i], d.empty, false, d.read[unread[i].Path])
+		return d.search(ctx, &unread[i], d.empty, nil, false, d.read[unread[i].Path])
 	})
 }
 

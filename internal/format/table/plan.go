@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -41,7 +42,7 @@ func (t *Table) liveManifests(ctx context.Context, s *iceberg.Snapshot) ([]manif
 }
 
 // Plan finds the files of a version that may hold rows which meet the filter, and their deletes.
-func (t *Table) Plan(ctx context.Context, v Version, filter iceberg.Expr) (*scan.Plan, error) {
+func (t *Table) Plan(ctx context.Context, v Version, filter iceberg.Expr, surveyed ...int) (*scan.Plan, error) {
 	manifests, err := t.liveManifests(ctx, v.Snapshot)
 	if err != nil {
 		return nil, err
@@ -53,7 +54,7 @@ func (t *Table) Plan(ctx context.Context, v Version, filter iceberg.Expr) (*scan
 	results := make([]found, len(manifests))
 	mixed := slices.ContainsFunc(manifests, func(m manifest.Manifest) bool { return m.SpecID != manifests[0].SpecID })
 	err = inParallel(ctx, len(manifests), func(ctx context.Context, i int) error {
-		return t.search(ctx, &manifests[i], plan, mixed, &results[i])
+		return t.search(ctx, &manifests[i], plan, surveyed, mixed, &results[i])
 	})
 	if err != nil {
 		return nil, err
@@ -96,12 +97,12 @@ func report(s *iceberg.Snapshot, files []*scan.File, results []found) (r scan.Re
 }
 
 // search reads one manifest, unless its summaries rule it out. mixed says that the snapshot has files of several partitionings: see mayRoam.
-func (t *Table) search(ctx context.Context, m *manifest.Manifest, plan *scan.Plan, mixed bool, result *found) error {
+func (t *Table) search(ctx context.Context, m *manifest.Manifest, plan *scan.Plan, surveyed []int, mixed bool, result *found) error {
 	spec, err := t.spec(m)
 	if err != nil {
 		return err
 	}
-	f := newFileFilter(t.Metadata, spec, plan)
+	f := newFileFilter(t.Metadata, spec, plan, surveyed...)
 	if !f.mayMatchManifest(m) && (m.Content == manifest.Data || !mixed) {
 		if m.Content == manifest.Data {
 			result.skippedFiles = max(0, m.Files[manifest.Added]) + max(0, m.Files[manifest.Existing])
@@ -109,7 +110,7 @@ func (t *Table) search(ctx context.Context, m *manifest.Manifest, plan *scan.Pla
 		return nil
 	}
 	result.read = true
-	reader := manifest.Reader{Manifest: m, StatsOf: plan.Filter.FieldIDs()}
+	reader := manifest.Reader{Manifest: m, StatsOf: slices.Collect(maps.Keys(f.columns))}
 	if m.Content == manifest.Deletes {
 		reader.StatsOf = []int{iceberg.DeletePathID}
 	}
@@ -127,7 +128,8 @@ func (t *Table) search(ctx context.Context, m *manifest.Manifest, plan *scan.Pla
 		case !e.IsScannable() && !e.IsVector():
 			refusal = t.unreadableFormat(e)
 		case e.Content == manifest.Data:
-			result.files = append(result.files, t.scanFile(m, spec, e))
+			file := t.scanFile(m, spec, e)
+			file.Surveyed, result.files = f.survey(&e.File, surveyed), append(result.files, file)
 		default:
 			result.deletes = append(result.deletes, t.deleteFile(m, spec, e))
 		}
@@ -159,12 +161,12 @@ type fileFilter struct {
 	tuple            []iceberg.Field
 }
 
-func newFileFilter(m *iceberg.Metadata, spec *iceberg.Spec, plan *scan.Plan) *fileFilter {
+func newFileFilter(m *iceberg.Metadata, spec *iceberg.Spec, plan *scan.Plan, surveyed ...int) *fileFilter {
 	f := &fileFilter{
 		rows: plan.Filter, partitions: m.Project(plan.Filter, spec, plan.Columns),
 		columns: map[int]iceberg.Path{}, tuple: m.PartitionType(spec),
 	}
-	for _, id := range plan.Filter.FieldIDs() {
+	for _, id := range append(plan.Filter.FieldIDs(), surveyed...) {
 		f.columns[id] = iceberg.FindID(plan.Columns, id)
 	}
 	return f
@@ -186,21 +188,35 @@ func (f *fileFilter) mayMatchPartition(tuple iceberg.Tuple) bool {
 }
 
 func (f *fileFilter) mayMatchStats(file *manifest.File) bool {
-	return f.rows.MayMatch(func(id int) iceberg.Range {
-		path := f.columns[id]
-		if path == nil {
-			return iceberg.Range{}
+	return f.rows.MayMatch(func(id int) iceberg.Range { return f.rangeOf(file.Stats(id)) })
+}
+
+func (f *fileFilter) rangeOf(stats manifest.ColumnStats) iceberg.Range {
+	path := f.columns[stats.ID]
+	if path == nil {
+		return iceberg.Range{}
+	}
+	t := path.Leaf().Type
+	if t.Floating() && (iceberg.DecodeBound(t, stats.Lower) == nil || iceberg.DecodeBound(t, stats.Upper) == nil) {
+		stats.Lower, stats.Upper = nil, nil // A NaN in one bound has spoiled the other.
+	}
+	r := stats.Range(t)
+	if len(path) > 1 { // Writers differ on whether a null struct counts as a null in its members.
+		r.NoNulls = false
+	}
+	return r
+}
+
+func (f *fileFilter) survey(file *manifest.File, ids []int) []scan.Stats {
+	surveyed := make([]scan.Stats, len(ids))
+	for i, id := range ids {
+		stats := file.Stats(id)
+		stats.Lower, stats.Upper = bytes.Clone(stats.Lower), bytes.Clone(stats.Upper) // The reader reuses its bytes.
+		if surveyed[i] = (scan.Stats{ID: id, Range: f.rangeOf(stats), Nulls: stats.Nulls}); stats.Values != file.Rows {
+			surveyed[i].Nulls = manifest.Unknown
 		}
-		stats, t := file.Stats(id), path.Leaf().Type
-		if t.Floating() && (iceberg.DecodeBound(t, stats.Lower) == nil || iceberg.DecodeBound(t, stats.Upper) == nil) {
-			stats.Lower, stats.Upper = nil, nil // A NaN in one bound has spoiled the other.
-		}
-		r := stats.Range(t)
-		if len(path) > 1 { // Writers differ on whether a null struct counts as a null in its members.
-			r.NoNulls = false
-		}
-		return r
-	})
+	}
+	return surveyed
 }
 
 // onlyFile returns the one data file that a position delete file is for, or "".
