@@ -29,9 +29,15 @@ type work struct {
 
 var works = []work{
 	{"tpch", (*bench).tpch},
+	{"tpcds", (*bench).tpcds},
+	{"pruning", (*bench).pruning},
+	{"pruning-s3", (*bench).pruningOnS3},
+	{"zorder", (*bench).zOrder},
 	{"checksums", (*bench).checksums},
 	{"deletes", (*bench).tpchWithDeletes},
 	{"s3", (*bench).tpchOnS3},
+	{"s3-load", (*bench).loadToS3},
+	{"s3-column", (*bench).columnOnS3},
 	{"ctas", (*bench).createTableAs},
 	{"update", (*bench).updateOneRow},
 	{"merge", (*bench).merge},
@@ -99,7 +105,7 @@ func parseOptions(args []string, log io.Writer) (o options, err error) {
 	for _, w := range works {
 		o.works = append(o.works, w.name)
 	}
-	o.rivals = []string{pyiceberg, icebergGo, trino, duckIceberg, duckLake, spark, deltalake, "none"}
+	o.rivals = []string{pyiceberg, icebergGo, trino, duckIceberg, duckLake, spark, deltalake, polars, clickhouse, "none"}
 	for n := range tpchQueryCount {
 		o.queries = append(o.queries, strconv.Itoa(n+1))
 	}

@@ -1,35 +1,31 @@
 package main
 
 import (
+	"crypto/rand"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
+	"strconv"
 	"time"
 
 	"github.com/eider-lake/eider/bench/peer"
+	"github.com/eider-lake/eider/internal/spell"
+	"github.com/eider-lake/eider/internal/syntax"
 )
 
 const s3Delay = 30 * time.Millisecond
 
 func (b *bench) tpchOnS3() {
 	const cold, warm, local = "eider, cold", "eider, warm", "local tables"
-	s3 := func(name string) string { return b.setting("s3", "S3_"+name) }
-	server := must(url.Parse(s3("ENDPOINT")))
-	b.host = b.host.With("AWS_ACCESS_KEY_ID="+s3("ACCESS_KEY"), "AWS_SECRET_ACCESS_KEY="+s3("SECRET_KEY"), "AWS_REGION="+s3("REGION"), "AWS_ENDPOINT_URL="+server.String())
-	// The test server starts empty, on a new port.
-	name := fmt.Sprintf("tpch-%g-s3-%s", b.scale, strings.ReplaceAll(server.Host, ":", "-"))
-	lake := b.kept(name, func(dir string) { b.copyTPCH("--lake", dir, "--warehouse", "s3://"+s3("BUCKET")+"/"+name) })
+	store, name := b.s3Store(), fmt.Sprintf("tpch-%g", b.scale)
+	lake := b.kept(store.unique(name), func(dir string) { b.copyTPCH("--lake", dir, "--warehouse", store.folder(name)) })
 
-	b.host = b.host.With("AWS_ENDPOINT_URL=" + b.delayed(server))
+	b.behindProxy(store, s3Delay)
 	onDisk := b.eider(b.tpchLake())
 	queries, work := b.tpchQueries(onDisk), fmt.Sprintf("%s on S3, %d ms a request, ", b.tpchTitle(), s3Delay.Milliseconds())
-	engines := b.engines(b.eider(lake), lake, "s3://"+s3("BUCKET")+"/"+name)
+	engines := b.engines(b.eider(lake), lake, store.folder(name))
 	caching := slices.DeleteFunc(slices.Clone(engines), func(e engine) bool { return e.name == spark })
 	// The warm ones race alone: the others would push their files out of the system's memory between turns.
 	totals := b.raceQueries(queries, append([]entrant{running(warm, b.eider(lake), unchanged), running(local, onDisk, unchanged)}, b.queriesOn(caching)...), checkPublishedAnswer)
@@ -60,29 +56,60 @@ func (b *bench) tpchOnS3() {
 	}
 }
 
-// delayed returns the address of a proxy that holds each request back.
-func (b *bench) delayed(server *url.URL) string {
-	transport := &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}
-	proxy := httptest.NewServer(&httputil.ReverseProxy{
-		Transport: transport, BufferPool: &buffers{},
-		Rewrite: func(r *httputil.ProxyRequest) {
-			time.Sleep(s3Delay)
-			r.Out.URL.Scheme, r.Out.URL.Host = server.Scheme, server.Host // The Host header stays, since the signature covers it.
-		},
+// loadToS3 watches the staging folder while 2 GB of rows that do not compress are written.
+func (b *bench) loadToS3() {
+	const bytesPerRow = 75
+	store, rows := b.s3Store(), b.count(2<<30/bytesPerRow)
+	cache := b.scratch("cache")
+	session := b.hold(b.host.Eider(b.ctx, "--lake", b.scratch("lake"), "--warehouse", store.folder("load-"+rand.Text()), "--cache-dir", cache))
+	done, peak := make(chan struct{}), make(chan int)
+	go func() {
+		for most := 0; ; {
+			select {
+			case <-done:
+				peak <- most
+				return
+			case <-time.After(10 * time.Millisecond):
+				most = max(most, countParquet(cache))
+			}
+		}
+	}()
+	start := time.Now()
+	_, err := session.SQL(fmt.Sprintf(`CREATE TABLE t WITH ('write.target-file-size-bytes' = '%d') AS
+		SELECT unhex(sha256(id::VARCHAR)) AS a, unhex(sha256('b' || id)) AS b, hash(id)::HUGEINT // 2 AS c FROM range(%d) r(id)`, b.count(128<<20), rows))
+	elapsed := result{median: time.Since(start)}
+	close(done)
+	staged := <-peak
+	check(err)
+	written := sql(session, `SELECT count(*), sum(file_size_in_bytes), sum(record_count) FROM "t$files"`)[0]
+	expectSame("the rows written and those asked for", peer.Rows{written[2:]}, peer.Rows{{fmt.Sprint(rows)}})
+	sql(session, "DROP TABLE t PURGE")
+	b.report.add(fmt.Sprintf("A load of %s to S3, in %s files", spell.Size(must(strconv.ParseInt(written[1], 10, 64))), written[0]), elapsed.String(), "",
+		fmt.Sprintf("%d staged at most", staged), "at most 3 staged", staged <= 3)
+}
+
+func countParquet(folder string) (files int) {
+	_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error { // Files go while it looks.
+		if filepath.Ext(path) == ".parquet" {
+			files++
+		}
+		return nil
 	})
-	b.atEnd(transport.CloseIdleConnections)
-	b.atEnd(proxy.Close)
-	return proxy.URL
+	return files
 }
 
-// buffers keep the proxy, which shares the cores, from spending them on small copies.
-type buffers struct{ pool sync.Pool }
-
-func (b *buffers) Get() []byte {
-	if buffer, reused := b.pool.Get().(*[]byte); reused {
-		return *buffer
-	}
-	return make([]byte, 256<<10)
+// columnOnS3 counts what is fetched for one column of a Parquet file that is no table's.
+func (b *bench) columnOnS3() {
+	store, source := b.s3Store(), b.eider(b.tpchLake())
+	file := syntax.Quote(store.folder("plain") + "/lineitem.parquet")
+	sql(source, "COPY lineitem TO %s", file)
+	needed := must(strconv.ParseInt(sql(source, `SELECT sum(total_compressed_size) + (SELECT footer_size FROM parquet_file_metadata(%s))
+		FROM parquet_metadata(%[1]s) WHERE path_in_schema = 'l_extendedprice'`, file)[0][0], 10, 64))
+	proxy := b.behindProxy(store, 0)
+	const query = "SELECT sum(l_extendedprice) FROM "
+	answer := sql(b.hold(b.host.Eider(b.ctx, "--lake", b.scratch("lake"), "--cache-dir", b.scratch("cold"))), query+"%s", file)
+	expectSame("the file and its table", answer, sql(source, query+"lineitem"))
+	ratio := float64(proxy.parquetBytes.Load()) / float64(needed)
+	b.report.add("One column of a plain Parquet file on S3", spell.Size(proxy.parquetBytes.Load()), "the column and the footer: "+spell.Size(needed),
+		fmt.Sprintf("%.2f ×", ratio), "at most 1.1 ×", ratio <= 1.1)
 }
-
-func (b *buffers) Put(buffer []byte) { b.pool.Put(&buffer) }

@@ -80,26 +80,33 @@ func (b *bench) tpch() {
 	}
 	entrants = append(entrants, b.queriesOn(b.engines(b.eider(lake), lake, lake))...)
 
-	const allowance = 20 * time.Millisecond
-	var worst struct {
-		name       string
-		ours, bare result
-		ratio      float64
-	}
+	var worst worst
 	totals := b.raceQueries(b.tpchQueries(session), entrants, func(q query, results map[string]result, answer peer.Rows) {
 		checkPublishedAnswer(q, results, answer)
-		if ratio := (results[eider].median - allowance).Seconds() / results[duckDB].median.Seconds(); worst.name == "" || ratio > worst.ratio {
-			worst.name, worst.ours, worst.bare, worst.ratio = q.name, results[eider], results[duckDB], ratio
-		}
+		worst.note(q, results[eider], results[duckDB], 20*time.Millisecond)
 	})
 	work := b.tpchTitle()
-	b.report.atMost(work, totals[eider], totals[duckDB], 1.10)
-	b.report.add("Its worst query, "+worst.name, worst.ours.String(), duckDB+": "+worst.bare.String(),
+	b.report.atMost(work, totals[eider], totals[duckDB], 1.05)
+	b.report.add("Its worst query, "+worst.name, worst.ours.String(), duckDB+": "+worst.other.String(),
 		fmt.Sprintf("%.2f × plus 20 ms", worst.ratio), "at most 1.3 × plus 20 ms", worst.ratio <= 1.3)
 	b.report.faster(work, totals[eider], totals[pyiceberg], 1)
 	b.report.faster(work+"; the rival only reads the columns", totals[eider], totals[icebergGo], 1)
 	b.report.faster(work, totals[eider], totals[trino], 1)
 	b.report.againstEngines(work, totals[eider], totals, 1)
+	b.raceReaders(work, session, b.tpchQueries(session), tpchTables)
+}
+
+// worst is the query on which eider is furthest behind another contestant.
+type worst struct {
+	name        string
+	ours, other result
+	ratio       float64
+}
+
+func (w *worst) note(q query, ours, other result, allowance time.Duration) {
+	if ratio := (ours.median - allowance).Seconds() / other.median.Seconds(); w.name == "" || ratio > w.ratio {
+		*w = worst{q.name, ours, other, ratio}
+	}
 }
 
 // deleted picks one row in twenty of lineitem, from all over the table.
@@ -120,11 +127,14 @@ func (b *bench) tpchWithDeletes() {
 		return c
 	}}
 	entrants = append(entrants, b.queriesOn(b.engines(b.eider(lake), lake, lake))...)
-	totals := b.raceQueries(b.tpchQueries(whole), entrants, func(q query, _ map[string]result, answer peer.Rows) {
+	var worst worst
+	totals := b.raceQueries(b.tpchQueries(whole), entrants, func(q query, results map[string]result, answer peer.Rows) {
+		worst.note(q, results[eider], results[clean], 0)
 		expectSame(q.name+": eider and "+duckDB, answer, must(judge.Send(asText(q.text))))
 	})
 	work := b.tpchTitle() + ", 5% of `lineitem` deleted"
 	b.report.atMost(work, totals[eider], totals[clean], 1.20)
+	b.report.atMost("Its worst query, "+worst.name, worst.ours, worst.other, 1.3)
 	b.report.againstEngines(work, totals[eider], totals, 1)
 }
 

@@ -17,15 +17,18 @@ const tpchQueryCount = 22
 var tpchTables = []string{"region", "nation", "supplier", "customer", "part", "partsupp", "orders", "lineitem"}
 
 // tpchLake returns the folder of a lake with the TPC-H tables, which nothing may change.
-func (b *bench) tpchLake() string {
-	return b.kept(fmt.Sprintf("tpch-%g", b.scale), func(dir string) {
+func (b *bench) tpchLake() string { return b.generated("tpch", "dbgen") }
+
+// generated returns the folder of a lake with the tables that one of DuckDB's generators makes.
+func (b *bench) generated(name, generator string) string {
+	return b.kept(fmt.Sprintf("%s-%g", name, b.scale), func(dir string) {
 		session := must(b.host.Eider(b.ctx, "--lake", dir))
 		defer session.Close()
 		generated := b.scratch("generated.duckdb") // A large scale would not fit in memory.
 		sql(session, "ATTACH %s AS generated", syntax.Quote(generated))
-		sql(session, "CALL dbgen(sf = %g, catalog = 'generated', schema = 'main')", b.scale)
-		for _, table := range tpchTables {
-			sql(session, "CREATE TABLE %s AS FROM generated.main.%[1]s", table)
+		sql(session, "CALL %s(sf = %g, catalog = 'generated', schema = 'main')", generator, b.scale)
+		for _, table := range sql(session, "SELECT table_name FROM duckdb_tables() WHERE database_name = 'generated'") {
+			sql(session, "CREATE TABLE %s AS FROM generated.main.%[1]s", table[0])
 		}
 		sql(session, "DETACH generated")
 		check(os.Remove(generated))

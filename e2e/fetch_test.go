@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -115,5 +116,54 @@ func TestFetchesTablesSideBySide(t *testing.T) {
 	}
 	if want := []string{".json", ".avro", ".parquet"}; !slices.Equal(slices.Compact(suffixes), want) || w.proxy.Peak() != 4 {
 		t.Errorf("at most %d requests were under way, in the order %v", w.proxy.Peak(), w.proxy.Requests())
+	}
+}
+
+func TestFetchesOneColumnOfAPlainFile(t *testing.T) {
+	t.Parallel()
+	w := newWatchedLake(t, createHashes)
+	file := quote(strings.Replace(w.files("t")[0], "/default/t/", "/plain/", 1))
+	w.run("COPY t TO " + file)
+	for name, source := range map[string]string{"written by COPY": file, "with checksums": "read_parquet(" + quote(w.files("t")[0]) + ")"} {
+		t.Run(name, func(t *testing.T) {
+			w := w.cold(t)
+			w.expect("SELECT sum(ID) FROM "+source+" WHERE kind <> 'z'", "115199760000")
+			_, few := w.fetched()
+			w.expect(strings.Replace(selectHashChecksum, "FROM t", "FROM "+source, 1), hashChecksum)
+			if _, rest := w.fetched(); few > rest/5 {
+				t.Errorf("fetched %d bytes for the small columns, and %d for the large", few, rest)
+			}
+			// Its text does not name the column that it reads.
+			w.cold(t).expect("SELECT count(DISTINCT third) FROM "+source+" AS renamed(first, second, third)", "480000")
+		})
+	}
+}
+
+func TestStatisticsSpareTheStore(t *testing.T) {
+	t.Parallel()
+	w := newWatchedLake(t, `CREATE TABLE events PARTITIONED BY (day(ts)) AS SELECT id, TIMESTAMP '2026-01-01' + INTERVAL (id) MINUTE AS ts, md5(id::VARCHAR) AS note FROM range(28800) r(id);
+		CREATE TABLE flagged AS SELECT 5000 AS id;`+createHashes)
+	for sql, want := range map[string]struct {
+		answer string
+		files  int
+	}{
+		"SELECT min(id), max(ts), count(*) FROM events":                                             {"0|2026-01-20 23:59:00|28800", 2},
+		"SELECT id FROM events ORDER BY ts DESC LIMIT 1":                                            {"28799", 1},
+		"SELECT ts FROM events JOIN flagged USING (id)":                                             {"2026-01-04 11:20:00", 2},
+		"SELECT count(note) FROM events WHERE ts >= (SELECT max(ts) FROM events) - INTERVAL 1 HOUR": {"61", 1},
+	} {
+		w := w.cold(t)
+		w.expect(sql, want.answer)
+		if files, _ := w.fetched(); files != want.files {
+			t.Errorf("%s\nasked for %d files, want %d", sql, files, want.files)
+		}
+	}
+	w.cold(t).expect(selectHashChecksum, hashChecksum)
+	_, whole := w.fetched()
+	for _, sql := range []string{"SELECT x = md5('479999') FROM t ORDER BY id DESC LIMIT 1", "SELECT x = md5('5000') FROM t JOIN flagged USING (id)"} {
+		w.cold(t).expect(sql, "true")
+		if _, bytes := w.fetched(); bytes > whole/10 {
+			t.Errorf("%s\nfetched %d of the %d bytes of one file", sql, bytes, whole)
+		}
 	}
 }

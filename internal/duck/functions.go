@@ -21,6 +21,7 @@ func (db *DB) registerFunctions(c *Conn) error {
 		{name: "eider_sql", parameters: []capi.Type{capi.TypeVarchar}, variadic: true, result: capi.TypeVarchar, run: runResolver},
 		{name: "eider_live", parameters: []capi.Type{capi.TypeBigInt, capi.TypeUBigInt, capi.TypeBigInt}, result: capi.TypeBoolean, native: defineLive},
 		{name: "eider_judge", parameters: []capi.Type{capi.TypeBigInt, capi.TypeVarchar, capi.TypeBoolean}, result: capi.TypeBoolean, volatile: true, run: runJudge},
+		{name: "eider_gate", parameters: []capi.Type{capi.TypeBigInt}, result: capi.TypeBoolean, volatile: true, run: runGate},
 		{name: "eider_fail", parameters: []capi.Type{capi.TypeVarchar, capi.TypeVarchar, capi.TypeBigInt}, result: capi.TypeVarchar, run: runFail},
 		{name: "iceberg_bucket", parameters: []capi.Type{capi.TypeInteger, capi.TypeAny}, result: capi.TypeInteger, run: runBucket},
 		{name: "eider_truncate_digits", parameters: []capi.Type{capi.TypeInteger, capi.TypeVarchar}, result: capi.TypeVarchar, run: runTruncateDigits},

@@ -41,6 +41,10 @@ func (c *Conn) WriteOrdered(ctx context.Context, w Writer, query, spool string, 
 			rows := max(1, int64(min(float64(w.FileSize)/rowSize, float64(left))))
 			if left-rows < rows/5 { // The rest would be a small file.
 				rows = left
+			} else if w.Interleaved && rows < left {
+				if rows, err = c.cutBetweenCells(ctx, spool, first, rows, left); err != nil {
+					return nil, err
+				}
 			}
 			var file scan.Written
 			if file, err = c.writeSlice(ctx, w, spool, first, rows); err == nil && rows < left {
@@ -73,8 +77,12 @@ func (w *Writer) spoolSQL(query, spool string) string {
 		// As text, values would be grouped by the user's default_collation.
 		outputs = append(outputs, "encode(CAST("+value+" AS VARCHAR)) AS "+partitionColumn(i))
 	}
-	return fmt.Sprintf("CREATE TEMP TABLE %s (%s) AS SELECT %s FROM (%s) AS source(%s) ORDER BY %s", spool,
-		commaJoin(append(w.spoolColumns(), w.partitionColumns()...)), commaJoin(outputs), query, commaJoin(inputs), commaJoin(append(w.partitionColumns(), w.sortSQL()...)))
+	names, from, order := append(w.spoolColumns(), w.partitionColumns()...), fmt.Sprintf("(%s) AS source(%s)", query, commaJoin(inputs)), w.sortSQL()
+	if w.Interleaved {
+		ranks, value := w.zOrderSQL()
+		names, outputs, from, order = append(names, zValue), append(outputs, value+" AS "+zValue), "(SELECT *, "+ranks+" FROM "+from+")", []string{zValue}
+	}
+	return fmt.Sprintf("CREATE TEMP TABLE %s (%s) AS SELECT %s FROM %s ORDER BY %s", spool, commaJoin(names), commaJoin(outputs), from, commaJoin(append(w.partitionColumns(), order...)))
 }
 
 func (c *Conn) writeSlice(ctx context.Context, w Writer, spool string, first, count int64) (scan.Written, error) {

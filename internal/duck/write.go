@@ -19,8 +19,13 @@ import (
 type Writer struct {
 	scan.Layout
 	Folder string
+	// Interleaved makes WriteOrdered take the keys of the order for a Z-order's.
+	Interleaved bool
 	// oneFile makes Folder the name of a file, which gets the rows in their order.
 	oneFile bool
+	// gate, if not 0, is the shipper that may hold the rows back; shipped has the files that it has sent.
+	gate    handle
+	shipped map[string]*finished
 }
 
 // toOneFile returns a writer of one new file in the folder, which gets the rows in their order.
@@ -58,7 +63,11 @@ func (w *Writer) SQL(query string) string {
 	for i, quoted := range inputs {
 		if f := w.Columns[i]; f.Type.Kind != iceberg.Unknown {
 			casts = append(casts, Cast("source."+quoted, f.Type)+" AS "+quoted)
-			outputs = append(outputs, w.guarded(f, "typed."+quoted)+" AS "+quoted)
+			value := w.guarded(f, "typed."+quoted)
+			if w.gate != 0 && outputs == nil {
+				value = fmt.Sprintf("CASE WHEN eider_gate(%d) THEN %s END", w.gate, value)
+			}
+			outputs = append(outputs, value+" AS "+quoted)
 		}
 	}
 	var partitions []string

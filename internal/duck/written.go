@@ -49,20 +49,36 @@ func (w *Writer) Collect(ctx context.Context, rows *Rows) ([]scan.Written, error
 	return files, nil
 }
 
-func (w *Writer) describe(ctx context.Context, path string, reported func(id int, name string) int64) (scan.Written, error) {
+// finished is a new file that has its final bytes.
+type finished struct {
+	*parquet.Footer
+	size, footerSize int64
+}
+
+func (w *Writer) finish(ctx context.Context, path string) (*finished, error) {
 	if err := w.narrowFixed(ctx, path); err != nil {
-		return scan.Written{}, err
+		return nil, err
 	}
 	t, size, err := seal(ctx, path)
 	if err != nil {
-		return scan.Written{}, failure.IO.Errorf("cannot write to table %s: %w", w.Table, err)
+		return nil, failure.IO.Errorf("cannot write to table %s: %w", w.Table, err)
 	}
 	footer, err := parquet.ReadFooter(t.footer(), size)
 	if err != nil {
-		return scan.Written{}, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	file := describeFile(path, size, footer, storedFields(w.Columns), nil)
-	file.FooterSize = t.footerSize - parquet.TrailerSize
+	return &finished{footer, size, t.footerSize - parquet.TrailerSize}, nil
+}
+
+func (w *Writer) describe(ctx context.Context, path string, reported func(id int, name string) int64) (file scan.Written, err error) {
+	done, shipped := w.shipped[path]
+	if !shipped {
+		if done, err = w.finish(ctx, path); err != nil {
+			return file, err
+		}
+	}
+	file = describeFile(path, done.size, done.Footer, storedFields(w.Columns), nil)
+	file.FooterSize, file.Shipped = done.footerSize, shipped
 	for _, f := range w.Columns {
 		if f.Required && reported(f.ID, "null_count") > 0 {
 			return file, failure.Constraint.Errorf("%s", w.notNullMessage(iceberg.Path{f}))

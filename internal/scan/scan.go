@@ -117,6 +117,8 @@ type Written struct {
 	Offsets    []int64 // of its row groups
 	FooterSize int64
 
+	// Shipped says that it has gone to its table's data folder already, and only its name is left here.
+	Shipped bool
 	// What follows describes a file that another table lends.
 	Unpartitioned bool                // it lies in none of the table's partitions
 	Mapping       iceberg.NameMapping // for a file without field ids

@@ -33,17 +33,24 @@ func fragment(what, text string) (Tokens, error) {
 // ParseCondition reads what could follow WHERE.
 func ParseCondition(text string) (Tokens, error) { return fragment("condition", text) }
 
-// ParseSortOrder reads what could stand in SORTED BY (…).
-func ParseSortOrder(text string) ([]Term, error) {
+// ParseSortOrder reads what could stand in SORTED BY (…), or zorder(…) of some columns.
+func ParseSortOrder(text string) (terms []Term, interleaved bool, err error) {
 	tokens, err := fragment("sort order", text)
 	if err != nil {
-		return nil, err
-	}
-	if tokens.HasPrefix("ZORDER", "(") {
-		return nil, failure.Unsupported.Errorf("zorder is not supported; give columns to sort by, as in 'a, b DESC'")
+		return nil, false, err
 	}
 	parentheses, _ := Tokenize("()")
 	p := &parser{rest: slices.Concat(parentheses[:1], tokens, parentheses[1:])}
-	terms := p.terms((*parser).sortTerm)
-	return terms, p.err
+	if interleaved = tokens.HasPrefix("ZORDER", "("); !interleaved {
+		terms = p.terms((*parser).sortTerm)
+		return terms, false, p.err
+	}
+	p.rest = tokens[1:]
+	terms = p.terms(func(p *parser) Term { return Term{Transform: "identity", Column: p.name()} })
+	if p.err == nil && len(terms) == 0 {
+		return nil, false, failure.Syntax.Errorf("a Z-order needs columns, as in zorder(a, b)")
+	} else if p.err == nil && len(p.rest) > 0 {
+		return nil, false, failure.Unsupported.Errorf("zorder(…) must be the whole sort order")
+	}
+	return terms, true, p.err
 }

@@ -139,7 +139,7 @@ func (p *parser) begin() *Begin {
 	return s
 }
 
-// optimize reads OPTIMIZE t [WHERE …] as the call that it stands for.
+// optimize reads OPTIMIZE t [WHERE …] [ZORDER BY (…)] as the call that it stands for.
 func (p *parser) optimize() *Call {
 	p.accept("TABLE")
 	call := &Call{Name: Name{"rewrite_data_files"}, Arguments: []Option{{"table", Literal(p.name().SQL())}}}
@@ -147,7 +147,10 @@ func (p *parser) optimize() *Call {
 		p.expect("USING", "BIN_PACK")
 	}
 	if p.accept("WHERE") {
-		call.Arguments = append(call.Arguments, Option{"where", Literal(p.span("a condition").String())})
+		call.Arguments = append(call.Arguments, Option{"where", Literal(p.span("a condition", "ZORDER").String())})
+	}
+	if p.accept("ZORDER", "BY") {
+		call.Arguments = append(call.Arguments, Option{"sort_order", Literal("zorder(" + p.span("the columns").Unwrap().String() + ")")})
 	}
 	return call
 }

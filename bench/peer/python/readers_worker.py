@@ -3,6 +3,8 @@
 It also has the Python libraries of Delta Lake and Hudi.
 """
 
+import functools
+import json
 import operator
 import os
 from pathlib import Path
@@ -11,13 +13,39 @@ from typing import Any
 from worker import Rows, as_text, serve
 
 
+def in_clickhouse(metadata: str) -> str:
+    file = Path(metadata)
+    os.chdir(file.root)  # ClickHouse reads only below the working folder.
+    return f"icebergLocal('{file.parents[1]}', SETTINGS iceberg_metadata_file_path = 'metadata/{file.name}')"
+
+
 def clickhouse(metadata: str, where: str) -> Rows:
     import chdb
 
-    file = Path(metadata)
-    os.chdir(file.root)  # ClickHouse reads only below the working folder.
-    query = f"SELECT * FROM icebergLocal('{file.parents[1]}', SETTINGS iceberg_metadata_file_path = 'metadata/{file.name}') WHERE {where}"
-    return as_text(row.values() for row in chdb.query(query, "ArrowTable").to_pylist())
+    return as_text(row.values() for row in chdb.query(f"SELECT * FROM {in_clickhouse(metadata)} WHERE {where}", "ArrowTable").to_pylist())
+
+
+@functools.cache
+def clickhouse_session(tables: tuple[tuple[str, str], ...]) -> Any:
+    import chdb.session
+
+    session = chdb.session.Session()
+    session.query("SET join_use_nulls = 1, max_execution_time = 60")
+    for name, metadata in tables:
+        session.query(f"CREATE TABLE {name} AS {in_clickhouse(metadata)}")
+    return session
+
+
+def clickhouse_query(sql: str, metadata: dict[str, str]) -> Rows:
+    text = clickhouse_session(tuple(metadata.items())).query(sql, "JSONCompactStringsEachRow").bytes()
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def polars_query(sql: str, metadata: dict[str, str]) -> Rows:
+    import polars
+
+    tables = {name: polars.scan_iceberg(file) for name, file in metadata.items() if name in sql}
+    return as_text(polars.SQLContext(tables).execute(sql).collect().rows())
 
 
 def daft(metadata: str, where: str) -> Rows:
@@ -86,4 +114,4 @@ def delta_query(sql: str, folders: dict[str, str]) -> Rows:
     return as_text(zip(*(column.to_pylist() for column in rows.columns), strict=True))
 
 
-serve(clickhouse, daft, polars, pyiceberg_copy, hudi_copy, delta_copy, delta_write, delta_do, delta_query)
+serve(clickhouse, clickhouse_query, daft, polars, polars_query, pyiceberg_copy, hudi_copy, delta_copy, delta_write, delta_do, delta_query)

@@ -176,7 +176,7 @@ func (d *fileDiff) writePieces(what string, pieces ...piece) error {
 		if err != nil {
 			return err
 		}
-		files, err := write.Rows(d.st, d.into, query)
+		files, err := write.StagedRows(d.st, d.into, query)
 		for i := 0; i < len(files) && err == nil; i++ {
 			staged := files[i].Path
 			if files[i].Path = filepath.Join(filepath.Dir(staged), piecePrefix+p.key+"-"+filepath.Base(staged)); os.Rename(staged, files[i].Path) != nil {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/query"
@@ -45,6 +46,10 @@ func (ld *Loader) fileFunction(s query.Site, name string, given syntax.Tokens) (
 		return nil, nil
 	}
 	files, patterns := arguments[0].String(), "eider_sql('files', 'patterns', CAST(to_json("+arguments[0].String()+") AS VARCHAR)"
+	columns := ld.columnsUsed(s, name)
+	if columns != nil {
+		patterns += ", 'columns', " + syntax.Quote(catalog.Encode(columns))
+	}
 	if name == "glob" {
 		return query.Plainly("(SELECT unnest(from_json(" + patterns + `, 'what', 'list'), '["VARCHAR"]')) AS file)`), nil
 	} else if mayBeRemote {
@@ -56,7 +61,7 @@ func (ld *Loader) fileFunction(s query.Site, name string, given syntax.Tokens) (
 	call, replaced := name+"("+files+given[len(arguments[0]):].String()+")", []string(nil)
 	if isParquet {
 		var err error
-		if call, replaced, err = ld.parquetCall(given, files); err != nil {
+		if call, replaced, err = ld.parquetCall(given, files, columns); err != nil {
 			return nil, err
 		}
 	}
@@ -79,6 +84,27 @@ func (ld *Loader) fileFunction(s query.Site, name string, given syntax.Tokens) (
 		return query.Plainly(call), nil
 	}
 	return query.Selecting("* REPLACE ("+strings.Join(replaced, ", ")+")", call, offers), nil
+}
+
+// columnsUsed names, in lower case, all that a query may take from Parquet files; or it is nil for every column.
+// If it is wrong, as it is about a macro's, the query fails on a hole and is run again with whole files. A transaction has no such second try.
+func (ld *Loader) columnsUsed(s query.Site, reader string) []string {
+	names := []string{}
+	switch {
+	case ld.Scope.Whole || ld.Tx.Explicit:
+		return nil
+	case strings.HasPrefix(reader, "parquet_") && reader != "parquet_scan": // It reads footers.
+		return names
+	case readerFormats[reader] != "parquet" || s.Bare || len(s.In.Stars) > 0 || s.In.Natural || s.In.Positional || s.Tree.Tokens.Mentions("PIVOT", "UNPIVOT"):
+		return nil
+	}
+	for _, column := range s.Tree.Columns {
+		for _, part := range column.Name {
+			names = append(names, strings.ToLower(part))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // withAddresses makes a reader's column of file names show addresses, and not the links to them.
@@ -105,7 +131,12 @@ func columnOfNames(reader string, given syntax.Tokens) (column string) {
 }
 
 // filesAnswer answers with JSON, or with the folder of links.
-func (ld *Loader) filesAnswer(patternsJSON, what string) (string, error) {
+func (ld *Loader) filesAnswer(arguments query.Options) (string, error) {
+	patternsJSON, what := arguments.Text("patterns"), arguments.Text("what")
+	var columns []string
+	if json.Unmarshal([]byte(arguments.Text("columns")), &columns) != nil || ld.Scope.Whole || ld.Tx.Explicit { // The call may be in a view from before.
+		columns = nil
+	}
 	if what == "folder" {
 		folder, err := ld.linkFolder()
 		return folder + "/", err
@@ -116,7 +147,7 @@ func (ld *Loader) filesAnswer(patternsJSON, what string) (string, error) {
 	}
 	files := []string{}
 	for _, pattern := range patterns {
-		find := ld.localFiles
+		find := func(pattern string) ([]string, error) { return ld.localFiles(pattern, columns) }
 		if what == "list" {
 			find = func(pattern string) ([]string, error) { return Glob(ld.Statement, pattern) }
 		}
@@ -141,12 +172,12 @@ func (ld *Loader) linkFolder() (_ string, err error) {
 
 // LocalPattern returns one under which DuckDB can read what a remote one matches.
 func (ld *Loader) LocalPattern(pattern string) (string, error) {
-	_, err := ld.localFiles(pattern)
+	_, err := ld.localFiles(pattern, nil)
 	return ld.links + "/" + storage.Redact(pattern), err
 }
 
-// localFiles returns patterns under which DuckDB can read what a pattern matches.
-func (ld *Loader) localFiles(pattern string) ([]string, error) {
+// localFiles returns patterns under which DuckDB can read what a pattern matches: of remote Parquet files, only some columns unless those are nil.
+func (ld *Loader) localFiles(pattern string, columns []string) ([]string, error) {
 	if !storage.IsRemote(pattern) {
 		return []string{pattern}, nil
 	}
@@ -156,7 +187,7 @@ func (ld *Loader) localFiles(pattern string) ([]string, error) {
 	}
 	lease := ld.Lakes.Cache.Lease()
 	ld.OnEnd(lease.Release)
-	links, err := ld.fetchAll(lease, remote)
+	links, err := ld.fetchAll(lease, remote, columns)
 	for i := range links {
 		links[i] = duck.LiteralPath(links[i])
 	}
@@ -164,7 +195,7 @@ func (ld *Loader) localFiles(pattern string) ([]string, error) {
 }
 
 // fetchAll returns the links to the copies of remote files.
-func (ld *Loader) fetchAll(lease *cache.Lease, remote []storage.Info) ([]string, error) {
+func (ld *Loader) fetchAll(lease *cache.Lease, remote []storage.Info, columns []string) ([]string, error) {
 	folder, err := ld.linkFolder()
 	if err != nil {
 		return nil, err
@@ -177,18 +208,22 @@ func (ld *Loader) fetchAll(lease *cache.Lease, remote []storage.Info) ([]string,
 	for i, info := range remote {
 		link := folder + "/" + strings.ReplaceAll(storage.Redact(info.Path)+"/", "/../", "/%2E%2E/")
 		link = strings.TrimSuffix(strings.ReplaceAll(link, "/../", "/%2E%2E/"), "/")
-		links[i] = link
-		group.Go(func() error { return ld.fetchFile(lease, info, link) })
+		links[i], ld.sparse[link] = link, columns != nil
+		group.Go(func() error { return ld.fetchFile(lease, info, link, columns) })
 	}
 	return links, group.Wait()
 }
 
-func (ld *Loader) fetchFile(lease *cache.Lease, info storage.Info, link string) error {
-	version := info.ETag // Unlike a table's, such a file may change.
-	if version == "" {
-		version = link
+func (ld *Loader) fetchFile(lease *cache.Lease, info storage.Info, link string, columns []string) error {
+	version := "@" + cmp.Or(info.ETag, link) // Unlike a table's, such a file may change.
+	if columns != nil {
+		local, err := ld.Scope.FetchColumns(ld.Ctx, ld.Lakes.Store, info, version, func(name string) bool { return slices.Contains(columns, strings.ToLower(name)) })
+		if err != nil {
+			return err
+		}
+		return linkTo(local, link, storage.Redact(info.Path))
 	}
-	entry, err := lease.Create(ld.Lakes.Store.Identity(info.Path)+"@"+version, info.Size)
+	entry, err := lease.Create(ld.Lakes.Store.Identity(info.Path)+version, info.Size)
 	if err == nil && info.Size > 0 {
 		err = entry.Fetch(ld.Ctx, ld.Lakes.Store, info.Path, []cache.Range{{Length: info.Size}})
 	}

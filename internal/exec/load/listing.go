@@ -152,7 +152,7 @@ func (ld *Loader) Fetching(b Batch, use func(*Files) error) (err error) {
 	if storage.IsRemote(b.Stored[0].Path) {
 		lease := ld.Lakes.Cache.Lease()
 		defer lease.Release()
-		if files.paths, err = ld.fetchAll(lease, b.Stored); err != nil {
+		if files.paths, err = ld.fetchAll(lease, b.Stored, nil); err != nil {
 			return err
 		}
 		return use(files)

@@ -92,7 +92,7 @@ func (l *load) matched() (paths []string, err error) {
 		return slices.DeleteFunc(slices.Clone(l.paths), func(path string) bool { return path == "" }), nil
 	}
 	for _, pattern := range l.patterns {
-		found, err := l.localPaths(pattern)
+		found, err := l.localPaths(pattern, nil)
 		if paths = append(paths, found...); err != nil {
 			return nil, err
 		} else if len(found) == 0 {
@@ -103,8 +103,8 @@ func (l *load) matched() (paths []string, err error) {
 }
 
 // localPaths lists the local files, or the local copies of the files, that a pattern matches.
-func (ld *Loader) localPaths(pattern string) (paths []string, err error) {
-	patterns, err := ld.localFiles(pattern)
+func (ld *Loader) localPaths(pattern string, columns []string) (paths []string, err error) {
+	patterns, err := ld.localFiles(pattern, columns)
 	for i := 0; i < len(patterns) && err == nil; i++ {
 		var more []string
 		more, err = Glob(ld.Statement, patterns[i])

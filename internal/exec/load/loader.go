@@ -24,6 +24,7 @@ type Loader struct {
 	loads       map[string]*loaded // by their files and options
 	skipped     *loadNotes
 	links       string                     // the folder of links to remote files
+	sparse      map[string]bool            // the links to files of which only some columns were fetched, and verified
 	copies      string                     // a folder for converted files
 	copying     sync.Mutex                 // Files are converted side by side.
 	sifted      map[string]bool            // the copies, in plain UTF-8, that stand for files with bad rows
@@ -33,7 +34,7 @@ type Loader struct {
 
 // New returns one for a statement, among whose extensions it must be put.
 func New(st *query.Statement) *Loader {
-	return &Loader{Statement: st, loads: map[string]*loaded{}, sifted: map[string]bool{}, sheets: map[string]*workbook.Sheet{}, skipped: new(loadNotes)}
+	return &Loader{Statement: st, loads: map[string]*loaded{}, sifted: map[string]bool{}, sparse: map[string]bool{}, sheets: map[string]*workbook.Sheet{}, skipped: new(loadNotes)}
 }
 
 // Of returns a statement's.
@@ -102,5 +103,5 @@ func (ld *Loader) Answer(kind string, arguments query.Options) (*query.Source, e
 	if kind != "files" {
 		return nil, nil
 	}
-	return query.Fixed(ld.filesAnswer(arguments.Text("patterns"), arguments.Text("what")))
+	return query.Fixed(ld.filesAnswer(arguments))
 }

@@ -31,7 +31,7 @@ func (ld *Loader) parquetGroups(paths []string) (groups []*parquetGroup, err err
 	footers, err := ld.Scope.Footers(ld.Ctx, paths)
 	var sealed []string
 	for i := 0; i < len(paths) && err == nil; i++ {
-		if footers[i].Sealed {
+		if footers[i].Sealed && !ld.sparse[paths[i]] {
 			sealed = append(sealed, paths[i])
 		}
 	}
@@ -215,7 +215,7 @@ func (l *load) exactCast(g *parquetGroup, column int, to string, t *iceberg.Type
 
 // parquetCall completes a plain call of read_parquet. By default DuckDB casts later files to the first one's types, takes bounds
 // to cover NaN, and trusts bounds that old writers put in the wrong order.
-func (ld *Loader) parquetCall(given syntax.Tokens, files string) (call string, opaque []string, err error) {
+func (ld *Loader) parquetCall(given syntax.Tokens, files string, columns []string) (call string, opaque []string, err error) {
 	arguments := syntax.Arguments(given)
 	call = "read_parquet(" + files + given[len(given.Split(",")[0]):].String()
 	has := func(names ...string) bool { return len(syntax.Without(arguments, names...)) < len(arguments) }
@@ -225,7 +225,7 @@ func (ld *Loader) parquetCall(given syntax.Tokens, files string) (call string, o
 	var paths []string
 	for _, t := range arguments[0].Value {
 		if t.Kind == syntax.String {
-			more, _ := ld.localPaths(t.Value) // What is wrong with them, DuckDB will say.
+			more, _ := ld.localPaths(t.Value, columns) // What is wrong with them, DuckDB will say.
 			paths = append(paths, more...)
 		}
 	}

@@ -25,7 +25,7 @@ type compactor struct {
 	id      catalog.Ident
 	table   *table.Table
 	branch  string
-	sorting []table.Term
+	sorting sorting
 	// written, if not nil, is called between the writing of the files and the staging of their snapshot.
 	written func() error
 
@@ -33,15 +33,21 @@ type compactor struct {
 	failed int64 // files whose commit met a conflict
 }
 
+// sorting is an order in the place of the table's own, if it has terms.
+type sorting struct {
+	terms       []table.Term
+	interleaved bool // it is a Z-order
+}
+
 type compacted struct{ rewritten, added, deletesRemoved, bytesRead, bytesWritten int64 }
 
 // stage makes one snapshot of all the batches.
 func (c *compactor) stage(tx *table.Transaction, batches []maintain.Group) error {
-	arranged, err := c.table.Arranged(c.SpecID, c.sorting)
+	arranged, err := c.table.Arranged(c.SpecID, c.sorting.terms)
 	if err != nil {
 		return err
 	}
-	rewrite := &table.Rewrite{Table: c.table, Arranged: arranged, Branch: c.branch, Summary: c.Signature()}
+	rewrite := &table.Rewrite{Table: c.table, Arranged: arranged, Unsorted: c.sorting.interleaved, Branch: c.branch, Summary: c.Signature()}
 	if c.table.State() != nil {
 		rewrite.Summary[table.KeepsStateKey] = "true"
 	}
@@ -136,6 +142,7 @@ func (c *compactor) writeBatch(t *write.Target, sql string, batch maintain.Group
 	if err != nil {
 		return nil, err
 	}
+	writer.Interleaved = c.sorting.interleaved
 	onePartition := table.SpecOf(batch[0]) == c.SpecID && !slices.ContainsFunc(batch, func(f *scan.File) bool { return f.Partition != batch[0].Partition })
 	if len(writer.Sort) > 0 || len(writer.Partition) > 0 && !onePartition && !batch.Small() {
 		return c.Conn.WriteOrdered(c.Ctx, writer, sql, query.ScratchPrefix+"ordered", float64(max(1, batch.Bytes()))/float64(max(1, batch.Rows())))

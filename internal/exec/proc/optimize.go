@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/exec/ddl"
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
@@ -32,7 +33,7 @@ func rewriteDataFiles(st *query.Statement, arguments query.Options) ([]any, erro
 	if err != nil {
 		return nil, err
 	}
-	sorted, terms, err := sortingOf(t, arguments)
+	sorted, order, err := sortingOf(t, arguments)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +41,7 @@ func rewriteDataFiles(st *query.Statement, arguments query.Options) ([]any, erro
 	if err != nil {
 		return nil, err
 	}
-	c := &compactor{Statement: st, id: t.Object.Ident, table: t.Table, branch: t.Branch, sorting: terms, Compaction: readCompaction(r, t.Table, sorted)}
+	c := &compactor{Statement: st, id: t.Object.Ident, table: t.Table, branch: t.Branch, sorting: order, Compaction: readCompaction(r, t.Table, sorted)}
 	partial, commits := r.flag("partial-progress.enabled", false), r.number("partial-progress.max-commits", 10, 1)
 	tolerated := r.number("partial-progress.max-failed-commits", commits, 0)
 	if r.err != nil {
@@ -116,24 +117,27 @@ func readCompaction(r *argumentReader, t *table.Table, sorted bool) maintain.Com
 }
 
 // sortingOf reads the strategy. There are no terms if the table's own order is meant.
-func sortingOf(t *write.Target, arguments query.Options) (sorted bool, terms []table.Term, err error) {
+func sortingOf(t *write.Target, arguments query.Options) (sorted bool, s sorting, err error) {
 	strategy, order := strings.ToLower(arguments.Text("strategy")), arguments.Text("sort_order")
 	switch {
 	case strategy != "" && strategy != "binpack" && strategy != "sort":
-		return false, nil, failure.Invalid.Errorf("the strategy must be binpack or sort, not '%s'", arguments.Text("strategy"))
+		return false, s, failure.Invalid.Errorf("the strategy must be binpack or sort, not '%s'", arguments.Text("strategy"))
 	case strategy == "binpack" && order != "":
-		return false, nil, failure.Invalid.Errorf("a sort_order needs the strategy sort")
+		return false, s, failure.Invalid.Errorf("a sort_order needs the strategy sort")
 	case strategy == "sort" && order == "" && len(t.Metadata.DefaultSortOrder().Fields) == 0:
-		return false, nil, failure.Invalid.Errorf("table %s has no sort order; give one, as in sort_order => 'a, b DESC'", t.Name)
+		return false, s, failure.Invalid.Errorf("table %s has no sort order; give one, as in sort_order => 'a, b DESC'", t.Name)
 	case order == "":
-		return strategy == "sort", nil, nil
+		return strategy == "sort", s, nil
 	}
-	written, err := syntax.ParseSortOrder(order)
+	written, interleaved, err := syntax.ParseSortOrder(order)
 	if err != nil {
-		return false, nil, err
+		return false, s, err
 	}
-	terms, err = ddl.ConvertTerms(written)
-	return true, terms, err
+	if interleaved && len(written) > duck.MostInterleaved {
+		return false, s, failure.Invalid.Errorf("a Z-order takes at most %d columns", duck.MostInterleaved)
+	}
+	terms, err := ddl.ConvertTerms(written)
+	return true, sorting{terms, interleaved}, err
 }
 
 // filesWhere returns the files that have a row which meets the condition, or that may have a deleted one.

@@ -2,6 +2,7 @@ package write
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -31,6 +32,9 @@ type Target struct {
 	// Carried are stored beside the columns: the lineage of rows that move to new files.
 	Carried  []iceberg.Field
 	FileSize int64 // instead of the table's target, unless 0
+
+	// shipping, if not nil, takes new files while others are still being written.
+	shipping *table.Transaction
 }
 
 // ChangeIn readies a lake for the statement's changes.
@@ -90,7 +94,11 @@ func Writable(st *query.Statement, o *lake.Object) (*Target, error) {
 			return nil, failure.Invalid.Errorf("%s is a tag of table %s; only a branch can be written to", branch, t.Name)
 		}
 	}
-	return &Target{Table: t, Rows: rows, Object: o, Branch: branch, Columns: t.Metadata.Declared().Fields}, nil
+	target := &Target{Table: t, Rows: rows, Object: o, Branch: branch, Columns: t.Metadata.Declared().Fields}
+	if tx, has := st.Tx.In(o.Lake).(format.Upkeep); has && storage.IsRemote(t.DataFolder()) {
+		target.shipping = tx.Upkeep()
+	}
+	return target, nil
 }
 
 // Editable is Writable for a statement that changes rows, which a materialized view and a mirror's table take only from their sources.
@@ -127,8 +135,20 @@ func WriterFor(st *query.Statement, t *Target) (writer duck.Writer, err error) {
 	return writer, nil
 }
 
-// Rows writes a query's rows, which are the target's columns in order, to staged files.
+// Rows writes a query's rows, which are the target's columns in order, to new files. Those of a remote table may be on their way there already.
 func Rows(st *query.Statement, t *Target, query string) ([]scan.Written, error) {
+	if t.shipping == nil {
+		return StagedRows(st, t, query)
+	}
+	writer, err := WriterFor(st, t)
+	if err != nil {
+		return nil, err
+	}
+	return writer.Ship(st.Ctx, st.Scope, query, st.Query, func(ctx context.Context, staged string) error { return t.shipping.Ship(ctx, t.Table, staged) })
+}
+
+// StagedRows is Rows, with every file left in the staging folder.
+func StagedRows(st *query.Statement, t *Target, query string) ([]scan.Written, error) {
 	writer, err := WriterFor(st, t)
 	if err != nil {
 		return nil, err

@@ -56,6 +56,7 @@ func (t *Table) Arranged(specID int, sorting []Term) (_ *Table, err error) {
 type Rewrite struct {
 	Table    *Table // on which the files were planned
 	Arranged *Table // by which the new ones are laid out
+	Unsorted bool   // they are not in its order after all
 	Branch   string
 	Summary  iceberg.Properties
 
@@ -70,7 +71,7 @@ func (tx *Transaction) Replace(ctx context.Context, r *Rewrite, old []*scan.File
 		return err
 	}
 	order := r.Arranged.sortOrderID()
-	if r.Table.Metadata.SortOrder(*order) == nil {
+	if r.Table.Metadata.SortOrder(*order) == nil || r.Unsorted {
 		order = nil
 	}
 	for i := range files {

@@ -98,9 +98,21 @@ func (c *fileChange) remove(f *scan.File) { c.removed[idOf(f)] = f.Origin.(*orig
 // place moves staged files into the table's data folder.
 func (t *Table) place(ctx context.Context, store storage.Store, staged []scan.Written, modeOf func(iceberg.Path, int) metricsMode) ([]manifest.File, error) {
 	return collect(ctx, staged, func(ctx context.Context, w *scan.Written) (manifest.File, error) {
-		f := describe(*w, storage.Join(t.DataFolder(), filepath.Base(w.Path)), modeOf)
+		f := describe(*w, t.placeOf(w.Path), modeOf)
+		if w.Shipped {
+			return f, nil
+		}
 		return f, store.Put(ctx, f.Path, w.Path)
 	})
+}
+
+func (t *Table) placeOf(staged string) string {
+	return storage.Join(t.DataFolder(), filepath.Base(staged))
+}
+
+// Ship moves a staged file into a table's data folder ahead of the change that it belongs to.
+func (tx *Transaction) Ship(ctx context.Context, t *Table, staged string) error {
+	return tx.dataFiles.record(t.Store).Put(ctx, t.placeOf(staged), staged)
 }
 
 func (t *Table) writeDeletes(ctx context.Context, store storage.Store, c Change, added []manifest.File, writePositions PositionWriter) (deletes []manifest.File, err error) {

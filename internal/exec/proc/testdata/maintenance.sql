@@ -63,8 +63,16 @@ CALL rewrite_data_files('t', strategy => 'shuffle');
 --> error invalid: the strategy must be binpack or sort, not 'shuffle'
 CALL rewrite_data_files('t', 'binpack', 'id');
 --> error invalid: a sort_order needs the strategy sort
-CALL rewrite_data_files('t', sort_order => 'zorder(id, p)');
---> error unsupported: zorder is not supported; give columns to sort by, as in 'a, b DESC'
+CALL rewrite_data_files('t', sort_order => 'zorder(id, p), id');
+--> error unsupported: zorder(…) must be the whole sort order
+OPTIMIZE t ZORDER BY (id, nope);
+--> error not_found: cannot partition or sort by nope: there is no such column
+OPTIMIZE t ZORDER BY (id DESC);
+--> error syntax: syntax error at or near "DESC": expected nothing more
+OPTIMIZE t ZORDER BY ();
+--> error syntax: a Z-order needs columns, as in zorder(a, b)
+OPTIMIZE t ZORDER BY (id, p, id, p, id, p, id, p, id);
+--> error invalid: a Z-order takes at most 8 columns
 CALL rewrite_data_files('t', sort_order => 'nope');
 --> error not_found: cannot partition or sort by nope: there is no such column
 CALL rewrite_data_files('t', options => {'min-input-file': 2});
