@@ -10,6 +10,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 )
@@ -69,6 +70,10 @@ func (k *Keeper) Thin(ctx context.Context, id catalog.Ident) ([]*iceberg.Snapsho
 func (k *Keeper) keptThroughThinning(ctx context.Context, id catalog.Ident, m *iceberg.Metadata) (map[int64]bool, error) {
 	kept, err := k.Records.Reserved(ctx, m.UUID)
 	pins, errPins := k.Pins(ctx, id, m)
+	if err = cmp.Or(err, errPins); err != nil {
+		return nil, err
+	}
+	unread, err := k.unreadInsertions(ctx, m, pins, slices.Collect(maps.Keys(kept)))
 	for _, pin := range pins {
 		kept[pin.Snapshot] = true
 	}
@@ -77,11 +82,36 @@ func (k *Keeper) keptThroughThinning(ctx context.Context, id catalog.Ident, m *i
 		onMain[s.ID] = true
 	}
 	for _, s := range m.Snapshots {
-		if s.ParentID != nil && (!table.IsLive(s) || !onMain[s.ID]) {
+		hides := table.RemovesLive(s) && s.TimestampMS >= unread
+		if kept[s.ID] = kept[s.ID] || hides; s.ParentID != nil && (hides || !table.IsLive(s) || !onMain[s.ID]) {
 			kept[*s.ParentID] = true
 		}
 	}
-	return kept, cmp.Or(err, errPins)
+	return kept, err
+}
+
+// unreadInsertions returns the time from which an APPEND_ONLY stream, or a cursor that is about to be, has yet to read. Across a gap
+// with a delete in it, such a stream would miss the rows that came and went.
+func (k *Keeper) unreadInsertions(ctx context.Context, m *iceberg.Metadata, pins []catalog.Pin, reserved []int64) (sinceMS int64, err error) {
+	if sinceMS = math.MaxInt64; !slices.ContainsFunc(m.Snapshots, table.RemovesLive) {
+		return sinceMS, nil
+	}
+	for _, pin := range pins {
+		view, err := k.Catalog.LoadView(ctx, pin.Holder)
+		if failure.Is(err, failure.NotFound) { // It is a table's or a branch's.
+			continue
+		} else if err != nil {
+			return 0, err
+		} else if stream := flow.StreamOf(view); stream != nil && stream.AppendOnly {
+			reserved = append(reserved, pin.Snapshot)
+		}
+	}
+	for _, id := range reserved {
+		if s := m.Snapshot(id); s != nil {
+			sinceMS = min(sinceMS, s.TimestampMS)
+		}
+	}
+	return sinceMS, nil
 }
 
 // thinning tags the first snapshot that would go in each hour, and lets go of the tags that are past the table's retention, but for the newest.

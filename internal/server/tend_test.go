@@ -9,7 +9,9 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/maintain"
+	"github.com/eider-lake/eider/internal/testenv"
 )
 
 // live gives a function that makes a number of live commits to t, with the ids that follow, and one that has the tender do a round at some time from now.
@@ -114,5 +116,30 @@ func TestASlowReaderOfAStreamStillFindsItsSnapshot(t *testing.T) {
 	check(t, err)
 	if reserved, err := f.server.catalog.Reserved(t.Context(), m.Metadata.UUID); len(reserved) > 0 || err != nil {
 		t.Errorf("still reserved: %v, %v", reserved, err)
+	}
+}
+
+func TestAnAppendOnlyStreamGetsTheRowsThatCameAndWent(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Options{})
+	insert, round := f.live()
+	insert(1)
+	f.sql("ALTER TABLE t CREATE TAG start", "CREATE STREAM added ON TABLE t APPEND_ONLY = TRUE", "CREATE TABLE copied (id INTEGER)")
+	for range 4 {
+		insert(4)
+		_, err := testenv.ReadRows(f.direct.Run(table.Live(t.Context()), "DELETE FROM t WHERE id % 2 = 0")) // as a mirror does
+		check(t, err)
+	}
+	insert(8)
+	round(0)
+	f.expectRows("INSERT INTO copied SELECT id FROM added", "24")
+	insert(4)
+	round(0)
+	f.expectRows(`SELECT count(*) < 10 FROM "t$snapshots"`, "true") // Once they are read, the deletes go too.
+
+	_, err := testenv.ReadRows(f.direct.Run(table.Live(t.Context()), "DELETE FROM t WHERE id = 3"))
+	check(t, err)
+	if _, err := rowsOf(t, f.direct, "CREATE STREAM late ON TABLE t AT (VERSION => 'start') APPEND_ONLY = TRUE"); !failure.Is(err, failure.Unsupported) {
+		t.Errorf("got %v", err)
 	}
 }

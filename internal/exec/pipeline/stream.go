@@ -62,6 +62,10 @@ func streamStart(st *query.Statement, t *table.Table, s *syntax.CreateStream) (*
 		return nil, err
 	}
 	version, err := st.Version(lake.RowsOf(t), at)
+	_, whole := t.Since(version.Snapshot, t.Current().Snapshot)
+	if deletes := flow.MirroredOf(t.Metadata).Table != (catalog.Ident{}) || slices.ContainsFunc(t.Metadata.Snapshots, table.RemovesLive); err == nil && s.AppendOnly && !whole && deletes {
+		err = failure.Unsupported.Errorf("an APPEND_ONLY stream cannot start there: table %s has lost snapshots since, and with them the rows that came and went; start at a later version", t.Name)
+	}
 	return version.Snapshot, err
 }
 

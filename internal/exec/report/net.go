@@ -45,7 +45,7 @@ func Insertions(st *query.Statement, t *table.Table, from *iceberg.Snapshot, to 
 	return Changed{Come: duck.UnionAll(branches)}, nil
 }
 
-// insertionsUpTo goes by the net change where the snapshots between the two are gone. Thinning leaves no such gap around a user's delete.
+// insertionsUpTo goes by the net change where the snapshots between the two are gone. Thinning leaves no such gap around a delete that is still to be read.
 func insertionsUpTo(st *query.Statement, t *table.Table, from *iceberg.Snapshot, to table.Version, columns []iceberg.Field) (Changed, error) {
 	if _, known := t.Since(from, to.Snapshot); !known {
 		net, err := NetChanges(st, t, from, to, columns)

@@ -26,6 +26,11 @@ func MakesLive(ctx context.Context) bool { return ctx.Value(liveWrites{}) != nil
 // IsLive reports whether a snapshot, which may be nil, is one.
 func IsLive(s *iceberg.Snapshot) bool { return s != nil && s.Summary[LiveKey] != "" }
 
+// RemovesLive reports whether a snapshot is a live one that takes rows away, as a mirror's may.
+func RemovesLive(s *iceberg.Snapshot) bool {
+	return IsLive(s) && s.Operation() != iceberg.OpAppend && s.Operation() != iceberg.OpReplace
+}
+
 // LiveKept is the table's LiveKeptProperty.
 func LiveKept(m *iceberg.Metadata) int { return int(max(1, m.Properties.Int(LiveKeptProperty, 200))) }
 
