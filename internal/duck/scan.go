@@ -387,7 +387,11 @@ func (s *Scope) rowConditions(files []*part) (conditions []string) {
 		conditions = append(conditions, fmt.Sprintf("file_row_number >= %d AND file_row_number < %d", p.footer.Groups[p.firstGroup].FirstRow, last.FirstRow+last.Rows))
 	}
 	if dead := deadRowsOf(files); dead != nil {
-		conditions = append(conditions, fmt.Sprintf("eider_live(%d, file_index, file_row_number)", s.hold(dead)))
+		index := "file_index"
+		if len(files) == 1 { // A condition on one column goes into the scan. Above it, DuckDB would take it to keep one in five of what the query's own do.
+			index = "0"
+		}
+		conditions = append(conditions, fmt.Sprintf("eider_live(%d, %s, file_row_number)", s.hold(dead), index))
 	}
 	return conditions
 }
