@@ -71,7 +71,7 @@ func (b *bench) inserts() {
 	}
 	work := spell.Count(int64(count), "one-row INSERT")
 	results, _ := b.race(work, contestants...)
-	b.report.faster(work, results[eider], results[pyiceberg], 5)
+	b.report.faster(work, results[eider], results[pyiceberg], 15)
 	b.report.againstEngines(work, results[eider], results, 3)
 }
 

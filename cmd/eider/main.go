@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	_ "github.com/eider-lake/eider/cmd/eider/ahead"
 	"github.com/eider-lake/eider/internal/cli"
 )
 

@@ -10,6 +10,7 @@ import (
 	capi "github.com/duckdb/duckdb-go-bindings"
 
 	"github.com/eider-lake/eider/internal/duck/ast"
+	"github.com/eider-lake/eider/internal/duck/instance"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/scan"
 	"github.com/eider-lake/eider/internal/storage/cache"
@@ -51,34 +52,27 @@ func Version() string { return capi.LibraryVersion() }
 
 // Open starts an instance with an empty in-memory database.
 func Open(c Config) (*DB, error) {
-	settings := map[string]string{
-		"autoinstall_known_extensions": "false", "autoload_known_extensions": "false", "allow_persistent_secrets": "false",
-		"async_threads": "0", // With any, a COPY that fails or is interrupted while one of them writes can deadlock.
-		// eider tries whether a statement binds, and itself ends a transaction at any error.
-		"default_transaction_invalidation_policy": "SYNTACTIC_ERRORS_DO_NOT_INVALIDATE",
-		"temp_directory": c.SpillDir, "memory_limit": c.MemoryLimit,
+	settings := map[string]string{}
+	if c.MemoryLimit != "" {
+		settings["memory_limit"] = c.MemoryLimit
 	}
 	if c.Threads != 0 {
 		settings["threads"] = strconv.Itoa(c.Threads)
 	}
-	var config capi.Config
-	capi.CreateConfig(&config)
-	defer capi.DestroyConfig(&config)
-	for name, value := range settings {
-		if value != "" && capi.SetConfig(config, name, value) == capi.StateError {
-			return nil, failure.Invalid.Errorf("%q is not a valid %s", value, name)
-		}
+	opened, err := instance.Open(settings)
+	if err != nil {
+		return nil, failure.Invalid.Errorf("%w", err)
 	}
-	db := &DB{cache: c.Cache, conns: map[uint64]*Conn{}, footers: new(memo[string, *footer])}
+	db := &DB{db: opened, cache: c.Cache, conns: map[uint64]*Conn{}, footers: new(memo[string, *footer])}
 	if c.Beside != nil {
 		db.footers = c.Beside.footers
 	}
-	var message string
-	if capi.OpenExt(":memory:", &db.db, config, &message) == capi.StateError {
-		return nil, failure.Invalid.Errorf("cannot start DuckDB: %s", message)
-	}
 	// Every file that DuckDB reads is local. And with no asynchronous thread to fetch ahead, a recursive CTE over Parquet can wait for ever.
-	if err := cmp.Or(db.withConn(db.registerFunctions), db.Exec(context.Background(), "SET GLOBAL disable_parquet_prefetching = true"), db.confine(c.Within)); err != nil {
+	setUp := "SET GLOBAL disable_parquet_prefetching = true"
+	if c.SpillDir != "" {
+		setUp += "; SET temp_directory = " + syntax.Quote(c.SpillDir)
+	}
+	if err := cmp.Or(db.withConn(db.registerFunctions), db.Exec(context.Background(), setUp), db.confine(c.Within)); err != nil {
 		db.Close()
 		return nil, err
 	}

@@ -128,6 +128,13 @@ func typedValues(st *query.Statement, t *write.Target, s *syntax.Insert, given [
 			return "", countMismatch(t, s.Columns != nil, len(given), count)
 		}
 	}
+	if cells := values[1:].Unwrap().Split(","); len(values[1:].Split(",")) == 1 && s.With == nil && !slices.ContainsFunc(cells, isComputed) {
+		items := make([]string, len(cells)) // One row of constants needs no table, which would be a third of its statement's work.
+		for i, cell := range cells {
+			items[i] = duck.Cast(cell.String(), t.Columns[given[i]].Type)
+		}
+		return completed(t, given, "SELECT "+strings.Join(items, ", "))
+	}
 	name, err := emptyCopy(st, t)
 	if err != nil {
 		return "", err
@@ -138,6 +145,10 @@ func typedValues(st *query.Statement, t *write.Target, s *syntax.Insert, given [
 		err = st.Exec(sql)
 	}
 	return "FROM temp.main." + name, err
+}
+
+func isComputed(cell syntax.Tokens) bool {
+	return len(cell) != 1 || cell[0].Kind != syntax.Number && cell[0].Kind != syntax.String && !cell[0].Is("NULL", "TRUE", "FALSE")
 }
 
 // emptyCopy makes a temporary table with the target's columns and defaults.

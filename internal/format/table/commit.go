@@ -37,7 +37,7 @@ func (tx *Transaction) Commit(ctx context.Context, actor string) (err error) {
 	}()
 	for retry := tx.Backoff(); ; {
 		reads, err := tx.asserted(ctx)
-		if err != nil {
+		if err = cmp.Or(err, tx.dataFiles.syncs.Wait(), tx.metadataFiles.syncs.Wait()); err != nil {
 			return err
 		}
 		commit := tx.commit(actor)

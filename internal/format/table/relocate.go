@@ -39,7 +39,7 @@ func (tx *Transaction) Relocate(ctx context.Context, id catalog.Ident, actor str
 	for i := 0; i < len(target.Metadata.Snapshots) && err == nil; i++ {
 		target.Metadata.Snapshots[i], err = r.snapshot(ctx, old.Metadata.Snapshots[i])
 	}
-	if err == nil {
+	if err = cmp.Or(err, written.syncs.Wait()); err == nil {
 		change := catalog.Change{Table: id, Rewrite: target.Metadata, Replaces: old.File}
 		err = tx.catalog.Commit(ctx, catalog.Commit{Actor: actor, Tables: []catalog.Change{change}})
 	}

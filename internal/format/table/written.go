@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -9,10 +10,11 @@ import (
 	"github.com/eider-lake/eider/internal/storage"
 )
 
-// writtenFiles remembers files that no commit refers to yet.
+// writtenFiles remembers files that no commit refers to yet. None may, before their syncs have been waited for.
 type writtenFiles struct {
 	mutex sync.Mutex
 	files []writtenFile
+	syncs storage.Syncs
 }
 
 type writtenFile struct {
@@ -50,6 +52,7 @@ func (w *writtenFiles) checkPresent(ctx context.Context) error {
 func (w *writtenFiles) delete(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
+	_ = w.syncs.Wait() // Their folders may go next.
 	_ = inParallel(ctx, len(w.files), func(ctx context.Context, i int) error { return w.files[i].store.Delete(ctx, w.files[i].path) })
 	w.forget()
 }
@@ -59,12 +62,18 @@ type recordingStore struct {
 	written *writtenFiles
 }
 
+// begin records a file. One that is found only through a commit need not be durable before that.
+func (s recordingStore) begin(ctx context.Context, path string) context.Context {
+	if s.written.add(s.Store, path); filepath.Ext(path) == ".json" {
+		return ctx
+	}
+	return s.written.syncs.Over(ctx)
+}
+
 func (s recordingStore) Write(ctx context.Context, path string, data []byte) error {
-	s.written.add(s.Store, path)
-	return s.Store.Write(ctx, path, data)
+	return s.Store.Write(s.begin(ctx, path), path, data)
 }
 
 func (s recordingStore) Put(ctx context.Context, path, localFile string) error {
-	s.written.add(s.Store, path)
-	return s.Store.Put(ctx, path, localFile)
+	return s.Store.Put(s.begin(ctx, path), path, localFile)
 }

@@ -1,8 +1,8 @@
 // Package local is the store of files on this machine's disks.
 //
 // A write fills a temporary file, syncs it, renames it and syncs its folder, so
-// a reader sees all of a file or none, even after a crash. A listing enters no
-// linked folder, so a clean-up never strays outside its table.
+// a reader sees all of a file or none, even after a crash; but see storage.Syncs.
+// A listing enters no linked folder, so a clean-up never strays outside its table.
 package local
 
 import (

@@ -16,18 +16,16 @@ import (
 )
 
 // Write implements storage.Store.
-func (Store) Write(_ context.Context, path string, data []byte) error {
-	return despiteRemovals(path, func() error { return replace(osPath(path), bytes.NewReader(data)) })
+func (Store) Write(ctx context.Context, path string, data []byte) error {
+	return despiteRemovals(path, func() error { return replace(ctx, osPath(path), bytes.NewReader(data)) })
 }
 
 // Put implements storage.Store.
-func (Store) Put(_ context.Context, path, localFile string) error {
-	source, err := os.Open(localFile)
-	if err != nil {
+func (Store) Put(ctx context.Context, path, localFile string) error {
+	if _, err := os.Stat(localFile); err != nil {
 		return storage.ReadError(localFile, err)
 	}
-	defer source.Close()
-	return despiteRemovals(path, func() error { return move(source, osPath(path)) })
+	return despiteRemovals(path, func() error { return move(ctx, localFile, osPath(path)) })
 }
 
 // despiteRemovals repeats a write whose new folder another process has removed as empty.
@@ -43,24 +41,29 @@ func despiteRemovals(path string, write func() error) error {
 	return nil
 }
 
-func move(source *os.File, name string) error {
+func move(ctx context.Context, from, name string) error {
 	if err := MakeFolder(parentOf(name)); err != nil {
 		return err
 	}
-	if err := source.Sync(); err != nil {
+	source, err := os.Open(from)
+	if err != nil {
 		return err
 	}
-	if err := rename(source.Name(), name); !errors.Is(err, syscall.EXDEV) {
+	if err := install(ctx, source, name); !errors.Is(err, syscall.EXDEV) {
 		return err
 	}
-	if err := replace(name, source); err != nil {
+	if source, err = os.Open(from); err != nil {
 		return err
 	}
-	return os.Remove(source.Name())
+	defer source.Close()
+	if err := replace(ctx, name, source); err != nil {
+		return err
+	}
+	return os.Remove(from)
 }
 
 // replace fills a temporary file beside name, then renames it.
-func replace(name string, content io.Reader) error {
+func replace(ctx context.Context, name string, content io.Reader) error {
 	folder := parentOf(name)
 	if err := MakeFolder(folder); err != nil {
 		return err
@@ -71,10 +74,9 @@ func replace(name string, content io.Reader) error {
 		return err
 	}
 	if _, err = io.Copy(file, content); err == nil {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = rename(file.Name(), name)
+		err = install(ctx, file, name)
+	} else {
+		_ = file.Close()
 	}
 	if err != nil {
 		_ = os.Remove(file.Name())
@@ -82,11 +84,30 @@ func replace(name string, content io.Reader) error {
 	return err
 }
 
-func rename(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
+// install gives a file its name, makes both durable, and closes it.
+func install(ctx context.Context, file *os.File, name string) error {
+	syncs := storage.SyncsOf(ctx)
+	if syncs == nil {
+		if err := errors.Join(file.Sync(), file.Close()); err != nil {
+			return err
+		} else if err := os.Rename(file.Name(), name); err != nil {
+			return err
+		}
+		return syncFolder(parentOf(name))
+	}
+	if err := os.Rename(file.Name(), name); err != nil {
+		_ = file.Close()
 		return err
 	}
-	return syncFolder(parentOf(to))
+	for _, sync := range []func() error{func() error { return errors.Join(file.Sync(), file.Close()) }, func() error { return syncFolder(parentOf(name)) }} {
+		syncs.Go(func() error {
+			if err := sync(); err != nil {
+				return storage.DiskError("write", name, err)
+			}
+			return nil
+		})
+	}
+	return nil
 }
 
 // MakeFolder is os.MkdirAll with each new folder made durable in its parent.
