@@ -21,7 +21,7 @@ var (
 	fromNative = strings.NewReplacer(nativeCatalog, "lake", "rovid", "rowid", "ROVID", "ROWID")
 )
 
-// toNative words a statement for the memory side. A lake's table has no rowid (docs/reading.md),
+// toNative words a statement for the memory side. A lake's table has no rowid (docs/reference/queries.md),
 // so that name is respelled, and can mean only a real column or an alias there too.
 func toNative(sql string) string {
 	if sql == "USE lake" {
@@ -36,7 +36,7 @@ func toNative(sql string) string {
 var missingVirtual = regexp.MustCompile(`(?i)(Referenced column|does not have a column named|Error: Column|Alias with name) "+(filename|file_row_number|_row_id|_last_updated_sequence_number)"+( exists, but| not found| was not found| does not exist on| referenced that exists|\n|$)`)
 
 // isNoVerdict reports whether the memory side's error says nothing of what a lake should do. Either DuckDB has
-// a fault of its own, or it finds no real meaning for the name of a virtual column, which a lake may then give it (docs/reading.md).
+// a fault of its own, or it finds no real meaning for the name of a virtual column, which a lake may then give it (docs/reference/queries.md).
 // Or the respelling of rowid has made an error in RETURNING, where DuckDB's own would hide an alias.
 func isNoVerdict(sql string, err error) bool {
 	return err != nil && (strings.Contains(sql, "RETURNING") && strings.Contains(strings.ToLower(err.Error()), `column "rovid" not found`) ||
@@ -44,7 +44,7 @@ func isNoVerdict(sql string, err error) bool {
 }
 
 // withoutSchemas evens out the one name that cannot agree. An expression over *COLUMNS(…) is named after each column with
-// its table's catalog and schema, which differ between a lake and memory; on a lake it has neither (docs/reading.md).
+// its table's catalog and schema, which differ between a lake and memory; on a lake it has neither (docs/reference/duckdb-differences.md).
 func withoutSchemas(sql, names string) string {
 	if !strings.Contains(sql, "*COLUMNS(") {
 		return names
@@ -54,13 +54,13 @@ func withoutSchemas(sql, names string) string {
 
 // refusals are the errors that the manual promises for statements that DuckDB runs.
 var refusals = anyOf(
-	// docs/writing.md, Rows
+	// docs/reference/rows.md
 	`would change a row of .* more than once`, `cannot be changed inside WITH`,
-	// docs/writing.md, Types
+	// docs/reference/types.md
 	`cannot be stored: Iceberg has no`, `Iceberg has no such value`, `to DECIMAL\(38,0\)`, `needs 'format-version' = '3'`, `coordinate system`,
-	// docs/writing.md, Tables
+	// docs/reference/tables.md, CREATE TABLE
 	`would outlast`, `must be a constant`, `can enforce only NOT NULL`, `cannot store`, `has no indexes`, `refers to itself`,
-	// docs/writing.md, Evolution
+	// docs/reference/tables.md, ALTER TABLE
 	`a type can only widen`, `needs format version 3`,
 	// A layout that cannot be, or that cannot hold a value.
 	`\bpartition(ed|ing)?\b`, `is not a transform`, `needs a number too`, `the property \S+ must be`, `format version 4`,
@@ -80,14 +80,14 @@ var lakeOnly = anyOf(
 	`^ATTACH .*(TYPE|ducklake:|postgres:)`, `^(GRANT|REVOKE)\b`, `^\w+ (ROLES?|USERS?|GRANTS|SECRET|EXTERNAL)\b`, `FORMAT iceberg`,
 	// Descriptions of tables, which show the mapped types and the layout.
 	`\b(SHOW|DESCRIBE|EXPLAIN)\b`, `information_schema`, `\bduckdb_\w+\(`,
-	// Loads, which are stricter than DuckDB's (docs/loading.md).
+	// Loads, which are stricter than DuckDB's (docs/reference/loading.md).
 	`^COPY \w+ (\([^)]*\) )?FROM`, `^(CREATE|INSERT|UPDATE|MERGE|WITH|PREPARE)\b.*('[^']*\.(csv|jsonl?|parquet)'|\bread_\w+\()`, `PARTITION_BY`,
 	// Syntax that DuckDB lacks.
 	`^INSERT OVERWRITE`, `^CREATE (OR REPLACE )?ICEBERG`, `^CREATE TABLE \w+ LIKE`, `NOT ENFORCED`, `FIXED\(`, `ISOLATION LEVEL`, `\blake\.a\.b\b`,
 	`^UPDATE \w+ \w+ SET \w+\.`, ` COMMENT '`, `GEOMETRY\('`, `^ALTER TABLE .*(, (ADD|ALTER|DROP) | FIRST$|\.\w+ SET NOT NULL)`,
 )
 
-// ownMeaning matches the statements of the scripts to which docs/writing.md gives another meaning than DuckDB's. No side runs them.
+// ownMeaning matches the statements of the scripts to which the manual gives another meaning than DuckDB's. No side runs them.
 var ownMeaning = anyOf(
 	// A stored view reads what it named when it was made, and never a temporary object or one in memory.
 	`^FROM (w|sum|default\.total)$`, `^SELECT number FROM even\b`,

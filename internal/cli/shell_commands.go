@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/eider-lake/eider/docs"
 	"github.com/eider-lake/eider/internal/output"
 )
 
@@ -20,7 +21,8 @@ var shellHelp = `Statements end with ; and may span lines.
   .output [FILE]   write results to a file, or to the screen again
   .format [F]      show or set the format: ` + strings.Join(output.Formats, ", ") + `
   .timer [on|off]  show or set whether each statement's time is printed
-  .help [WORDS]    show this text, or a statement's, as in .help copy into
+  .help [TOPIC]    show this text, or an entry of the reference, as in .help copy into
+  .help topics     list the statements, functions and commands that have an entry
   .quit            leave; so do exit, quit and Ctrl-D
 
   Tab              complete a keyword, table, column, procedure or path
@@ -67,8 +69,10 @@ func (s *shell) runCommand(ctx context.Context, line string) error {
 		return s.runOn(ctx, name, typed)
 	case name == "output":
 		return s.redirect(strings.Trim(typed, `'"`))
+	case name == "help" && argument == "topics":
+		fmt.Fprint(s.err, docs.Topics())
 	case name == "help" && argument != "":
-		text, err := statementHelp(argument)
+		text, err := docs.Help(argument)
 		fmt.Fprint(s.err, text)
 		return err
 	case name == "format" || name == "mode":
