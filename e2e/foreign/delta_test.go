@@ -2,7 +2,6 @@ package foreign
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -15,7 +14,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/storage/routing"
 	"github.com/eider-lake/eider/internal/syntax"
 	"github.com/eider-lake/eider/internal/testenv"
 )
@@ -281,28 +279,14 @@ func TestADeletionVectorInTheDeltaLog(t *testing.T) {
 
 func TestTablesOfOtherFormatsOnS3(t *testing.T) {
 	t.Parallel()
-	server, s, store := testenv.NewS3(t), newSession(t), routing.New()
-	for _, setting := range server.Settings() {
-		s.run(fmt.Sprintf("SET %s = '%s'", setting[0], setting[1]))
-		_, err := store.Set(setting[0], setting[1])
-		check(t, err)
-	}
-	upload := func(folder, to string) string {
-		for file, err := range store.List(t.Context(), to) {
-			check(t, errors.Join(err, store.Delete(t.Context(), file.Path)))
-		}
-		for file, err := range store.List(t.Context(), folder) {
-			data, errRead := os.ReadFile(file.Path)
-			check(t, errors.Join(err, errRead, store.Write(t.Context(), to+strings.TrimPrefix(file.Path, folder), data)))
-		}
-		return syntax.Quote(to)
-	}
+	s := newSession(t)
+	bucket, upload := s.onS3(t)
 	// Each takes the place of the last, whose log has files of the same names.
 	for _, name := range []string{"dv-partitioned-with-checkpoint", "dv-with-columnmapping", "basic-with-inserts-deletes-checkpoint", "v2-checkpoint-json"} {
 		folder := testenv.SharedTables(t, "delta-tables/"+name+".tar.zst")["delta-tables/"+name]
-		s.same("FROM delta_scan("+upload(folder+"/delta", server.URL()+"/delta")+")", "FROM "+syntax.Quote(folder+"/expected/*.parquet"))
+		s.same("FROM delta_scan("+upload(folder+"/delta", bucket+"/delta")+")", "FROM "+syntax.Quote(folder+"/expected/*.parquet"))
 	}
 	folder := testenv.SharedTables(t, "hudi-tables/cow/v9_txns_simple_overwrite.zip")["cow/v9_txns_simple_overwrite"]
-	s.run("CALL hudi_to_iceberg(" + upload(folder, server.URL()+"/hudi") + ", 't')")
+	s.run("CALL hudi_to_iceberg(" + upload(folder, bucket+"/hudi") + ", 't')")
 	s.same("FROM t", "FROM hudi_scan("+syntax.Quote(folder)+")")
 }

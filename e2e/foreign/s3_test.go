@@ -1,13 +1,16 @@
 package foreign
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/eider-lake/eider/internal/storage/routing"
+	"github.com/eider-lake/eider/internal/syntax"
 	"github.com/eider-lake/eider/internal/testenv"
 )
 
@@ -50,4 +53,24 @@ func TestObjectStoragePaths(t *testing.T) {
 		return store.Write(t.Context(), remote("s3", path), b.read(path))
 	}))
 	b.gives(scanOf(b.meta.Location), strings.Join(want, "; "))
+}
+
+// onS3 gives the session a folder on S3, and returns a function that copies a local folder to a place there and quotes that.
+func (s session) onS3(t *testing.T) (bucket string, upload func(folder, to string) string) {
+	server, store := testenv.NewS3(t), routing.New()
+	for _, setting := range server.Settings() {
+		s.run(fmt.Sprintf("SET %s = '%s'", setting[0], setting[1]))
+		_, err := store.Set(setting[0], setting[1])
+		check(t, err)
+	}
+	return server.URL(), func(folder, to string) string {
+		for file, err := range store.List(t.Context(), to) {
+			check(t, errors.Join(err, store.Delete(t.Context(), file.Path)))
+		}
+		for file, err := range store.List(t.Context(), folder) {
+			data, errRead := os.ReadFile(file.Path)
+			check(t, errors.Join(err, errRead, store.Write(t.Context(), to+strings.TrimPrefix(file.Path, folder), data)))
+		}
+		return syntax.Quote(to)
+	}
 }

@@ -151,7 +151,7 @@ func TestProbeAndQueryAgreeOnNow(t *testing.T) {
 	t.Parallel()
 	lake := newLake(t)
 	lake.exec("CREATE TABLE t PARTITIONED BY (n) AS FROM range(16) r(n)")
-	const sql = "SELECT count(*) FROM t WHERE n = epoch_us(now()) % 16"
+	const sql = "SELECT count(n + 1) FROM t WHERE n = epoch_us(now()) % 16"
 	if got := lake.kept(sql); got != 1 {
 		t.Fatalf("%s\nreads %d files, want 1", sql, got)
 	}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -11,24 +12,28 @@ import (
 
 var zones = []string{"UTC", "Asia/Tokyo", "America/Los_Angeles", "Pacific/Kiritimati", "Pacific/Pago_Pago", "Asia/Kathmandu"}
 
-// TestSkippingKeepsEveryAnswer gives each seed a type of its own.
+// TestSkippingKeepsEveryAnswer gives each seed a type of its own, first in Iceberg and then in a DuckLake.
 func TestSkippingKeepsEveryAnswer(t *testing.T) {
 	var few []int
 	for _, k := range []*kind{integers, decimals, doubles, texts, instants} {
 		few = append(few, slices.Index(primitiveKinds, k))
 	}
-	eachSeed(t, len(primitiveKinds), few, func(t *testing.T, seed int, r random) {
+	eachSeed(t, 2*len(primitiveKinds), append(few, len(primitiveKinds)+slices.Index(primitiveKinds, timestamps)), func(t *testing.T, seed int, r random) {
 		lake, k := newLake(t), primitiveKinds[seed%len(primitiveKinds)]
-		script := scatteredTable(r, k)
+		unskipped, copied, duckLake := lake.connect(t), lake.connect(t), seed >= len(primitiveKinds) && slices.Contains(duckLakeKinds, k)
+		if duckLake {
+			lake.exec(fmt.Sprintf("ATTACH %s AS dl (DATA_PATH %s)", quote("ducklake:sqlite:"+filepath.Join(t.TempDir(), "catalog.sqlite")), quote(t.TempDir())), "USE dl")
+			unskipped.exec("USE dl")
+		}
+		script := scatteredTable(r, k, duckLake)
 		lake.exec(script...)
-		if k.wider != nil && r.oneIn(2) {
+		if k.wider != nil && !duckLake && r.oneIn(2) {
 			k = k.wider
 			widening := []string{"ALTER TABLE t ALTER x TYPE " + k.sql, "ALTER TABLE t ALTER y TYPE " + k.sql, "ALTER TABLE t ALTER s.z TYPE " + k.sql, insertNeighbours(r, k, 1000)}
 			lake.exec(widening...)
 			script = append(script, widening...)
 		}
 		const view = "CREATE VIEW v AS SELECT id, y AS x, x AS y, s FROM t"
-		unskipped, copied := lake.connect(t), lake.connect(t)
 		lake.exec(view, fmt.Sprintf("CREATE TABLE few AS SELECT id AS n, x AS k, y AS j FROM t WHERE hash(id + %d) %% 8 = 0", seed))
 		unskipped.exec("SET eider_skipping = false", "CREATE TABLE memory.t AS FROM t", "CREATE TABLE memory.few AS FROM few")
 		copied.exec("USE memory", view)
@@ -69,10 +74,15 @@ func isOverflow(err error) bool {
 }
 
 // scatteredTable has small files with narrow bounds, under one spec for each transform of the type.
-func scatteredTable(r random, k *kind) []string {
-	script := []string{fmt.Sprintf("CREATE TABLE t (id INTEGER, x %s, y %[1]s, s STRUCT(z %[1]s)) WITH ('format-version' = '%d')", k.sql, max(2, k.version))}
+func scatteredTable(r random, k *kind, duckLake bool) []string {
+	script := []string{fmt.Sprintf("CREATE TABLE t (id INTEGER, x %s, y %[1]s, s STRUCT(z %[1]s))", k.sql)}
+	if !duckLake {
+		script[0] += fmt.Sprintf(" WITH ('format-version' = '%d')", max(2, k.version))
+	}
 	for i, transform := range slices.Concat([]string{"", "", "", ""}, k.transforms) {
-		if transform != "" {
+		if transform != "" && duckLake {
+			script = append(script, "ALTER TABLE t SET PARTITIONED BY ("+duckLakeTerm(column{"x", k}, fmt.Sprintf(transform, "x"))+")")
+		} else if transform != "" {
 			script = append(script, "ALTER TABLE t SET PARTITIONED BY ("+fmt.Sprintf(transform, pick(r, "x", "x", "x", "s.z"))+")")
 		}
 		script = append(script, insertNeighbours(r, k, 20*i), insertNeighbours(r, k, 20*i+10))

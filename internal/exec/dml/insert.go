@@ -16,7 +16,8 @@ import (
 )
 
 // Insert runs INSERT in all its forms.
-func Insert(st *query.Statement, o *lake.Object, s *syntax.Insert) (*query.Result, error) {
+func Insert(st *query.Statement, o *lake.Object, s *syntax.Insert) (_ *query.Result, err error) {
+	defer func() { st.TakesShortcut = st.TakesShortcut && err != nil }() // A commit that fails is not the shortcut's fault.
 	t, err := write.Editable(st, o)
 	if err != nil {
 		return nil, err
@@ -128,12 +129,10 @@ func typedValues(st *query.Statement, t *write.Target, s *syntax.Insert, given [
 			return "", countMismatch(t, s.Columns != nil, len(given), count)
 		}
 	}
-	if cells := values[1:].Unwrap().Split(","); len(values[1:].Split(",")) == 1 && s.With == nil && !slices.ContainsFunc(cells, isComputed) {
-		items := make([]string, len(cells)) // One row of constants needs no table, which would be a third of its statement's work.
-		for i, cell := range cells {
-			items[i] = duck.Cast(cell.String(), t.Columns[given[i]].Type)
-		}
-		return completed(t, given, "SELECT "+strings.Join(items, ", "))
+	// One row of constants needs no table, which would be a tenth of the statement's time. But only the table's errors point to a cell.
+	if cells := values[1:].Unwrap().Split(","); len(values[1:].Split(",")) == 1 && s.With == nil && !slices.ContainsFunc(cells, isComputed) && !st.Tx.Explicit && st.ShortcutFailed == nil {
+		st.TakesShortcut = true
+		return completed(t, given, "SELECT "+values[1:].Unwrap().String())
 	}
 	name, err := emptyCopy(st, t)
 	if err != nil {
