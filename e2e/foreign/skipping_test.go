@@ -16,7 +16,7 @@ import (
 
 // hinted has queries on a column {c} of a table {t}, under what EXPLAIN says where their rule has spared a file.
 var hinted = map[string][]string{
-	"statistics answer": {"SELECT count(*), count({c}), min({c}), max({c}) FROM {t}", "SELECT {c}, count(*) FROM {t} GROUP BY ALL ORDER BY ALL"},
+	"statistics answer": {"SELECT count(*) FROM {t}", "SELECT count({c}), min({c}), max({c}) FROM {t}", "SELECT {c}, count(*) FROM {t} GROUP BY ALL ORDER BY ALL"},
 	"cannot hold":       {"SELECT {c} FROM {t} ORDER BY {c} DESC LIMIT 2", "SELECT {c} FROM {t} ORDER BY {c} NULLS FIRST LIMIT 1"},
 	"join or subquery":  {"SELECT count(*) FROM {t} WHERE {c} IN (FROM one)", "SELECT count({c}) FROM {t} WHERE {c} >= (FROM one)"},
 }
