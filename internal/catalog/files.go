@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"compress/gzip"
 	"context"
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -65,8 +66,8 @@ func ListMetadata(ctx context.Context, store storage.Store, folder string) (file
 	return files, nil
 }
 
-// NextFileName names the metadata file that follows previous, as the Java library does.
-func NextFileName(previous, codecSuffix string) string {
+// nextFileName names the metadata file that follows previous, as the Java library does.
+func nextFileName(previous, codecSuffix string) string {
 	return fmt.Sprintf("%05d-%s%s%s", FileVersion(previous)+1, uuid.New(), codecSuffix, MetadataSuffix)
 }
 
@@ -148,12 +149,32 @@ func (f *Files) Write(ctx context.Context, m *iceberg.Metadata, previous string)
 		_ = w.Close()
 		data, suffix = compressed.Bytes(), ".gz"
 	}
-	file := storage.Join(MetadataFolder(m), NextFileName(previous, suffix))
+	file := storage.Join(MetadataFolder(m), nextFileName(previous, suffix))
 	if err := f.Store.Write(ctx, file, data); err != nil {
 		return "", err
 	}
 	f.remember(file, m)
 	return file, nil
+}
+
+// WriteView is Write for a view.
+func (f *Files) WriteView(ctx context.Context, v *iceberg.View, previous string) (string, error) {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return "", err
+	}
+	file := storage.Join(v.MetadataFolder(), nextFileName(previous, ""))
+	return file, f.Store.Write(ctx, file, data)
+}
+
+// Discard deletes the files of a commit, if its outcome shows that it has surely failed.
+func (f *Files) Discard(ctx context.Context, outcome error, files ...string) {
+	if outcome == nil || failure.Is(outcome, failure.OutcomeUnknown) {
+		return
+	}
+	for _, file := range files {
+		_ = f.Store.Delete(context.WithoutCancel(ctx), file) // One that stays is only an orphan.
+	}
 }
 
 // DropUnlogged deletes the metadata files that fell out of the log, if the table asks for that and lets files be deleted.

@@ -21,7 +21,7 @@ func TestFileVersionsCountOn(t *testing.T) {
 		"/3-t/current.metadata.json":                         -1,
 		"":                                                   -1,
 	} {
-		if got, next := FileVersion(file), NextFileName(file, ""); got != want || FileVersion(next) != want+1 {
+		if got, next := FileVersion(file), nextFileName(file, ""); got != want || FileVersion(next) != want+1 {
 			t.Errorf("%q: got %d and then %s, want %d", file, got, next, want)
 		}
 	}

@@ -2,8 +2,6 @@ package glue
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
@@ -27,37 +25,18 @@ func (c *Catalog) checked(ctx context.Context, change catalog.Change) (*catalog.
 
 func (c *Catalog) update(ctx context.Context, change catalog.Change) (err error) {
 	base, read := &catalog.Table{}, &entry{}
-	isNew := slices.Contains(change.Requirements, iceberg.Requirement(iceberg.AssertCreate{}))
-	if !isNew {
+	if !change.Creates() {
 		if base, read, err = c.checked(ctx, change); err != nil {
 			return err
 		}
 	}
-	next, err := change.Next(base)
-	if err != nil {
-		return err
-	}
-	owner, err := catalog.Enter(ctx, c, c.files.Store, change.Table, base, next)
-	if err != nil {
-		return fmt.Errorf("table %s: %w", change.Table, err)
-	}
-	file, err := c.files.Write(ctx, next, base.File)
-	if err != nil {
-		return err
-	}
-	pointer := read.inputNamed(change.Table.Name)
-	if pointer.pointTo(file, next); isNew {
-		err = c.create(ctx, change.Table, pointer)
-	} else {
-		err = c.replace(ctx, change.Table, read, pointer)
-	}
-	if ctx = context.WithoutCancel(ctx); err == nil && change.Rewrite == nil && owner != nil {
-		_ = owner.Settle(ctx)                                      // The next commit tries again.
-		c.files.DropUnlogged(ctx, owner, base.Metadata, next, nil) // Glue cannot be searched by file.
-	} else if err != nil && !failure.Is(err, failure.OutcomeUnknown) {
-		_ = c.files.Store.Delete(ctx, file) // One that stays is only an orphan.
-	}
-	return err
+	return c.files.Update(ctx, c, change, base, func(file string, next *iceberg.Metadata) error {
+		pointer := read.inputNamed(change.Table.Name)
+		if pointer.pointTo(file, next); change.Creates() {
+			return c.create(ctx, change.Table, pointer)
+		}
+		return c.replace(ctx, change.Table, read, pointer)
+	})
 }
 
 func (c *Catalog) create(ctx context.Context, id catalog.Ident, next *entry) error {

@@ -9,8 +9,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/eider-lake/eider/internal/catalog"
@@ -69,8 +67,7 @@ func (c *Catalog) List(ctx context.Context, namespace string) (objects []catalog
 			objects = append(objects, catalog.Object{Ident: catalog.Ident{Namespace: namespace, Name: entry.Name}})
 		}
 	}
-	slices.SortFunc(objects, func(a, b catalog.Object) int { return strings.Compare(a.Name, b.Name) })
-	return objects, err
+	return catalog.Listing(objects), err
 }
 
 func (c *Catalog) entries(ctx context.Context, namespace string) (entries []entry, err error) {

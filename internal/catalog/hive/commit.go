@@ -2,8 +2,6 @@ package hive
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -32,35 +30,17 @@ func swapOf(id catalog.Ident, t *catalog.Table) swap {
 
 func (c *Catalog) update(ctx context.Context, change catalog.Change) (err error) {
 	id, base := change.Table, &catalog.Table{}
-	isNew := slices.Contains(change.Requirements, iceberg.Requirement(iceberg.AssertCreate{}))
-	if !isNew {
+	if !change.Creates() {
 		if base, err = c.checked(ctx, change); err != nil {
 			return err
 		}
 	}
-	next, err := change.Next(base)
-	if err != nil {
-		return err
-	}
-	owner, err := catalog.Enter(ctx, c, c.files.Store, id, base, next)
-	if err != nil {
-		return fmt.Errorf("table %s: %w", id, err)
-	}
-	file, err := c.files.Write(ctx, next, base.File)
-	if err != nil {
-		return err
-	}
-	if isNew {
-		err = c.create(ctx, swap{kind: table, id: id, lockless: wantsNoLock(next.Properties)}, newEntry(table, id).describingTable(file, next, nil))
-	} else {
-		err = c.replace(ctx, swapOf(id, base), func(e entry) entry { return e.describingTable(file, next, base.Metadata.Properties) })
-	}
-	c.discard(ctx, file, err)
-	if ctx = context.WithoutCancel(ctx); err == nil && change.Rewrite == nil && owner != nil {
-		_ = owner.Settle(ctx)                                      // The next commit tries again.
-		c.files.DropUnlogged(ctx, owner, base.Metadata, next, nil) // A metastore cannot be searched by file.
-	}
-	return err
+	return c.files.Update(ctx, c, change, base, func(file string, next *iceberg.Metadata) error {
+		if change.Creates() {
+			return c.create(ctx, swap{kind: table, id: id, lockless: wantsNoLock(next.Properties)}, newEntry(table, id).describingTable(file, next, nil))
+		}
+		return c.replace(ctx, swapOf(id, base), func(e entry) entry { return e.describingTable(file, next, base.Metadata.Properties) })
+	})
 }
 
 func (c *Catalog) move(ctx context.Context, change catalog.Change) error {

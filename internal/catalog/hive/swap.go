@@ -143,10 +143,3 @@ func (c *Catalog) hasReached(id catalog.Ident, file string) func(context.Context
 		return err == nil && slices.ContainsFunc(m.MetadataLog, func(logged iceberg.MetadataLogEntry) bool { return logged.File == file }), err
 	}
 }
-
-// discard deletes the file of a commit that has surely failed. One that stays is only an orphan.
-func (c *Catalog) discard(ctx context.Context, file string, err error) {
-	if err != nil && !failure.Is(err, failure.OutcomeUnknown) {
-		_ = c.files.Store.Delete(context.WithoutCancel(ctx), file)
-	}
-}

@@ -3,14 +3,12 @@ package hive
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
-	"github.com/eider-lake/eider/internal/storage"
 )
 
 // LoadView reads a view's current metadata.
@@ -37,12 +35,8 @@ func (c *Catalog) changeView(ctx context.Context, change catalog.ViewChange) err
 		}
 		s.expected = e.file()
 	}
-	data, err := json.Marshal(after)
+	file, err := c.files.WriteView(ctx, after, s.expected)
 	if err != nil {
-		return err
-	}
-	file := storage.Join(after.MetadataFolder(), catalog.NextFileName(s.expected, ""))
-	if err := c.files.Store.Write(ctx, file, data); err != nil {
 		return err
 	}
 	if before == nil {
@@ -50,7 +44,7 @@ func (c *Catalog) changeView(ctx context.Context, change catalog.ViewChange) err
 	} else {
 		err = c.replace(ctx, s, func(e entry) entry { return e.describingView(file, after, before.Properties) })
 	}
-	c.discard(ctx, file, err)
+	c.files.Discard(ctx, err, file)
 	if failure.Is(err, failure.Invalid) && strings.HasSuffix(s.id.Name, "$macro") {
 		return failure.Unsupported.Errorf("%w, so this catalog holds no macros; use CREATE TEMP MACRO", err)
 	}

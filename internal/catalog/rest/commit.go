@@ -82,8 +82,6 @@ func (c *Catalog) lookFirst(ctx context.Context, change catalog.Change) error {
 	t, err := c.Load(ctx, change.Table)
 	if err != nil {
 		return err
-	} else if err := iceberg.Check(t.Metadata, change.Requirements); err != nil {
-		return fmt.Errorf("table %s: %w", change.Table, err)
 	}
-	return nil
+	return change.Check(t)
 }

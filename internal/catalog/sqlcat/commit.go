@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
@@ -56,13 +55,7 @@ func (c *Catalog) CommitOn(ctx context.Context, commit catalog.Commit, terms Ter
 	var swaps []*swap
 	var views []*viewSwap
 	var written []string
-	defer func() {
-		if err != nil && !failure.Is(err, failure.OutcomeUnknown) {
-			for _, file := range written {
-				_ = c.config.Store.Delete(context.WithoutCancel(ctx), file) // One that stays is only an orphan.
-			}
-		}
-	}()
+	defer func() { c.files.Discard(ctx, err, written...) }()
 	for _, change := range slices.Concat(commit.Tables, commit.Reads) {
 		s, err := c.prepare(ctx, change, terms)
 		if err != nil {
@@ -122,8 +115,6 @@ func (c *Catalog) prepare(ctx context.Context, change catalog.Change, terms Term
 		s.newFile = change.Register
 	}
 	switch {
-	case change.Rewrite != nil && base.File != change.Replaces:
-		return nil, failure.Conflict.Errorf("table %s was changed meanwhile", change.Table)
 	case change.Rewrite != nil:
 		s.after = change.Rewrite
 	case change.Drop || len(change.Updates) == 0:
@@ -131,8 +122,8 @@ func (c *Catalog) prepare(ctx context.Context, change catalog.Change, terms Term
 	case base.Moved != nil:
 		return nil, failure.Invalid.Errorf("table %s still names the lake's former place, and cannot be written", change.Table)
 	default:
-		if s.after, err = iceberg.Apply(base.Metadata, base.File, change.Updates, time.Now()); err != nil {
-			return nil, fmt.Errorf("table %s: %w", change.Table, err)
+		if s.after, err = change.Next(base); err != nil {
+			return nil, err
 		}
 		s.before = base.Metadata
 		catalog.KeepFormerFolders(s.before, s.after, change.Updates)
@@ -170,10 +161,7 @@ func (c *Catalog) base(ctx context.Context, s *swap) (base *catalog.Table, err e
 	case err != nil:
 		return nil, err
 	}
-	if err := iceberg.Check(base.Metadata, s.Requirements); err != nil {
-		return nil, fmt.Errorf("table %s: %w", s.Table, err)
-	}
-	return base, nil
+	return base, s.Check(base)
 }
 
 // tidy does what may follow a commit; no failure here can undo it.

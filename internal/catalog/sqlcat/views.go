@@ -2,7 +2,6 @@ package sqlcat
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"path"
@@ -11,7 +10,6 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
-	"github.com/eider-lake/eider/internal/storage"
 )
 
 // Spark looks for views among the tables, where iceberg_type marks them, but older clients take those for tables. So eider puts there only
@@ -97,8 +95,8 @@ func (s *viewSwap) movesCursor() bool {
 	return s.Before != nil && s.After != nil && s.Before.UUID == s.After.UUID && s.Before.Properties[catalog.StreamCursor] != s.After.Properties[catalog.StreamCursor]
 }
 
-func (c *Catalog) prepareView(ctx context.Context, change catalog.ViewChange) (*viewSwap, error) {
-	s := &viewSwap{ViewChange: change}
+func (c *Catalog) prepareView(ctx context.Context, change catalog.ViewChange) (s *viewSwap, err error) {
+	s = &viewSwap{ViewChange: change}
 	if change.Before != nil {
 		current, recorded, err := c.LoadViewFile(ctx, change.View)
 		switch s.oldFile = recorded; {
@@ -112,12 +110,8 @@ func (c *Catalog) prepareView(ctx context.Context, change catalog.ViewChange) (*
 	if s.newFile = change.File; change.After == nil || change.File != "" {
 		return s, nil
 	}
-	data, err := json.Marshal(change.After)
-	if err != nil {
-		return nil, err
-	}
-	s.newFile = storage.Join(change.After.MetadataFolder(), catalog.NextFileName(s.oldFile, ""))
-	return s, c.config.Store.Write(ctx, s.newFile, data)
+	s.newFile, err = c.files.WriteView(ctx, change.After, s.oldFile)
+	return s, err
 }
 
 func sameState(a, b *iceberg.View) bool {
