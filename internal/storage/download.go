@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net/http"
 	"strings"
 	"time"
 
@@ -23,6 +24,18 @@ type Download struct {
 	ContentRange string // empty if the body is the whole file
 	ETag         string
 	Modified     time.Time
+}
+
+// ConsumeAnswer gives consume the Download in a server's own answer. Servers differ in where they put the ETag.
+func ConsumeAnswer(path string, answer *http.Response, etag string, consume func(Download) error) error {
+	got := Download{Body: answer.Body, Length: answer.ContentLength, ETag: etag}
+	got.Modified, _ = http.ParseTime(answer.Header.Get("Last-Modified"))
+	if answer.StatusCode == http.StatusPartialContent {
+		if got.ContentRange = answer.Header.Get("Content-Range"); got.ContentRange == "" {
+			return wrongRangeError(path)
+		}
+	}
+	return consume(got)
 }
 
 // Downloader makes a Store's reading methods out of GET requests, for servers
@@ -81,14 +94,14 @@ func (d Downloader) ReadAt(ctx context.Context, path string, offset, length int6
 		case size >= 0 && offset+length > size:
 			return ErrBadRange
 		case start > offset:
-			return WrongRangeError(path)
+			return wrongRangeError(path)
 		}
 		if _, err := io.CopyN(io.Discard, got.Body, offset-start); err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
 		if data, err = got.read(length); err == nil && int64(len(data)) < length {
 			if size >= 0 {
-				return WrongRangeError(path)
+				return wrongRangeError(path)
 			}
 			return ErrBadRange
 		}
@@ -118,7 +131,7 @@ func (d Downloader) ReadTail(ctx context.Context, path string, length int64) (da
 			size = count
 		}
 		if start+count != size || int64(len(data)) != min(length, size) {
-			return WrongRangeError(path)
+			return wrongRangeError(path)
 		}
 		info = got.info(path, size)
 		return nil
@@ -144,7 +157,7 @@ func (d Download) position(path string) (start, size int64, err error) {
 	}
 	var last int64
 	if _, err := fmt.Sscanf(d.ContentRange, "bytes %d-%d/%d", &start, &last, &size); err != nil || start < 0 || size < 0 {
-		return 0, 0, WrongRangeError(path)
+		return 0, 0, wrongRangeError(path)
 	}
 	return start, size, nil
 }
@@ -183,8 +196,8 @@ func (d Download) info(path string, size int64) Info {
 	return Info{Path: path, Size: size, ETag: strings.Trim(d.ETag, `"`), Modified: d.Modified}
 }
 
-// WrongRangeError says that a server sent the wrong part of a file.
-func WrongRangeError(path string) error {
+// wrongRangeError says that a server sent the wrong part of a file.
+func wrongRangeError(path string) error {
 	return failure.IO.Errorf("cannot read %s: the server sent other bytes than those asked for", Redact(path))
 }
 

@@ -109,6 +109,13 @@ func WithoutScheme(file string) string {
 	return rest
 }
 
+// SplitBucket cuts "s3://b/k" or "gs://b/k" into "b" and "k".
+func SplitBucket(path string) (bucket, key string) {
+	_, rest := SplitScheme(path)
+	bucket, key, _ = strings.Cut(strings.TrimPrefix(rest, "//"), "/")
+	return bucket, key
+}
+
 // AzureBlob is a path on Azure, taken apart. Host is "" if the path names no account.
 type AzureBlob struct{ Host, Container, Name string }
 

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"github.com/eider-lake/eider/internal/failure"
@@ -132,8 +131,18 @@ func NetworkError(action, host string, err error) error {
 // Transient marks a fault that another attempt may not meet, if it waits at least so long.
 func Transient(err error, wait time.Duration) error { return transient{error: err, wait: wait} }
 
-// RetryAfter is how long an answer asks to wait, up to a minute.
-func RetryAfter(header http.Header) time.Duration {
-	seconds, _ := strconv.Atoi(header.Get("Retry-After")) // Most answers ask for nothing.
-	return time.Duration(max(0, min(seconds, 60))) * time.Second
+// TransientAnswer is Transient, for as long a wait as an answer asks for, up to a minute.
+func TransientAnswer(err error, header http.Header) error {
+	wait, _ := RetryAfter(header, time.Now())
+	return Transient(err, min(wait, time.Minute))
+}
+
+// RetryAfter is how long an answer asks to wait, in seconds or until a date.
+func RetryAfter(header http.Header, now time.Time) (wait time.Duration, given bool) {
+	text := header.Get("Retry-After")
+	if wait, err := time.ParseDuration(text + "s"); err == nil {
+		return max(0, wait), true
+	}
+	at, err := http.ParseTime(text)
+	return max(0, at.Sub(now)), err == nil
 }

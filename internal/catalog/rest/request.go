@@ -155,7 +155,7 @@ func (c *Catalog) attempt(ctx context.Context, r *request) (*reply, error) {
 		return answer, nil
 	}
 	err = c.refusal(r, answer)
-	wait, invited := retryAfter(answer.header, c.now())
+	wait, invited := storage.RetryAfter(answer.header, c.now())
 	faulty := answer.status >= http.StatusInternalServerError && answer.status != http.StatusNotImplemented || answer.status == http.StatusRequestTimeout
 	r.mayBeRun = r.mayBeRun || faulty && r.changes
 	repeatable := !r.changes || keyHolds || answer.status == http.StatusServiceUnavailable && invited
@@ -207,13 +207,4 @@ func exchange(client *http.Client, sending *http.Request) (*reply, error) {
 		return answer, failure.Unsupported.Errorf("the reply is larger than the limit of %d bytes", iceberg.MaxMetadataSize)
 	}
 	return answer, err
-}
-
-func retryAfter(header http.Header, now time.Time) (wait time.Duration, given bool) {
-	text := header.Get("Retry-After")
-	if wait, err := time.ParseDuration(text + "s"); err == nil {
-		return max(0, wait), true
-	}
-	at, err := http.ParseTime(text)
-	return max(0, at.Sub(now)), err == nil
 }

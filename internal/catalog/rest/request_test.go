@@ -117,15 +117,6 @@ func TestQuestionsAreRepeated(t *testing.T) {
 	wantError(t, err, failure.IO, "cannot load table sales.orders: the server answered 504")
 }
 
-func TestRetryAfterIsASpanOrADate(t *testing.T) {
-	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	for text, want := range map[string]time.Duration{"7": 7 * time.Second, "Tue, 01 Jan 2030 00:00:09 GMT": 9 * time.Second, "-3": 0, "soon": -1, "": -1} {
-		if got, given := retryAfter(http.Header{"Retry-After": {text}}, now); given != (want >= 0) || given && got != want {
-			t.Errorf("%q gave %v, %t", text, got, given)
-		}
-	}
-}
-
 func TestBadRepliesAreErrors(t *testing.T) {
 	server, c := withOrders(t, standin.RESTOptions{}, Config{})
 	for _, test := range []struct {

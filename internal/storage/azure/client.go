@@ -140,7 +140,7 @@ func (s *Store) explain(verb, path string, err error) error {
 	explained := failure.IO.Errorf("cannot %s: %s answered %d %s", action, s.endpoint.Host, answer.StatusCode, answer.ErrorCode)
 	// The file may have been replaced between the two requests for its end, or its bytes spoiled on the way.
 	if storage.IsTransientStatus(answer.StatusCode) || bloberror.HasCode(err, bloberror.ConditionNotMet, bloberror.MD5Mismatch) {
-		return storage.Transient(explained, storage.RetryAfter(answer.RawResponse.Header))
+		return storage.TransientAnswer(explained, answer.RawResponse.Header)
 	}
 	return explained
 }

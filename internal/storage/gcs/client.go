@@ -156,7 +156,7 @@ func (s *Store) explain(r request, signed bool, answer *http.Response) error {
 	case status == http.StatusNotFound && (r.verb == "read" || r.verb == "delete"):
 		return storage.MissingError(r.path)
 	case status == http.StatusNotFound && !r.isSession:
-		bucket, _ := split(r.path)
+		bucket, _ := storage.SplitBucket(r.path)
 		return failure.NotFound.Errorf("cannot %s: bucket %s does not exist at %s", action, bucket, s.endpoint.Host)
 	case status == http.StatusRequestedRangeNotSatisfiable && r.verb == "read":
 		return storage.ErrBadRange
@@ -170,7 +170,7 @@ func (s *Store) explain(r request, signed bool, answer *http.Response) error {
 	}
 	explained := failure.IO.Errorf("cannot %s: %s answered %d: %.300s", action, s.endpoint.Host, answer.StatusCode, message)
 	if storage.IsTransientStatus(answer.StatusCode) {
-		return storage.Transient(explained, storage.RetryAfter(answer.Header))
+		return storage.TransientAnswer(explained, answer.Header)
 	}
 	return explained
 }

@@ -17,18 +17,12 @@ import (
 	"github.com/eider-lake/eider/internal/storage"
 )
 
-func split(path string) (bucket, name string) {
-	_, rest := storage.SplitScheme(path)
-	bucket, name, _ = strings.Cut(strings.TrimPrefix(rest, "//"), "/")
-	return bucket, name
-}
-
 func (s *Store) objects(api, bucket string) string {
 	return s.endpoint.String() + api + "/storage/v1/b/" + url.PathEscape(bucket) + "/o"
 }
 
 func (s *Store) download(ctx context.Context, path, byteRange string, consume func(storage.Download) error) error {
-	bucket, name := split(path)
+	bucket, name := storage.SplitBucket(path)
 	if name == "" {
 		return storage.FolderError(path)
 	}
@@ -37,19 +31,13 @@ func (s *Store) download(ctx context.Context, path, byteRange string, consume fu
 		header.Set("Range", byteRange)
 	}
 	return s.call(ctx, request{verb: "read", path: path, method: http.MethodGet, url: s.objects("/download", bucket) + "/" + url.PathEscape(name) + "?alt=media", header: header}, func(answer *http.Response) error {
-		got := storage.Download{Body: answer.Body, Length: answer.ContentLength, ETag: answer.Header.Get("X-Goog-Generation")}
-		if got.Modified, _ = http.ParseTime(answer.Header.Get("Last-Modified")); answer.StatusCode == http.StatusPartialContent {
-			if got.ContentRange = answer.Header.Get("Content-Range"); got.ContentRange == "" {
-				return storage.WrongRangeError(path)
-			}
-		}
-		return consume(got)
+		return storage.ConsumeAnswer(path, answer, answer.Header.Get("X-Goog-Generation"), consume)
 	})
 }
 
 // Delete implements storage.Store.
 func (s *Store) Delete(ctx context.Context, path string) error {
-	bucket, name := split(path)
+	bucket, name := storage.SplitBucket(path)
 	if name == "" {
 		return nil
 	}
@@ -67,7 +55,7 @@ func (s *Store) List(ctx context.Context, folder string) iter.Seq2[storage.Info,
 
 // ListPrefix yields the files whose paths start with prefix, which may end in mid-name. A page may be empty, and not be the last.
 func (s *Store) ListPrefix(ctx context.Context, _, prefix string) iter.Seq2[storage.Info, error] {
-	bucket, start := split(prefix)
+	bucket, start := storage.SplitBucket(prefix)
 	root := strings.TrimSuffix(prefix, start)
 	return storage.Pages(func(token string) (files []storage.Info, next string, err error) {
 		query := url.Values{"prefix": {start}, "maxResults": {"1000"}, "fields": {"items(name,size,generation,updated),nextPageToken"}}
@@ -98,6 +86,6 @@ func (s *Store) ListPrefix(ctx context.Context, _, prefix string) iter.Seq2[stor
 
 // Identity implements storage.Store.
 func (s *Store) Identity(path string) string {
-	bucket, name := split(path)
+	bucket, name := storage.SplitBucket(path)
 	return "gs://" + s.endpoint.Host + s.endpoint.Path + "/" + bucket + "/" + name
 }

@@ -30,7 +30,7 @@ func (s *Store) Put(ctx context.Context, path, localFile string) error {
 }
 
 func (s *Store) upload(ctx context.Context, path string, content io.ReaderAt, size int64) error {
-	bucket, name := split(path)
+	bucket, name := storage.SplitBucket(path)
 	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
 	if name == "" {
 		return failure.Invalid.Errorf("cannot write %s: it is a bucket, not a file", path)

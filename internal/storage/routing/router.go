@@ -123,7 +123,7 @@ func (r *Router) route(ctx context.Context, path string) (storage.Store, error) 
 	if err := checkScheme(path, scheme, secret); err != nil {
 		return nil, err
 	}
-	if bucket, _ := s3.SplitBucket(path); bucket == "" || strings.ContainsAny(bucket, "*?[ @") {
+	if bucket, _ := storage.SplitBucket(path); bucket == "" || strings.ContainsAny(bucket, "*?[ @") {
 		return nil, failure.Invalid.Errorf("a path must start with a bucket's name, as in %s://bucket/key", scheme)
 	}
 	store, err := r.bucketStore(ctx, route{secret, grant.Defaults, grant.Overrides})

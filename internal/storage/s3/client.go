@@ -164,7 +164,7 @@ func (s *Store) attempt(ctx context.Context, verb, path string, refused *aws.Cre
 	if err != nil {
 		return nil, failure.KindOf(err).Errorf("cannot %s %s: %w", verb, path, err)
 	}
-	bucket, _ := SplitBucket(path)
+	bucket, _ := storage.SplitBucket(path)
 	region := s.region
 	if known, ok := s.bucketRegions.Load(bucket); ok {
 		region, _ = known.(string)

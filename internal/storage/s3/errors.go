@@ -36,7 +36,7 @@ func (s *Store) explain(verb, path string, signed bool, err error) error {
 	}
 	switch {
 	case code == "NoSuchBucket":
-		bucket, _ := SplitBucket(path)
+		bucket, _ := storage.SplitBucket(path)
 		return failure.NotFound.Errorf("cannot %s: bucket %s %w at %s", action, bucket, errNoBucket, s.endpoint)
 	case code == "NoSuchKey", status == http.StatusNotFound && verb != "write":
 		return storage.MissingError(path)

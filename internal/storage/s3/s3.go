@@ -22,7 +22,7 @@ import (
 )
 
 func (s *Store) download(ctx context.Context, path, byteRange string, consume func(storage.Download) error) error {
-	bucket, key := SplitBucket(path)
+	bucket, key := storage.SplitBucket(path)
 	if key == "" {
 		return storage.FolderError(path)
 	}
@@ -55,7 +55,7 @@ func (s *Store) download(ctx context.Context, path, byteRange string, consume fu
 
 // Delete implements storage.Store.
 func (s *Store) Delete(ctx context.Context, path string) error {
-	bucket, key := SplitBucket(path)
+	bucket, key := storage.SplitBucket(path)
 	if key == "" {
 		return nil
 	}
@@ -76,7 +76,7 @@ func (s *Store) List(ctx context.Context, folder string) iter.Seq2[storage.Info,
 
 // ListPrefix yields the files whose paths start with prefix, which may end in mid-name.
 func (s *Store) ListPrefix(ctx context.Context, _, prefix string) iter.Seq2[storage.Info, error] {
-	bucket, keyPrefix := SplitBucket(prefix)
+	bucket, keyPrefix := storage.SplitBucket(prefix)
 	root := strings.TrimSuffix(prefix, keyPrefix)
 	return storage.Pages(func(token string) (files []storage.Info, next string, err error) {
 		// Keys are asked for encoded, since XML cannot carry every character.
@@ -121,13 +121,6 @@ func readPage(root string, page *sdk.ListObjectsV2Output) (files []storage.Info,
 
 // Identity implements storage.Store.
 func (s *Store) Identity(path string) string {
-	bucket, key := SplitBucket(path)
+	bucket, key := storage.SplitBucket(path)
 	return "s3://" + s.endpoint + "/" + bucket + "/" + key
-}
-
-// SplitBucket cuts "s3://b/k" into "b" and "k".
-func SplitBucket(path string) (bucket, key string) {
-	_, rest := storage.SplitScheme(path)
-	bucket, key, _ = strings.Cut(strings.TrimPrefix(rest, "//"), "/")
-	return bucket, key
 }

@@ -37,7 +37,7 @@ func (s *Store) Put(ctx context.Context, path, localFile string) error {
 }
 
 func (s *Store) upload(ctx context.Context, path string, content io.ReaderAt, size int64) error {
-	bucket, key := SplitBucket(path)
+	bucket, key := storage.SplitBucket(path)
 	if key == "" {
 		return failure.Invalid.Errorf("cannot write %s: it is a bucket, not a file", path)
 	}

@@ -60,14 +60,7 @@ func (w *Store) download(ctx context.Context, path, byteRange string, consume fu
 		if err := statusError(shown, byteRange != "", response); err != nil {
 			return err
 		}
-		got := storage.Download{Body: response.Body, Length: response.ContentLength, ETag: response.Header.Get("ETag")}
-		got.Modified, _ = http.ParseTime(response.Header.Get("Last-Modified"))
-		if response.StatusCode == http.StatusPartialContent {
-			if got.ContentRange = response.Header.Get("Content-Range"); got.ContentRange == "" {
-				return storage.WrongRangeError(path)
-			}
-		}
-		if err = consume(got); err != nil && !storage.IsExplained(err) {
+		if err = storage.ConsumeAnswer(path, response, response.Header.Get("ETag"), consume); err != nil && !storage.IsExplained(err) {
 			return storage.NetworkError("read "+shown, request.URL.Host, err)
 		}
 		return err
