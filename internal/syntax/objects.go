@@ -146,11 +146,7 @@ func (s *CreateView) recursive() *CreateView {
 	if s.Table == nil || s.Columns == nil {
 		return s
 	}
-	columns := make([]string, len(s.Columns))
-	for i, column := range s.Columns {
-		columns[i] = ForceQuote(column)
-	}
-	before, _ := Tokenize("WITH RECURSIVE " + ForceQuote(s.Table.Last()) + " (" + strings.Join(columns, ", ") + ") AS (")
+	before, _ := Tokenize("WITH RECURSIVE " + ForceQuote(s.Table.Last()) + " (" + strings.Join(QuoteAll(s.Columns), ", ") + ") AS (")
 	after, _ := Tokenize(") SELECT * FROM " + ForceQuote(s.Table.Last()))
 	s.Query, s.Columns = slices.Concat(before, s.Query, after), nil
 	return s

@@ -26,14 +26,14 @@ const (
 // Exact returns a Misfit if DuckDB's cast of the text to the type would give another value, and not an error.
 func (s Spelling) Exact(t iceberg.Type, value string) error {
 	switch value = strings.TrimSpace(value); {
-	case t.Kind == iceberg.Int || t.Kind == iceberg.Long || t.Kind == iceberg.Decimal || t.Floating():
+	case IsNumeric(t):
 		if s.Number != nil {
 			if value = s.Number.plain(value); value == "" {
 				return Misfit("is not spelled like its other numbers; correct it, or load it into a VARCHAR column")
 			}
 		}
 		return exactNumber(t, strings.ReplaceAll(value, "_", ""))
-	case s.DateFormat == "" && (t.Kind == iceberg.Date || t.Kind == iceberg.Time || t.TicksPerSecond() > 0):
+	case s.DateFormat == "" && (IsDated(t) || t.Kind == iceberg.Time):
 		return exactMoment(t, value)
 	}
 	return nil
