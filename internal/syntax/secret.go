@@ -19,7 +19,7 @@ func HoldsSecret(text string) bool {
 		if t.Is("CATALOG") && tokens.At(i-1).Is("CREATE") { // Trino's, whose properties hold keys under many names.
 			return true
 		}
-		if t.Is("SECRET", "KEY_ID", "SESSION_TOKEN", "PASSWORD") && tokens.At(i+1).Kind == String || t.Is("IDENTIFIED") && tokens.At(i+1).Is("BY") { // The statement may be misspelled.
+		if t.Is("SECRET", "KEY_ID", "SESSION_TOKEN", "PASSWORD", "BEARER_TOKEN", "ACCESS_TOKEN", "CONNECTION_STRING") && tokens.At(i+1).Kind == String || t.Is("IDENTIFIED") && tokens.At(i+1).Is("BY") { // The statement may be misspelled.
 			return true
 		}
 		if i == 1 && tokens[0].Is("SET") && strings.HasPrefix(strings.ToLower(t.Text), "s3_") && strings.Contains(strings.ToLower(t.Text), "key") {

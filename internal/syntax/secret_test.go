@@ -16,3 +16,16 @@ func TestScrub(t *testing.T) {
 		}
 	}
 }
+
+func TestTokensOfOtherCloudsAreSecretsInAMisspelledStatement(t *testing.T) {
+	for _, option := range []string{"BEARER_TOKEN", "ACCESS_TOKEN", "CONNECTION_STRING"} {
+		statement := "CRATE SECRET (" + option + " 'hunter2')"
+		tokens, _ := Tokenize(statement)
+		if !HoldsSecret(statement) || Scrub("near hunter2", Secrets(tokens)) != "near ***" {
+			t.Errorf("%s would be shown", statement)
+		}
+	}
+	if HoldsSecret("FROM logins WHERE access_token = ''") {
+		t.Error("a column of that name is taken for a secret")
+	}
+}
