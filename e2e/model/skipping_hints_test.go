@@ -85,6 +85,7 @@ func TestStatisticsAnswerAggregates(t *testing.T) {
 		"SELECT n, (SELECT count(*) FROM t WHERE t.big = -flagged.n) FROM flagged": 10,
 	})
 	h.check("SELECT count(*) FROM t WHERE n >= ?", 0, 20)
+	h.check("SELECT count(*) FROM t WHERE tz::DATE BETWEEN '2024-03-05' AND '2024-03-07'", 0)
 	h.exec("DELETE FROM t WHERE n IN (0, 41, 99)", "SET TimeZone = 'Pacific/Kiritimati'")
 	h.checkAll(map[string]int64{
 		"SELECT count(*), count(n), min(d) FROM t":      0,
@@ -159,6 +160,7 @@ func TestASmallSideSkips(t *testing.T) {
 		"SELECT count(*) FROM t WHERE n IN (FROM open WHERE k > 0 LIMIT 1)":                              10,
 		"SELECT s FROM t JOIN flagged USING (n) WHERE state = 'shut' AND random() < 2":                   1,
 	})
+	h.check("SELECT n FROM t JOIN days ON tz::DATE = day + 1 WHERE holiday", 0) // In some other zone, those days would have rows.
 	h.check("SELECT s FROM t JOIN flagged USING (n) WHERE big < ? AND state = ?", 1, 0, "shut")
 	for _, change := range []string{
 		"UPDATE t SET f = k FROM open WHERE n = k",

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -179,6 +180,17 @@ func (c *Conn) Setting(ctx context.Context, name string) (value string) {
 		value, _ = rows[0][0].(string)
 	}
 	return value
+}
+
+// IsUTC reports whether the days of a session with some settings are those of Iceberg's transforms.
+func IsUTC(setting func(name string) string) bool {
+	zone := setting("TimeZone")
+	return (zone == "UTC" || zone == "Etc/UTC") && setting("Calendar") == "gregorian"
+}
+
+// inUTC asks that of the connection, at most once.
+func (c *Conn) inUTC(ctx context.Context) func() bool {
+	return sync.OnceValue(func() bool { return IsUTC(func(name string) string { return c.Setting(ctx, name) }) })
 }
 
 // Parsed is a statement that has been parsed, but not bound.

@@ -15,7 +15,8 @@ import (
 // filterParser reads the conditions of a plan. What it does not understand counts as true.
 type filterParser struct {
 	columns []iceberg.Field
-	loose   bool // it has given a condition that holds for more rows than the plan's
+	inUTC   func() bool // nil for any time zone
+	loose   bool        // it has given a condition that holds for more rows than the plan's
 }
 
 // parse takes one condition to a line.
@@ -75,7 +76,7 @@ func (p *filterParser) condition(ts syntax.Tokens, negated bool) iceberg.Expr {
 	}
 	switch {
 	case ts.HasPrefix("optional", ":") && !negated:
-		return (&filterParser{columns: p.columns}).condition(ts[2:], false) // It follows from another.
+		return (&filterParser{columns: p.columns, inUTC: p.inUTC}).condition(ts[2:], false) // It follows from another.
 	case ts.HasPrefix("len", "(", "list_value", "(") && ts.Closing(3) > 4 && ts.Closing(1) == ts.Closing(3)+1 && ts[min(ts.Closing(1)+1, len(ts)):].String() == "= 0" && !negated:
 		return iceberg.Or() // See syntax.UnfactorLongDisjunctions.
 	case ts.HasPrefix("NOT"):
@@ -116,7 +117,9 @@ func (p *filterParser) prefix(arguments []syntax.Tokens) iceberg.Expr {
 type operand struct {
 	field    iceberg.Field
 	compared iceberg.Type // the type of the constants that it is compared with
-	loose    bool         // as in filterParser
+	// These are as in filterParser.
+	inUTC func() bool
+	loose bool
 }
 
 func (p *filterParser) operand(ts syntax.Tokens) *operand {
@@ -131,14 +134,15 @@ func (p *filterParser) operand(ts syntax.Tokens) *operand {
 	if !found || !f.Type.Ordered() {
 		return nil
 	}
-	return operandOf(f)
+	return operandOf(f, p.inUTC)
 }
 
-func operandOf(f iceberg.Field) *operand {
+func operandOf(f iceberg.Field, inUTC func() bool) *operand {
+	o := &operand{field: f, compared: f.Type, inUTC: inUTC}
 	if f.Type.Kind == iceberg.Int {
-		return &operand{field: f, compared: iceberg.Type{Kind: iceberg.Long}}
+		o.compared = iceberg.Type{Kind: iceberg.Long}
 	}
-	return &operand{field: f, compared: f.Type}
+	return o
 }
 
 // field finds a column, or a member of a struct at any depth.
@@ -245,7 +249,7 @@ func (o *operand) compare(op iceberg.Op, constants ...syntax.Tokens) (e iceberg.
 	if len(values) > 0 && !slices.ContainsFunc(values, func(v any) bool { return v == nil }) {
 		e = o.relate(op, values)
 	}
-	o.loose = o.loose || e.Op == iceberg.True || o.compared.Zoned() != o.field.Type.Zoned() || o.compared.Floating() != o.field.Type.Floating()
+	o.loose = o.loose || e.Op == iceberg.True || o.compared.Zoned() && !o.field.Type.Zoned() || o.compared.Floating() != o.field.Type.Floating()
 	return e
 }
 
@@ -337,11 +341,11 @@ func (o *operand) compareInstants(op iceberg.Op, instants []any) iceberg.Expr {
 	return iceberg.Or(alternatives...)
 }
 
-// compareDates turns a comparison of a timestamp's date into one of the timestamp, for any time zone.
+// compareDates turns a comparison of a timestamp's date into one of the timestamp. Outside UTC it allows for any time zone.
 func (o *operand) compareDates(op iceberg.Op, dates []any) iceberg.Expr {
 	perDay, slack := o.field.Type.TicksPerSecond()*secondsPerDay, int64(0)
-	if o.field.Type.Zoned() {
-		slack = perDay / 24 * furthestZoneHours
+	if o.field.Type.Zoned() && (o.inUTC == nil || !o.inUTC()) {
+		slack, o.loose = perDay/24*furthestZoneHours, true
 	}
 	alternatives := make([]iceberg.Expr, len(dates))
 	for i, date := range dates {

@@ -33,8 +33,8 @@ const (
 
 // against returns the operand as DuckDB compares it with values of a type, which lose nothing in a cast to its compared type;
 // or nil if the comparison does not keep the column's order.
-func (m *Match) against(name string) *operand {
-	o, other := operandOf(m.Column), syntax.Words(name)
+func (m *Match) against(name string, inUTC func() bool) *operand {
+	o, other := operandOf(m.Column, inUTC), syntax.Words(name)
 	if m.Cast != "" {
 		if o = o.cast(syntax.Words(m.Cast)); o == nil {
 			return nil
@@ -65,7 +65,7 @@ func (m *Match) against(name string) *operand {
 
 // Matching runs the query, and returns what follows for the table's rows, and whether that rests on a list of the values.
 func (c *Conn) Matching(ctx context.Context, m Match, v Keys) (filter iceberg.Expr, listed int, err error) {
-	o := m.against(v.Type)
+	o := m.against(v.Type, c.inUTC(ctx))
 	if o == nil {
 		return filter, 0, nil
 	}

@@ -82,9 +82,9 @@ func (c *Conn) Probe(ctx context.Context, sql string, parameters Parameters, sta
 	if err := c.traceNames(ctx, sql, parameters, standIns, scans); err != nil {
 		return nil, err
 	}
-	usages := map[*StandIn]Usage{}
+	usages, inUTC := map[*StandIn]Usage{}, c.inUTC(ctx)
 	for _, scan := range scans {
-		usage := scan.usage()
+		usage := scan.usage(inUTC)
 		if other, scannedBefore := usages[scan.standIn]; scannedBefore {
 			usage = usage.Or(other)
 		}
@@ -174,7 +174,7 @@ func (o *operator) scans(above []*operator, standIns []*StandIn) (scans []planne
 	return scans
 }
 
-func (scan plannedScan) usage() Usage {
+func (scan plannedScan) usage(inUTC func() bool) Usage {
 	s, above := scan.standIn, scan.above
 	usage := Usage{Columns: map[int]bool{}}
 	for _, value := range scan.Info { // A column that is only filtered is not among the projections.
@@ -190,7 +190,7 @@ func (scan plannedScan) usage() Usage {
 			usage.Columns[f.ID] = true
 		}
 	}
-	parser := &filterParser{columns: s.columns}
+	parser := &filterParser{columns: s.columns, inUTC: inUTC}
 	filters := []iceberg.Expr{parser.parse(string(scan.Info["Filters"]))}
 	for _, o := range slices.Backward(above) {
 		if o.Name == "FILTER" {

@@ -71,7 +71,7 @@ func (m *summarizer) visit(n ast.Node, _ ctes) bool {
 		m.failed = true
 	default:
 		column, unit := calendarPart(n)
-		if f, found := m.field(column); !found || !(iceberg.Transform{Name: unit}).Accepts(f.Type) || f.Type.Zoned() && !m.in.inUTC() {
+		if f, found := m.field(column); !found || !(iceberg.Transform{Name: unit}).Accepts(f.Type) || f.Type.Zoned() && !duck.IsUTC(m.in.Setting) {
 			return true
 		}
 		m.key(column, unit)
@@ -125,8 +125,4 @@ func calendarPart(n ast.Node) (of ast.Node, unit string) {
 		return given[1], calendarUnits[strings.ToLower(literal(given[0], "STRING"))]
 	}
 	return nil, ""
-}
-
-func (s *selection) inUTC() bool {
-	return slices.Contains([]string{"UTC", "Etc/UTC"}, s.Setting("TimeZone")) && s.Setting("Calendar") == "gregorian"
 }
