@@ -14,7 +14,7 @@ import (
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
-func (c *call) needAdministrator(object, toDo string) error {
+func (c *clerk) needAdministrator(object, toDo string) error {
 	if !c.who.IsAdministrator() {
 		return forbidden(object, "only an administrator, who has ALL on the catalog, may %s", toDo)
 	}
@@ -23,7 +23,7 @@ func (c *call) needAdministrator(object, toDo string) error {
 
 func (c *call) administer(command access.Command) (any, error) { return c.command(command) }
 
-func (c *call) command(command access.Command) (*access.Reply, error) {
+func (c *clerk) command(command access.Command) (*access.Reply, error) {
 	if command.Verb == access.ShowGrants && len(command.Names) == 0 && !c.who.IsAdministrator() {
 		command.Names = []string{c.who.Name}
 	}
@@ -47,7 +47,7 @@ func (c *call) command(command access.Command) (*access.Reply, error) {
 	return reply, err
 }
 
-func (c *call) readAuditLog(filter access.Filter, before int64, limit int) ([]access.Entry, error) {
+func (c *clerk) readAuditLog(filter access.Filter, before int64, limit int) ([]access.Entry, error) {
 	if err := c.needAdministrator("", "read the audit log"); err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (c *call) readAuditLog(filter access.Filter, before int64, limit int) ([]ac
 }
 
 // readQueryHistory shows others than administrators only their own statements.
-func (c *call) readQueryHistory(before int64, limit int) ([]access.Query, error) {
+func (c *clerk) readQueryHistory(before int64, limit int) ([]access.Query, error) {
 	principal := c.who.Name
 	if c.who.IsAdministrator() {
 		principal = ""
@@ -93,7 +93,7 @@ func (c *call) logPage() (before int64, limit int, err error) {
 }
 
 // volumes shows them to those who could put a table in one.
-func (c *call) volumes() ([]catalog.Volume, error) {
+func (c *clerk) volumes() ([]catalog.Volume, error) {
 	if !c.who.CanSomewhere(access.Create) {
 		return nil, nil
 	}
@@ -110,7 +110,7 @@ func (c *call) listVolumes() (any, error) {
 }
 
 // setVolume only drops. A volume widens what the server may touch, so no client can make one.
-func (c *call) setVolume(v access.Volume) (any, error) {
+func (c *clerk) setVolume(v access.Volume) (any, error) {
 	if v.Location != "" {
 		return nil, forbidden(syntax.QuoteName(v.Name), "an external volume lets the server reach more files, so it is made on the lake itself and not through the server")
 	}

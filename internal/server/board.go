@@ -91,7 +91,7 @@ func (s *Server) define(ctx context.Context, b *flow.Board, o catalog.Object) er
 func (s *Server) finder(ctx context.Context) func(uuid string) (catalog.Ident, *iceberg.Metadata) {
 	d := &s.definitions
 	survey := sync.OnceFunc(func() {
-		c := &call{Server: s, ctx: ctx}
+		c := &clerk{Server: s, ctx: ctx}
 		plots, _ := c.objectPlots(c.query) // What is not found counts as changed.
 		d.tables = map[string]catalog.Ident{}
 		for _, p := range plots {

@@ -8,8 +8,8 @@ import (
 
 // A policy cannot bind whoever holds a table's files. So those whom it binds get neither the table's metadata nor its folder.
 
-// tableRules reads the policies once for the call. An administrator is bound by none.
-func (c *call) tableRules() (access.TableRules, error) {
+// tableRules reads the policies once for the clerk. An administrator is bound by none.
+func (c *clerk) tableRules() (access.TableRules, error) {
 	if c.onTables != nil || c.who.IsAdministrator() {
 		return c.onTables, nil
 	}
@@ -21,12 +21,12 @@ func (c *call) tableRules() (access.TableRules, error) {
 }
 
 // isGuarded reports whether a policy may bind the caller on a table, which may have been dropped.
-func (c *call) isGuarded(id catalog.Ident, uuid string) bool {
+func (c *clerk) isGuarded(id catalog.Ident, uuid string) bool {
 	rules, err := c.tableRules()
 	return err != nil || rules.Binding(c.who, id, uuid) != nil
 }
 
-func (c *call) refuseBound(id catalog.Ident) error {
+func (c *clerk) refuseBound(id catalog.Ident) error {
 	if rules, err := c.tableRules(); len(rules) == 0 || c.who.Can(access.All, id) {
 		return err
 	}

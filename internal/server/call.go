@@ -13,35 +13,18 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/eider-lake/eider/internal/access"
-	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 )
 
 // maxBodyBytes is the largest request that the server reads.
 const maxBodyBytes = 16 << 20
 
-// Caller is where a request or a session comes from.
-type Caller struct {
-	Address string // without its port
-	Program string // as it names itself
-}
-
-// call is one request, and the reply to it; or one thing that a SQL session asks of the catalog, which has neither.
+// call is one HTTP request, and the reply to it.
 type call struct {
-	*Server
+	*clerk
 	http.ResponseWriter
-	ctx      context.Context
-	request  *http.Request
-	caller   Caller
-	action   string
-	who      *access.Principal // nil until it is known
-	onTables access.TableRules // nil until they are read
-	body     []byte
-	key      *requestKey
-
-	status int // once the reply has begun
-	failed error
+	request *http.Request
+	body    []byte
+	status  int // once the reply has begun
 }
 
 type callKey struct{}
@@ -64,7 +47,7 @@ func (c *call) Write(data []byte) (int, error) {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
-	c := &call{Server: s, ResponseWriter: w, action: "request", caller: Caller{Program: cmp.Or(javaClient(r), r.UserAgent())}}
+	c := &call{clerk: &clerk{Server: s, action: "request", caller: Caller{Program: cmp.Or(javaClient(r), r.UserAgent())}}, ResponseWriter: w}
 	c.caller.Address, _, _ = net.SplitHostPort(r.RemoteAddr)
 	c.ctx = context.WithValue(r.Context(), callKey{}, c)
 	c.request = r.WithContext(c.ctx)
@@ -147,19 +130,6 @@ func (c *call) record(took time.Duration) {
 	}
 	c.log.Log(c.ctx, level, "request", attributes...)
 }
-
-func (c *call) address() string { return c.caller.Address }
-
-func (c *call) actor() (by sqlcat.Actor) {
-	const maxProgramBytes = 200
-	program := cmp.Or(c.caller.Program, "unknown")
-	if by.Client = program[:min(len(program), maxProgramBytes)] + " (" + c.address() + ")"; c.who != nil {
-		by.Principal = c.who.Name
-	}
-	return by
-}
-
-func (c *call) rules() access.Rules { return access.Rules{Catalog: c.catalog, By: c.actor()} }
 
 func (c *call) readBody(limit int64) (err error) {
 	tooLarge := refuse(http.StatusRequestEntityTooLarge, "BadRequestException", "the request is larger than the limit of %d bytes", limit)

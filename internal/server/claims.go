@@ -56,7 +56,7 @@ func checkFolders(id catalog.Ident, had, wanted []string) error {
 }
 
 // vetFolders checks where a commit makes a table lie.
-func (c *call) vetFolders(p *plan, id catalog.Ident, before, after *iceberg.Metadata) error {
+func (c *clerk) vetFolders(p *plan, id catalog.Ident, before, after *iceberg.Metadata) error {
 	// stake does not see those that are spelled as inside another.
 	if err := checkFolders(id, catalog.NamedFolders(before), catalog.NamedFolders(after)); err != nil {
 		return err
@@ -78,7 +78,7 @@ func (c *call) vetFolders(p *plan, id catalog.Ident, before, after *iceberg.Meta
 }
 
 // stake adds to a plan the folders that an object did not have, if it may have them.
-func (c *call) stake(p *plan, id catalog.Ident, had, wanted []string) error {
+func (c *clerk) stake(p *plan, id catalog.Ident, had, wanted []string) error {
 	if err := checkFolders(id, had, wanted); err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (g *grounds) within(path string, folders []string) bool {
 }
 
 // checkAhead checks claims before any file is written. One survey serves all of a plan, since checkLocked has the last word.
-func (c *call) checkAhead(p *plan, claims ...claim) (err error) {
+func (c *clerk) checkAhead(p *plan, claims ...claim) (err error) {
 	if p.survey == nil {
 		if p.survey, err = c.survey(c.query); err != nil {
 			return err
@@ -120,7 +120,7 @@ func (c *call) checkAhead(p *plan, claims ...claim) (err error) {
 }
 
 // checkLocked fails the transaction unless the claims hold, and keeps others from making any until it ends.
-func (c *call) checkLocked(w *sqlcat.Writer, claims []claim) {
+func (c *clerk) checkLocked(w *sqlcat.Writer, claims []claim) {
 	w.Lock()
 	s, err := c.survey(inTransaction(w))
 	if err == nil {
@@ -135,7 +135,7 @@ func (c *call) checkLocked(w *sqlcat.Writer, claims []claim) {
 	w.Fail(err)
 }
 
-func (c *call) checkClaims(s survey, claims []claim) error {
+func (c *clerk) checkClaims(s survey, claims []claim) error {
 	for _, wanted := range claims {
 		if err := c.checkClaim(s, wanted); err != nil {
 			return err
@@ -146,7 +146,7 @@ func (c *call) checkClaims(s survey, claims []claim) error {
 }
 
 // checkClaim is for a schema's location too, which may hold tables and other schemas.
-func (c *call) checkClaim(s survey, wanted claim) error {
+func (c *clerk) checkClaim(s survey, wanted claim) error {
 	place, isSchema := c.grounds.place(wanted.folder), wanted.id.Name == ""
 	_, name := access.Describe(wanted.id)
 	root, err := c.grounds.holding(c.ctx, wanted.folder, c.action != "register_table")
@@ -176,7 +176,7 @@ func (c *call) checkClaim(s survey, wanted claim) error {
 	return nil
 }
 
-func (c *call) mention(owner catalog.Ident) string {
+func (c *clerk) mention(owner catalog.Ident) string {
 	if owner.Namespace != "" && c.who.Sees(owner) {
 		return "that of " + owner.String()
 	}
@@ -189,7 +189,7 @@ func (s *Server) schemaFolder(name, location string) string {
 
 // freeFolder is the one that a name gives, with a suffix if that is in use. With vending it always
 // has one: keys to a dropped table's folder would otherwise open the next table of its name.
-func (c *call) freeFolder(p *plan, id catalog.Ident, schemaLocation string) (string, error) {
+func (c *clerk) freeFolder(p *plan, id catalog.Ident, schemaLocation string) (string, error) {
 	folder := storage.Join(c.schemaFolder(id.Namespace, schemaLocation), catalog.FolderName(id.Name))
 	if c.vendor != nil || c.checkAhead(p, claim{id, folder}) != nil {
 		return catalog.Suffixed(folder), nil

@@ -44,7 +44,7 @@ func onlyGuards(change catalog.Change, originals []*iceberg.Metadata) bool {
 }
 
 // readableLoans lists those of a clone's borrowed folders whose every file the caller may read. Keys to one would also open what its table has written since.
-func (c *call) readableLoans(m *iceberg.Metadata) (folders []string, err error) {
+func (c *clerk) readableLoans(m *iceberg.Metadata) (folders []string, err error) {
 	if folders = catalog.BorrowedFolders(m); folders == nil || c.vendor == nil || c.readsEverything() {
 		return folders, nil
 	}

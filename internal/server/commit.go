@@ -37,7 +37,7 @@ const (
 
 // commit carries out a plan, and returns its new metadata files. If another commit comes between
 // the plan's checks and the swap, it plans again: either the checks now fail, or all is still well.
-func (c *call) commit(fill func(*plan) error) ([]string, error) {
+func (c *clerk) commit(fill func(*plan) error) ([]string, error) {
 	draw := func() (*plan, error) {
 		p := &plan{Commit: catalog.Commit{Actor: c.who.Name}}
 		return p, fill(p)
@@ -90,7 +90,7 @@ func (p *plan) onlyUpdates() bool {
 		!slices.ContainsFunc(p.Views, func(c catalog.ViewChange) bool { return c.Before == nil || c.After == nil })
 }
 
-func (c *call) terms(p *plan) sqlcat.Terms {
+func (c *clerk) terms(p *plan) sqlcat.Terms {
 	return sqlcat.Terms{
 		Client: c.actor().Client,
 		Vet: func(id catalog.Ident, before, after *iceberg.Metadata) error {
@@ -188,7 +188,7 @@ func (c *call) commitTransaction(request wire.CommitTransactionRequest) (any, er
 	return nil, err
 }
 
-func (c *call) planChange(p *plan, id catalog.Ident, request wire.CommitTableRequest) error {
+func (c *clerk) planChange(p *plan, id catalog.Ident, request wire.CommitTableRequest) error {
 	if request.Requirements == nil && request.Updates == nil {
 		return badRequest("a commit needs requirements and updates")
 	}

@@ -71,7 +71,7 @@ func makeFolder(folder string) error {
 }
 
 // planCreation supplies what the updates leave to the catalog.
-func (c *call) planCreation(p *plan, id catalog.Ident, updates []iceberg.Update) error {
+func (c *clerk) planCreation(p *plan, id catalog.Ident, updates []iceberg.Update) error {
 	if err := c.mayCreate(id); err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (c *call) planCreation(p *plan, id catalog.Ident, updates []iceberg.Update)
 	return nil
 }
 
-func (c *call) mayCreate(id catalog.Ident) error {
+func (c *clerk) mayCreate(id catalog.Ident) error {
 	if !c.who.Can(access.Create, schemaOf(id)) {
 		return forbidden(id.String(), "%s has no CREATE privilege on schema %s", c.who.Name, schemaOf(id))
 	}
@@ -203,7 +203,7 @@ func (c *call) registration(request wire.RegisterRequest) (id catalog.Ident, fil
 }
 
 // mayName checks, before a metadata file is read, that its folder is the caller's to take.
-func (c *call) mayName(p *plan, id catalog.Ident, file string) error {
+func (c *clerk) mayName(p *plan, id catalog.Ident, file string) error {
 	holder := &plan{}
 	err := cmp.Or(checkSpelling(id, file), c.stake(holder, id, nil, catalog.FoldersOf(file, nil)))
 	p.survey = holder.survey

@@ -20,7 +20,7 @@ type enclave struct {
 
 // enclaves lists where, in a table's folders, the caller may not do all that it may with the table.
 // It refuses a folder in which the caller's table cannot be told from one that the caller may not read.
-func (c *call) enclaves(id catalog.Ident, uuid string, folders []string) (found []enclave, err error) {
+func (c *clerk) enclaves(id catalog.Ident, uuid string, folders []string) (found []enclave, err error) {
 	if c.readsEverything() && (c.who.Can(access.Modify, access.Object{}) || !c.mayWrite(id)) {
 		return nil, nil
 	}
@@ -67,7 +67,7 @@ func (c *call) enclaves(id catalog.Ident, uuid string, folders []string) (found 
 }
 
 // withoutEnclaves returns a store for a table that reads nothing in its folders which the caller may not.
-func (c *call) withoutEnclaves(id catalog.Ident, t catalog.Table) (storage.Store, error) {
+func (c *clerk) withoutEnclaves(id catalog.Ident, t catalog.Table) (storage.Store, error) {
 	enclaves, err := c.enclaves(id, t.Metadata.UUID, catalog.FoldersOf(t.File, t.Metadata))
 	if len(enclaves) == 0 {
 		return t.Store, err
@@ -81,7 +81,7 @@ func (c *call) withoutEnclaves(id catalog.Ident, t catalog.Table) (storage.Store
 }
 
 // checkInnerMoves keeps a table that moves within its own folders out of their enclaves.
-func (c *call) checkInnerMoves(id catalog.Ident, uuid string, had, wanted []string) error {
+func (c *clerk) checkInnerMoves(id catalog.Ident, uuid string, had, wanted []string) error {
 	moves := slices.DeleteFunc(slices.Clone(wanted), func(folder string) bool { return slices.Contains(had, folder) || !c.grounds.within(folder, had) })
 	if len(moves) == 0 {
 		return nil
@@ -96,7 +96,7 @@ func (c *call) checkInnerMoves(id catalog.Ident, uuid string, had, wanted []stri
 }
 
 // hosts returns the tables in whose folders lie the files of another, live or dropped.
-func (c *call) hosts() (map[catalog.Ident]bool, error) {
+func (c *clerk) hosts() (map[catalog.Ident]bool, error) {
 	plots, errPlots := c.objectPlots(c.query)
 	records, errRecords := c.catalog.Leftovers(c.ctx)
 	byPlace, hosts := map[string][]plot{}, map[catalog.Ident]bool{}

@@ -84,7 +84,7 @@ func (s *Server) follow(ctx context.Context, f *flow.Feed, maker string) error {
 			return err
 		}
 		defer session.end()
-		defer session.host.takeReads(session.host.call(ctx)) // It shows nobody a row.
+		defer session.host.takeReads(session.host.clerk(ctx)) // It shows nobody a row.
 		return session.engine.Step(ctx, do)
 	}
 	err := follower.Follow(ctx)

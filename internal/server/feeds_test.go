@@ -43,7 +43,7 @@ func TestAServerRunsPipesAndMirrorsForAdministrators(t *testing.T) {
 	if metrics := string(watcher.call(http.StatusOK, "GET /metrics").body); !strings.Contains(metrics, `eider_feeds_stopped{kind="mirror"} 1`) || strings.Contains(metrics, `eider_feed_lag_seconds{kind="mirror"} 0`+"\n") {
 		t.Errorf("got %s", metrics)
 	}
-	nodes, _, err := viewer{c: &call{Server: f.server, ctx: t.Context(), who: access.Anonymous}}.Pipelines(t.Context())
+	nodes, _, err := viewer{c: &clerk{Server: f.server, ctx: t.Context(), who: access.Anonymous}}.Pipelines(t.Context())
 	if n := nodes[catalog.Ident{Namespace: "copy", Name: "t"}]; err != nil || n == nil || !strings.Contains(nodes[n.Inputs[0]].Status.Error, "point") {
 		t.Errorf("got %v, %v", n, err)
 	}

@@ -18,7 +18,7 @@ import (
 
 // graph gathers the part of a catalog's pipelines that a caller may read.
 type graph struct {
-	*call
+	*clerk
 	nodes map[catalog.Ident]*flow.Node
 	find  func(uuid string) (catalog.Ident, *iceberg.Metadata)
 }

@@ -61,7 +61,7 @@ func (h *host) Maker(ctx context.Context, id catalog.Ident, view *iceberg.View) 
 	name, secure, err := h.server.catalog.MakerOf(ctx, id, view)
 	maker := access.Anonymous
 	if secure && name != "" {
-		maker, err = h.call(ctx).rules().Named(ctx, name)
+		maker, err = h.clerk(ctx).rules().Named(ctx, name)
 	}
 	if !secure || maker == nil || err != nil {
 		return nil, err
@@ -69,8 +69,8 @@ func (h *host) Maker(ctx context.Context, id catalog.Ident, view *iceberg.View) 
 	return h.deputy(maker, h.unbound), nil
 }
 
-func (h *host) call(ctx context.Context) *call {
-	return &call{Server: h.server, ctx: ctx, caller: h.caller, action: "query", who: h.User()}
+func (h *host) clerk(ctx context.Context) *clerk {
+	return &clerk{Server: h.server, ctx: ctx, caller: h.caller, action: "query", who: h.User()}
 }
 
 func (h *host) User() *access.Principal { return h.user.Load() }
@@ -78,7 +78,7 @@ func (h *host) Warehouse() string       { return h.server.catalog.Warehouse() }
 func (h *host) Close() error            { return nil }
 
 func (h *host) Refusal(ctx context.Context, id catalog.Ident) error {
-	c := h.call(ctx)
+	c := h.clerk(ctx)
 	if c.who.Can(access.Create, id) && c.exists(tableKind, id) != nil && c.exists(viewKind, id) != nil {
 		return nil
 	}
@@ -102,21 +102,21 @@ func (h *host) State(ctx context.Context) (*catalog.State, error) {
 }
 
 func (h *host) Run(ctx context.Context, c access.Command) (*access.Reply, error) {
-	return h.call(ctx).command(c)
+	return h.clerk(ctx).command(c)
 }
 
 func (h *host) AuditLog(ctx context.Context, before int64, limit int) ([]access.Entry, error) {
-	return h.call(ctx).readAuditLog(access.Filter{}, before, limit)
+	return h.clerk(ctx).readAuditLog(access.Filter{}, before, limit)
 }
 
 func (h *host) QueryHistory(ctx context.Context, before int64, limit int) ([]access.Query, error) {
-	return h.call(ctx).readQueryHistory(before, limit)
+	return h.clerk(ctx).readQueryHistory(before, limit)
 }
 
-func (h *host) Volumes(ctx context.Context) ([]catalog.Volume, error) { return h.call(ctx).volumes() }
+func (h *host) Volumes(ctx context.Context) ([]catalog.Volume, error) { return h.clerk(ctx).volumes() }
 
 func (h *host) PutVolume(ctx context.Context, v catalog.Volume) error {
-	_, err := h.call(ctx).setVolume(access.Volume(v))
+	_, err := h.clerk(ctx).setVolume(access.Volume(v))
 	return err
 }
 
@@ -125,7 +125,7 @@ func (h *host) DropVolume(ctx context.Context, name string) error {
 }
 
 // takeReads returns the audit log's rows for the tables that were read since the last call.
-func (h *host) takeReads(by *call) (entries []access.Entry) {
+func (h *host) takeReads(by *clerk) (entries []access.Entry) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	for r := range maps.Keys(h.read) {
@@ -151,7 +151,7 @@ func (s shown) Namespaces(ctx context.Context) ([]string, error) {
 }
 
 func (s shown) NamespaceProperties(ctx context.Context, namespace string) (iceberg.Properties, error) {
-	if err := s.host.call(ctx).needSight(access.Object{Namespace: namespace}); err != nil {
+	if err := s.host.clerk(ctx).needSight(access.Object{Namespace: namespace}); err != nil {
 		return nil, err
 	}
 	return s.all.NamespaceProperties(ctx, namespace)
@@ -163,14 +163,14 @@ func (s shown) List(ctx context.Context, namespace string) ([]catalog.Object, er
 }
 
 func (s shown) LoadView(ctx context.Context, id catalog.Ident) (*iceberg.View, error) {
-	if err := s.host.call(ctx).need(id, access.Select); err != nil {
+	if err := s.host.clerk(ctx).need(id, access.Select); err != nil {
 		return nil, err
 	}
 	return s.all.LoadView(ctx, id)
 }
 
 func (s shown) Load(ctx context.Context, id catalog.Ident) (*catalog.Table, error) {
-	c := s.host.call(ctx)
+	c := s.host.clerk(ctx)
 	if err := c.need(id, access.Select); err != nil {
 		return nil, err
 	}
@@ -212,7 +212,7 @@ func (l loan) allow(privilege access.Privilege, path string) error {
 	if l.isNew {
 		privilege = access.Create
 	}
-	if err := l.host.call(context.Background()).need(l.id, privilege); err != nil {
+	if err := l.host.clerk(context.Background()).need(l.id, privilege); err != nil {
 		return err
 	}
 	return l.folders(path, writing)

@@ -13,7 +13,7 @@ import (
 )
 
 // mayReadLedger refuses a table whose UUID is also that of one which the user may not read, since the ledger goes by that.
-func (c *call) mayReadLedger(l catalog.Ledger) error {
+func (c *clerk) mayReadLedger(l catalog.Ledger) error {
 	if err := cmp.Or(c.need(l.Table, access.Select), c.refuseBound(l.Table)); err != nil || c.readsEverything() {
 		return err
 	}
@@ -25,14 +25,14 @@ func (c *call) mayReadLedger(l catalog.Ledger) error {
 }
 
 func (h *host) Loads(ctx context.Context, l catalog.Ledger, visit func(catalog.Load)) error {
-	if err := h.call(ctx).mayReadLedger(l); err != nil {
+	if err := h.clerk(ctx).mayReadLedger(l); err != nil {
 		return err
 	}
 	return h.server.catalog.Loads(ctx, l, visit)
 }
 
 func (h *host) Rejections(ctx context.Context, l catalog.Ledger, visit func(catalog.Load, catalog.Rejection)) error {
-	if err := h.call(ctx).mayReadLedger(l); err != nil {
+	if err := h.clerk(ctx).mayReadLedger(l); err != nil {
 		return err
 	}
 	return h.server.catalog.Rejections(ctx, l, visit)
@@ -40,7 +40,7 @@ func (h *host) Rejections(ctx context.Context, l catalog.Ledger, visit func(cata
 
 // Dropped lists what the user could read when it was dropped.
 func (h *host) Dropped(ctx context.Context) (shown []catalog.Dropped, err error) {
-	c := h.call(ctx)
+	c := h.clerk(ctx)
 	all, err := c.catalog.Dropped(ctx)
 	for _, d := range all {
 		then, err := c.rules().OnDropped(ctx, c.who, d)
@@ -55,7 +55,7 @@ func (h *host) Dropped(ctx context.Context) (shown []catalog.Dropped, err error)
 
 // Undrop needs the rights to have dropped something, and to make it now.
 func (h *host) Undrop(ctx context.Context, d catalog.Dropped) (err error) {
-	c, then := h.call(ctx), h.call(ctx)
+	c, then := h.clerk(ctx), h.clerk(ctx)
 	if then.who, err = c.rules().OnDropped(ctx, c.who, d); err != nil {
 		return err
 	}
@@ -70,11 +70,11 @@ func (h *host) Undrop(ctx context.Context, d catalog.Dropped) (err error) {
 }
 
 func (h *host) MakerOfTable(ctx context.Context, id catalog.Ident, m *iceberg.Metadata) (access.Maker, error) {
-	return h.call(ctx).rules().MakerOfTable(ctx, id, m)
+	return h.clerk(ctx).rules().MakerOfTable(ctx, id, m)
 }
 
 func (h *host) AuthorOf(ctx context.Context, id catalog.Ident, view *iceberg.View) (access.Maker, error) {
-	return h.call(ctx).rules().AuthorOf(ctx, id, view)
+	return h.clerk(ctx).rules().AuthorOf(ctx, id, view)
 }
 
 func (h *host) IsMaker(ctx context.Context, id catalog.Ident, task *iceberg.View) (bool, error) {
@@ -83,7 +83,7 @@ func (h *host) IsMaker(ctx context.Context, id catalog.Ident, task *iceberg.View
 }
 
 func (h *host) Enqueue(ctx context.Context, r catalog.Run) error {
-	if err := h.call(ctx).need(r.Ident, access.Modify); err != nil {
+	if err := h.clerk(ctx).need(r.Ident, access.Modify); err != nil {
 		return err
 	}
 	return h.server.catalog.Enqueue(ctx, r)
@@ -103,11 +103,11 @@ func (h *host) Finish(ctx context.Context, r catalog.Run, holder string, next []
 }
 
 func (h *host) History(ctx context.Context, limit int) ([]catalog.Run, error) {
-	return h.call(ctx).runs(limit)
+	return h.clerk(ctx).runs(limit)
 }
 
 // runs lists those of what the caller may read. An error can quote what its maker could read, so only they and administrators see it.
-func (c *call) runs(limit int) ([]catalog.Run, error) {
+func (c *clerk) runs(limit int) ([]catalog.Run, error) {
 	runs, err := c.catalog.History(c.ctx, limit)
 	b, errBoard := c.board(c.ctx)
 	runs = slices.DeleteFunc(runs, func(r catalog.Run) bool { return !c.who.Can(access.Select, r.Ident) })
@@ -129,11 +129,11 @@ func (h *host) Hear(ctx context.Context, job string, status catalog.FeedStatus) 
 }
 
 func (h *host) Heard(ctx context.Context, job string) (catalog.FeedStatus, error) {
-	return h.call(ctx).heard(job)
+	return h.clerk(ctx).heard(job)
 }
 
 // heard keeps an error from all but administrators, since it can quote a row.
-func (c *call) heard(job string) (catalog.FeedStatus, error) {
+func (c *clerk) heard(job string) (catalog.FeedStatus, error) {
 	status, err := c.catalog.Heard(c.ctx, job)
 	if status.Error != "" && !c.who.IsAdministrator() {
 		status.Error = "only administrators are told why"

@@ -17,7 +17,7 @@ import (
 
 // Create gives a session a new table's folder, before it writes there.
 func (h *host) Create(ctx context.Context, id catalog.Ident, draft *iceberg.Metadata) (_ *catalog.Table, staged bool, err error) {
-	c, m := h.call(ctx), *draft
+	c, m := h.clerk(ctx), *draft
 	if err := c.mayTake(id); err != nil {
 		return nil, false, err
 	}
@@ -40,7 +40,7 @@ func (h *host) Create(ctx context.Context, id catalog.Ident, draft *iceberg.Meta
 }
 
 // ownFolder always has a suffix. Nobody else can know of it, so it needs no reservation.
-func (c *call) ownFolder(id catalog.Ident) (string, error) {
+func (c *clerk) ownFolder(id catalog.Ident) (string, error) {
 	properties, err := c.catalog.NamespaceProperties(c.ctx, id.Namespace)
 	if err != nil && !failure.Is(err, failure.NotFound) { // The same transaction may make the schema.
 		return "", err
@@ -49,7 +49,7 @@ func (c *call) ownFolder(id catalog.Ident) (string, error) {
 }
 
 // mayTake checks a new name. The session has seen to the tables and views that its user can read.
-func (c *call) mayTake(id catalog.Ident) error {
+func (c *clerk) mayTake(id catalog.Ident) error {
 	if err := c.mayCreate(id); err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (c *call) mayTake(id catalog.Ident) error {
 
 // Commit makes a session's changes, if its user may make each.
 func (h *host) Commit(ctx context.Context, commit catalog.Commit) error {
-	c := h.call(ctx)
+	c := h.clerk(ctx)
 	_, err := c.commit(func(p *plan) error {
 		p.Namespaces, p.Tables, p.Reads, p.Views = commit.Namespaces, commit.Tables, commit.Reads, slices.Clone(commit.Views)
 		h.mutex.Lock()
@@ -98,7 +98,7 @@ func (h *host) record(records func(*sqlcat.Writer)) {
 	h.records = records
 }
 
-func (c *call) vetSchemaChange(p *plan, change catalog.NamespaceChange) error {
+func (c *clerk) vetSchemaChange(p *plan, change catalog.NamespaceChange) error {
 	schema := catalog.Ident{Namespace: change.Name}
 	switch {
 	case change.Implicit:
@@ -126,7 +126,7 @@ func (c *call) vetSchemaChange(p *plan, change catalog.NamespaceChange) error {
 	return err
 }
 
-func (c *call) vetTableChange(p *plan, change catalog.Change) error {
+func (c *clerk) vetTableChange(p *plan, change catalog.Change) error {
 	switch {
 	case change.Register != "" || change.Rewrite != nil:
 		return forbidden(change.Table.String(), "a table is registered or relocated on the lake itself")
@@ -156,7 +156,7 @@ func onlyAppends(change catalog.Change) bool {
 }
 
 // vetViewChange gives a new view its folder. One that is renamed has a folder already.
-func (c *call) vetViewChange(p *plan, change *catalog.ViewChange) (err error) {
+func (c *clerk) vetViewChange(p *plan, change *catalog.ViewChange) (err error) {
 	if change.Before != nil {
 		err = c.need(change.View, access.Select, access.Modify)
 	}

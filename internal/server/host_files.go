@@ -19,7 +19,7 @@ func (h *host) MayRead(ctx context.Context, pattern string) error {
 	if pattern != "" && pattern == lent {
 		return nil
 	}
-	c, reach := h.call(ctx), pattern
+	c, reach := h.clerk(ctx), pattern
 	if wild := strings.IndexAny(pattern, "*?[{"); wild >= 0 { // All that it can match is in this folder.
 		reach = pattern[:strings.LastIndexByte(pattern[:wild], '/')+1]
 	}
@@ -42,7 +42,7 @@ func (h *host) MayRead(ctx context.Context, pattern string) error {
 }
 
 // keptPlaces lists where tables lie, lay or may come to lie, and the server's own files.
-func (c *call) keptPlaces() ([]string, error) {
+func (c *clerk) keptPlaces() ([]string, error) {
 	places := []string{c.grounds.place(c.catalog.Warehouse()), c.grounds.place(c.engine.CacheFolder())}
 	s, err := c.survey(c.query)
 	if err != nil {

@@ -81,7 +81,7 @@ func (c *call) useKey(key string, lifetime time.Duration) {
 }
 
 // remember stores the request's outcome as part of a transaction, which fails if a twin has stored its own.
-func (c *call) remember(w *sqlcat.Writer, status int, reply any) {
+func (c *clerk) remember(w *sqlcat.Writer, status int, reply any) {
 	if c.key == nil {
 		return
 	}

@@ -60,7 +60,7 @@ func (in *intake) hold(bytes, requests int) (fits bool) {
 }
 
 // session lends one with a request's rights.
-func (in *intake) session(c *call) (s *Session, giveBack func()) {
+func (in *intake) session(c *clerk) (s *Session, giveBack func()) {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
 	if idle := in.idle[c.who.Name]; len(idle) > 0 {
@@ -102,7 +102,7 @@ func (s *Server) commitBatches(ctx context.Context, group []*batch) error {
 			return failure.IO.Errorf("cannot hold the rows of a request: %w", err)
 		}
 	}
-	session, giveBack := s.intake.session(group[len(group)-1].call) // The last has the newest grants.
+	session, giveBack := s.intake.session(group[len(group)-1].clerk) // The last has the newest grants.
 	defer giveBack()
 	ctx, cancel := session.limited(ctx)
 	defer cancel()

@@ -18,7 +18,7 @@ type leftover struct {
 }
 
 // readsEverything is false where any policy may bind the caller.
-func (c *call) readsEverything() bool {
+func (c *clerk) readsEverything() bool {
 	if !c.who.Can(access.Select, access.Object{}) {
 		return false
 	}
@@ -27,7 +27,7 @@ func (c *call) readsEverything() bool {
 }
 
 // leftoversAt picks from the records those that overlap one of the places, and whose files are still there.
-func (c *call) leftoversAt(records []sqlcat.Leftover, places ...string) (found []leftover, err error) {
+func (c *clerk) leftoversAt(records []sqlcat.Leftover, places ...string) (found []leftover, err error) {
 	for _, record := range records {
 		l := leftover{plot: plot{place: c.grounds.place(record.Folder), uuid: record.UUID}}
 		if !slices.ContainsFunc(places, func(place string) bool { return under(place, l.place) || under(l.place, place) }) {
@@ -50,7 +50,7 @@ func (c *call) leftoversAt(records []sqlcat.Leftover, places ...string) (found [
 
 // checkLeftovers refuses a folder that holds files of a dropped table which the caller could not read.
 // It reports whether the folder is one of a dropped table that the caller could.
-func (c *call) checkLeftovers(records []sqlcat.Leftover, wanted claim) (known bool, err error) {
+func (c *clerk) checkLeftovers(records []sqlcat.Leftover, wanted claim) (known bool, err error) {
 	place := c.grounds.place(wanted.folder)
 	leftovers, err := c.leftoversAt(records, place)
 	for _, l := range leftovers {
@@ -65,7 +65,7 @@ func (c *call) checkLeftovers(records []sqlcat.Leftover, wanted claim) (known bo
 
 // checkFiles refuses a folder with files in it, unless the caller is known to have been able to read them.
 // Whoever has a table in a folder can read all that is there.
-func (c *call) checkFiles(p *plan, wanted claim) error {
+func (c *clerk) checkFiles(p *plan, wanted claim) error {
 	if c.readsEverything() {
 		return nil
 	}
@@ -100,7 +100,7 @@ func (c *call) checkFiles(p *plan, wanted claim) error {
 // anyFile leaves out the marks, which a client writes before it asks for the table.
 func anyFile(file string) bool { return path.Base(path.Dir(file)) != catalog.MarksFolder }
 
-func (c *call) holdsFile(folder string, counts func(path string) bool) (bool, error) {
+func (c *clerk) holdsFile(folder string, counts func(path string) bool) (bool, error) {
 	for info, err := range c.engine.Store().List(c.ctx, folder) {
 		if err != nil || counts(info.Path) {
 			return err == nil, err

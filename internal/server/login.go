@@ -70,7 +70,7 @@ func tooManyFailures(object string, over int) error {
 }
 
 // limitedLogin runs an attempt to get a token, unless too many have failed.
-func (c *call) limitedLogin(clientID string, attempt func() (string, error)) (string, error) {
+func (c *clerk) limitedLogin(clientID string, attempt func() (string, error)) (string, error) {
 	c.signing.Lock()
 	defer c.signing.Unlock()
 	byAddress, byClient := "login "+c.address(), "login "+c.address()+" "+clientID[:min(len(clientID), 64)]
@@ -96,7 +96,7 @@ func (c *call) limitedLogin(clientID string, attempt func() (string, error)) (st
 	return token, nil
 }
 
-func (c *call) signIn(clientID, secret string) (string, error) {
+func (c *clerk) signIn(clientID, secret string) (string, error) {
 	return c.limitedLogin(clientID, func() (string, error) {
 		return c.rules().SignIn(c.ctx, clientID, secret, c.options.TokenLifetime)
 	})

@@ -103,7 +103,7 @@ func (s *Server) maintainAll(ctx context.Context) error {
 		return err
 	}
 	defer session.Close()
-	hosts, err := (&call{Server: s, ctx: ctx}).hosts()
+	hosts, err := (&clerk{Server: s, ctx: ctx}).hosts()
 	if err != nil {
 		return err
 	}

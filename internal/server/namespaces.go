@@ -15,7 +15,7 @@ import (
 )
 
 // below lists the schemas under parent, or all if that is "". A schema exists if one under it does.
-func (c *call) below(parent string) ([]string, error) {
+func (c *clerk) below(parent string) ([]string, error) {
 	stored, err := c.catalog.Namespaces(c.ctx)
 	var names []string
 	for _, name := range stored {
@@ -28,7 +28,7 @@ func (c *call) below(parent string) ([]string, error) {
 }
 
 // schemaProperties also returns the change, if any, that would record a schema which exists only through those under it.
-func (c *call) schemaProperties(name string) (iceberg.Properties, []catalog.NamespaceChange, error) {
+func (c *clerk) schemaProperties(name string) (iceberg.Properties, []catalog.NamespaceChange, error) {
 	properties, err := c.catalog.NamespaceProperties(c.ctx, name)
 	if !failure.Is(err, failure.NotFound) {
 		return properties, nil, err
@@ -39,7 +39,7 @@ func (c *call) schemaProperties(name string) (iceberg.Properties, []catalog.Name
 	return iceberg.Properties{}, []catalog.NamespaceChange{{Name: name, Create: true, Implicit: true}}, nil
 }
 
-func (c *call) visibleSchema(levels wire.Namespace) (name string, properties iceberg.Properties, err error) {
+func (c *clerk) visibleSchema(levels wire.Namespace) (name string, properties iceberg.Properties, err error) {
 	schema, err := schemaNamed(levels)
 	if err == nil {
 		err = c.needSight(schema)
@@ -114,7 +114,7 @@ func (c *call) createNamespace(request wire.NamespaceDescription) (any, error) {
 	return request, err
 }
 
-func (c *call) checkSchemaProperties(schema catalog.Ident, properties iceberg.Properties) error {
+func (c *clerk) checkSchemaProperties(schema catalog.Ident, properties iceberg.Properties) error {
 	for key, value := range properties {
 		if err := cmp.Or(checkName("the name of a property", key), checkText("the property "+key, value, maxValue)); err != nil {
 			return err
@@ -218,7 +218,7 @@ func (c *call) listObjects(views bool) (any, error) {
 }
 
 // makeRoom checks that a new table or view has a schema, and a name that no other than formerly has in any case.
-func (c *call) makeRoom(p *plan, k kind, id, formerly catalog.Ident) (schemaLocation string, err error) {
+func (c *clerk) makeRoom(p *plan, k kind, id, formerly catalog.Ident) (schemaLocation string, err error) {
 	properties, implied, err := c.schemaProperties(id.Namespace)
 	if err != nil {
 		return "", err

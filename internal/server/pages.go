@@ -35,7 +35,7 @@ func (gate) Viewer(r *http.Request, token string) (web.Viewer, error) {
 	} else if errors.Is(err, access.ErrUnknown) {
 		err = c.denyStranger(http.StatusUnauthorized, "%s", whyUnknown(err))
 	}
-	return viewer{c, token}, c.noted(err)
+	return viewer{c.clerk, token}, c.noted(err)
 }
 
 func (gate) SignIn(r *http.Request, clientID, secret string) (string, time.Time, error) {
@@ -69,7 +69,7 @@ func (gate) SignOut(ctx context.Context, token string) error {
 }
 
 // noted is for errors that a page shows in its own way.
-func (c *call) noted(err error) error {
+func (c *clerk) noted(err error) error {
 	if err != nil {
 		c.noteFailure(err)
 	}
@@ -77,7 +77,7 @@ func (c *call) noted(err error) error {
 }
 
 type viewer struct {
-	c     *call
+	c     *clerk
 	token string
 }
 

@@ -19,7 +19,7 @@ func (s *Server) isLocked(ctx context.Context) (bool, error) {
 
 // bearer returns who holds a token, or access.ErrUnknown. One of the provider's is verified when it is first
 // seen, and is then kept as eider's own are. That ends after their lifetime, so that a withdrawn key counts.
-func (c *call) bearer(token string) (*access.Principal, error) {
+func (c *clerk) bearer(token string) (*access.Principal, error) {
 	who, err := c.rules().Bearer(c.ctx, token)
 	if !errors.Is(err, access.ErrUnknown) || c.provider == nil || !oidc.IsToken(token) {
 		return who, err

@@ -33,7 +33,7 @@ func alreadyExists(format string, args ...any) error {
 func namespaceExists(name string) error { return alreadyExists("Namespace already exists: %s", name) }
 
 // inTheWay refuses a name that holder has to a table or view, which is new unless it has a former name.
-func (c *call) inTheWay(holder catalog.Object, k kind, formerly catalog.Ident) error {
+func (c *clerk) inTheWay(holder catalog.Object, k kind, formerly catalog.Ident) error {
 	noun := map[bool]kind{false: tableKind, true: viewKind}[holder.View].noun
 	switch {
 	case strings.HasPrefix(c.action, "rename_"):

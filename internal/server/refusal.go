@@ -54,7 +54,7 @@ func forbidden(object, format string, args ...any) error {
 }
 
 // need refuses a caller who lacks one of the privileges on an object, whether or not that exists.
-func (c *call) need(o access.Object, privileges ...access.Privilege) error {
+func (c *clerk) need(o access.Object, privileges ...access.Privilege) error {
 	for _, privilege := range privileges {
 		if !c.who.Can(privilege, o) {
 			_, name := access.Describe(o)
@@ -65,7 +65,7 @@ func (c *call) need(o access.Object, privileges ...access.Privilege) error {
 }
 
 // needSight refuses a caller whose lists would not show the object.
-func (c *call) needSight(o access.Object) error {
+func (c *clerk) needSight(o access.Object) error {
 	if c.who.Sees(o) {
 		return nil
 	}
@@ -92,7 +92,7 @@ func refusalOf(err error) *refusal {
 }
 
 // noteFailure keeps err for the server's log, and puts a denial in the audit log.
-func (c *call) noteFailure(err error) {
+func (c *clerk) noteFailure(err error) {
 	r := refusalOf(err)
 	if c.failed = err; r.denial {
 		entry := access.Entry{Actor: c.actor(), Action: c.action, Object: r.object}

@@ -11,7 +11,7 @@ import (
 const stagingLifetime = 24 * time.Hour
 
 // reserve keeps others out of a staged table's folders for as long as keys to them can live.
-func (c *call) reserve(id catalog.Ident, folders []string) error {
+func (c *clerk) reserve(id catalog.Ident, folders []string) error {
 	var claims []claim
 	for _, folder := range folders {
 		claims = append(claims, claim{id, folder})
@@ -30,17 +30,17 @@ func (c *call) reserve(id catalog.Ident, folders []string) error {
 }
 
 // reserved lists the folders of the caller's staged tables of a name, while others are kept out of them.
-func (c *call) reserved(id catalog.Ident) ([]string, error) {
+func (c *clerk) reserved(id catalog.Ident) ([]string, error) {
 	folders, err := c.reservedAt(id, time.Now())
 	return folders[:min(len(folders), maxVendedFolders)], err
 }
 
 // staged lists the folders in which the caller may have written the files of a staged table.
-func (c *call) staged(id catalog.Ident) ([]string, error) {
+func (c *clerk) staged(id catalog.Ident) ([]string, error) {
 	return c.reservedAt(id, time.Now().Add(-stagingLifetime))
 }
 
-func (c *call) reservedAt(id catalog.Ident, moment time.Time) (folders []string, err error) {
+func (c *clerk) reservedAt(id catalog.Ident, moment time.Time) (folders []string, err error) {
 	rows, err := c.query(`SELECT folder FROM eider_reservations WHERE catalog_name = ?1 AND principal = ?2 AND namespace = ?3 AND table_name = ?4
 		AND expires_ms > ?5 ORDER BY expires_ms DESC`, c.who.Name, id.Namespace, id.Name, moment.UnixMilli())
 	for _, row := range rows {

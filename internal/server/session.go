@@ -318,7 +318,7 @@ func (s *Session) Habits() engine.Habits {
 }
 
 func (s *Session) auditRows(text string, err error) func(*sqlcat.Writer) {
-	c := s.host.call(context.Background())
+	c := s.host.clerk(context.Background())
 	entries := append([]access.Entry{{Actor: c.actor(), Action: "query", Object: scrubbed(text), Allowed: !failure.Is(err, failure.Denied)}}, s.host.takeReads(c)...)
 	return func(w *sqlcat.Writer) {
 		for _, entry := range entries {
@@ -336,7 +336,7 @@ func (s *Session) audit(text string, outcome error) error {
 }
 
 func (s *Session) remember(q access.Query, err error) {
-	q.Actor, q.Text, q.Time, q.Outcome = s.host.call(context.Background()).actor(), scrubbed(q.Text), time.Since(q.Start), "ok"
+	q.Actor, q.Text, q.Time, q.Outcome = s.host.clerk(context.Background()).actor(), scrubbed(q.Text), time.Since(q.Start), "ok"
 	if err != nil {
 		q.Outcome, q.Error = string(failure.KindOf(err)), err.Error()
 	}

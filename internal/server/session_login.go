@@ -19,17 +19,17 @@ type Login struct {
 	// Provable says that SCRAM can check the user's passwords.
 	Provable bool
 
-	call      *call
+	clerk     *clerk
 	name      string
 	passwords access.Passwords
 }
 
 // Login begins one under a user's name.
 func (s *Server) Login(ctx context.Context, from Caller, user string) (*Login, error) {
-	l := &Login{call: &call{Server: s, ctx: ctx, caller: from, action: "sign_in"}, name: user}
+	l := &Login{clerk: &clerk{Server: s, ctx: ctx, caller: from, action: "sign_in"}, name: user}
 	guarded, err := s.isLocked(ctx)
 	if l.Open = !guarded; guarded && err == nil {
-		l.passwords, err = l.call.rules().PasswordsOf(ctx, user)
+		l.passwords, err = l.clerk.rules().PasswordsOf(ctx, user)
 		l.Provable = l.passwords.Provable() && (s.provider == nil || l.passwords.User != "") // The name may be that of a person who is new.
 	}
 	if err != nil {
@@ -53,10 +53,10 @@ func (l *Login) Prove(exchange string, proof []byte) (s *Session, own []byte, er
 
 // Check begins a session by a password itself.
 func (l *Login) Check(password string) (*Session, error) {
-	if l.call.provider == nil || !oidc.IsToken(password) {
-		return l.try(func() (access.Credential, error) { return l.call.rules().Check(l.call.ctx, l.passwords, password) })
+	if l.clerk.provider == nil || !oidc.IsToken(password) {
+		return l.try(func() (access.Credential, error) { return l.clerk.rules().Check(l.clerk.ctx, l.passwords, password) })
 	}
-	who, err := l.call.bearer(password) // No other login should wait while the provider is asked for its keys.
+	who, err := l.clerk.bearer(password) // No other login should wait while the provider is asked for its keys.
 	if err == nil && !strings.EqualFold(who.Name, l.name) {
 		err = failure.Denied.Errorf("%w: the token is that of the user %s", access.ErrUnknown, who.Name)
 	}
@@ -64,25 +64,25 @@ func (l *Login) Check(password string) (*Session, error) {
 }
 
 func (l *Login) try(attempt func() (access.Credential, error)) (*Session, error) {
-	credential, err := l.call.limitedLogin(l.name, func() (string, error) {
+	credential, err := l.clerk.limitedLogin(l.name, func() (string, error) {
 		credential, err := attempt()
 		return string(credential), err
 	})
 	if err != nil {
 		if l.passwords.User != "" { // Any other name may be a secret in the wrong field.
-			l.call.who = &access.Principal{Name: l.passwords.User}
+			l.clerk.who = &access.Principal{Name: l.passwords.User}
 		}
-		return nil, l.call.noted(err)
+		return nil, l.clerk.noted(err)
 	}
 	return l.begin(access.Credential(credential))
 }
 
 func (l *Login) begin(credential access.Credential) (*Session, error) {
-	s := l.call.newSession(l.call.caller, credential)
-	if err := s.identify(l.call.ctx); err != nil {
+	s := l.clerk.newSession(l.clerk.caller, credential)
+	if err := s.identify(l.clerk.ctx); err != nil {
 		return nil, err
 	}
-	entry := s.host.call(l.call.ctx).actor().Did("sign_in", "")
+	entry := s.host.clerk(l.clerk.ctx).actor().Did("sign_in", "")
 	return s, s.server.journal.write(func(w *sqlcat.Writer) { w.Audit(entry) })
 }
 

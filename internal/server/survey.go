@@ -17,7 +17,7 @@ import (
 // querier reads the catalog's database, in a transaction or not.
 type querier func(text string, args ...any) ([][]string, error)
 
-func (c *call) query(text string, args ...any) ([][]string, error) {
+func (c *clerk) query(text string, args ...any) ([][]string, error) {
 	return c.catalog.Query(c.ctx, text, args...)
 }
 
@@ -37,7 +37,7 @@ type plot struct {
 type survey struct{ objects, schemas []plot }
 
 // survey counts in the tables of other catalogs in the same database, others' reservations, and the database's own files.
-func (c *call) survey(query querier) (*survey, error) {
+func (c *clerk) survey(query querier) (*survey, error) {
 	objects, errObjects := c.objectPlots(query)
 	reserved, errReserved := query(`SELECT folder FROM eider_reservations WHERE catalog_name = ?1 AND principal <> ?2 AND expires_ms > ?3`, c.who.Name, time.Now().UnixMilli())
 	schemas, errSchemas := c.schemaPlots(query)
@@ -59,7 +59,7 @@ func (c *call) survey(query querier) (*survey, error) {
 const parallelReads = 16
 
 // objectPlots lists the folders of every table and view. It reads only the metadata files that it did not see last time, and forgets all former ones.
-func (c *call) objectPlots(query querier) (plots []plot, err error) {
+func (c *clerk) objectPlots(query querier) (plots []plot, err error) {
 	objects, err := query(`SELECT CASE WHEN catalog_name = ?1 THEN table_namespace END, table_name, metadata_location FROM iceberg_tables
 		UNION ALL SELECT CASE WHEN catalog_name = ?1 THEN view_namespace END, view_name, metadata_location FROM eider_views`)
 	if err != nil {
@@ -91,7 +91,7 @@ func (c *call) objectPlots(query querier) (plots []plot, err error) {
 	return plots, nil
 }
 
-func (c *call) schemaPlots(query querier) (plots []plot, err error) {
+func (c *clerk) schemaPlots(query querier) (plots []plot, err error) {
 	rows, err := query(`SELECT namespace, max(CASE WHEN property_key = 'location' THEN property_value END) FROM iceberg_namespace_properties
 		WHERE catalog_name = ?1 GROUP BY namespace`)
 	for _, row := range rows {

@@ -36,7 +36,7 @@ func (k kind) orMissing(id catalog.Ident, err error) error {
 	return err
 }
 
-func (c *call) exists(k kind, id catalog.Ident) error {
+func (c *clerk) exists(k kind, id catalog.Ident) error {
 	rows, err := c.query(k.lookup, id.Namespace, id.Name)
 	if err == nil && len(rows) == 0 {
 		return k.missing(id)
@@ -46,7 +46,7 @@ func (c *call) exists(k kind, id catalog.Ident) error {
 
 // permit checks privileges on a table or view, or with none given, that the caller has any.
 // Whoever could make the object may learn that it does not exist, since engines look before they create.
-func (c *call) permit(k kind, id catalog.Ident, privileges ...access.Privilege) error {
+func (c *clerk) permit(k kind, id catalog.Ident, privileges ...access.Privilege) error {
 	denial := cmp.Or(c.need(id, privileges...), c.needSight(id))
 	if denial == nil && k == tableKind && len(privileges) > 0 {
 		return c.refuseBound(id)
@@ -71,7 +71,7 @@ func tableAround(id catalog.Ident) catalog.Ident {
 }
 
 // find is permit, for an object that must exist.
-func (c *call) find(k kind, id catalog.Ident, privileges ...access.Privilege) error {
+func (c *clerk) find(k kind, id catalog.Ident, privileges ...access.Privilege) error {
 	if err := c.permit(k, id, privileges...); err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (c *call) find(k kind, id catalog.Ident, privileges ...access.Privilege) er
 func (c *call) findTable(id catalog.Ident) (any, error) { return nil, c.find(tableKind, id) }
 
 // audit logs what changes nothing. If it cannot, the caller is not served.
-func (c *call) audit(action string, id catalog.Ident, current *iceberg.Snapshot) error {
+func (c *clerk) audit(action string, id catalog.Ident, current *iceberg.Snapshot) error {
 	entry := c.actor().Did(action, id.String())
 	if current != nil {
 		entry.SnapshotID = &current.ID
@@ -90,7 +90,7 @@ func (c *call) audit(action string, id catalog.Ident, current *iceberg.Snapshot)
 }
 
 // readable loads a table for the caller, and logs that.
-func (c *call) readable(id catalog.Ident) (*catalog.Table, error) {
+func (c *clerk) readable(id catalog.Ident) (*catalog.Table, error) {
 	if err := c.permit(tableKind, id, access.Select); err != nil {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ func (c *call) loadTable(id catalog.Ident) (any, error) {
 	return c.tableResult(id, t.File, t.Metadata, c.mayWrite(id))
 }
 
-func (c *call) mayWrite(id catalog.Ident) bool { return c.who.Can(access.Modify, id) }
+func (c *clerk) mayWrite(id catalog.Ident) bool { return c.who.Can(access.Modify, id) }
 
 func onlyHeads(m iceberg.Metadata) *iceberg.Metadata {
 	heads := map[int64]bool{}
@@ -180,7 +180,7 @@ func (c *call) dropTable(id catalog.Ident) (any, error) {
 }
 
 // planRename checks a rename. It needs SELECT, or the object could be moved to where the caller has that.
-func (c *call) planRename(p *plan, k kind, request wire.RenameRequest) (from, to catalog.Ident, err error) {
+func (c *clerk) planRename(p *plan, k kind, request wire.RenameRequest) (from, to catalog.Ident, err error) {
 	from, errFrom := objectNamed(request.Source)
 	to, errTo := objectNamed(request.Destination)
 	if err := cmp.Or(errFrom, errTo); err != nil {

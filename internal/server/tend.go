@@ -114,7 +114,7 @@ func (t *tender) hold(ctx context.Context) (end func(), err error) {
 }
 
 func (t *tender) join(ctx context.Context, least int) error {
-	if hosts, err := (&call{Server: t.Server, ctx: ctx}).hosts(); hosts[t.id] || err != nil { // See maintainAll.
+	if hosts, err := (&clerk{Server: t.Server, ctx: ctx}).hosts(); hosts[t.id] || err != nil { // See maintainAll.
 		return err
 	}
 	session, err := t.engine.Session(ctx)

@@ -112,7 +112,7 @@ func sessionName(principal string) string {
 }
 
 // vend gives keys to those of the folders that are on S3, and on the server's grounds.
-func (c *call) vend(id catalog.Ident, m *iceberg.Metadata, folders []string, writing bool) (credentials []wire.StorageCredential, err error) {
+func (c *clerk) vend(id catalog.Ident, m *iceberg.Metadata, folders []string, writing bool) (credentials []wire.StorageCredential, err error) {
 	var vended []s3Folder
 	var opened []string
 	borrowed, err := c.readableLoans(m)

@@ -20,7 +20,7 @@ import (
 
 func (c *call) findView(id catalog.Ident) (any, error) { return nil, c.find(viewKind, id) }
 
-func (c *call) storedView(id catalog.Ident, privileges ...access.Privilege) (view *iceberg.View, file string, err error) {
+func (c *clerk) storedView(id catalog.Ident, privileges ...access.Privilege) (view *iceberg.View, file string, err error) {
 	if err := c.permit(viewKind, id, privileges...); err != nil {
 		return nil, "", err
 	}
@@ -29,7 +29,7 @@ func (c *call) storedView(id catalog.Ident, privileges ...access.Privilege) (vie
 }
 
 // readableView loads a view for the caller, and logs that.
-func (c *call) readableView(id catalog.Ident) (view *iceberg.View, file string, err error) {
+func (c *clerk) readableView(id catalog.Ident) (view *iceberg.View, file string, err error) {
 	if view, file, err = c.storedView(id, access.Select); err == nil {
 		err = c.audit(c.action, id, nil)
 	}
@@ -93,7 +93,7 @@ func (c *call) commitView(id catalog.Ident, fill func(*plan) (*iceberg.View, ice
 	return resultOfView(files[0], after)
 }
 
-func (c *call) stakeView(p *plan, id catalog.Ident, view *iceberg.View) error {
+func (c *clerk) stakeView(p *plan, id catalog.Ident, view *iceberg.View) error {
 	return c.stake(p, id, nil, catalog.FoldersOf("", &iceberg.Metadata{Location: view.Location, Properties: view.Properties}))
 }
 
