@@ -3,7 +3,6 @@ package eider
 import (
 	"context"
 	"database/sql/driver"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -26,17 +25,7 @@ var _ interface {
 } = (*stmt)(nil)
 
 func (c *conn) Prepare(text string) (driver.Stmt, error) {
-	s := &stmt{conn: c}
-	for script := syntax.NewScript(strings.NewReader(text)); ; {
-		statement, err := script.Next()
-		if errors.Is(err, io.EOF) {
-			return s, nil
-		}
-		if err != nil {
-			return nil, failure.Classify(err)
-		}
-		s.statements = append(s.statements, statement)
-	}
+	return &stmt{c, syntax.Statements(text)}, nil
 }
 
 // NumInput leaves the count to the engine, whose error has a kind.

@@ -127,7 +127,7 @@ func (c change) revokeRole() string {
 	if c.Exec(`DELETE FROM eider_members WHERE catalog_name = ?1 AND member = ?2 AND role = ?3`, member, granted) > 0 {
 		return quoted(granted) + " FROM " + quoted(member)
 	}
-	if c.Exists(heldBy(namedPrincipal+" UNION "+groupRoles(latestToken))+`SELECT 1 FROM held WHERE name = ?3`, member, granted) {
+	if c.Exists(heldByNamed+`SELECT 1 FROM held WHERE name = ?3`, member, granted) {
 		c.Fail(failure.NotFound.Errorf("%s holds role %s only through another role or a group, so this would change nothing; see SHOW GRANTS TO %[1]s", quoted(member), quoted(granted)))
 	}
 	return ""

@@ -111,6 +111,9 @@ func principalQuery(first, tokenHash string) string {
 
 const namedPrincipal = `SELECT name FROM eider_principals WHERE catalog_name = ?1 AND name = ?2`
 
+// heldByNamed is heldBy for the principal named ?2, with the roles of its groups.
+var heldByNamed = heldBy(namedPrincipal + " UNION " + groupRoles(latestToken))
+
 // principalOf reads the rows of principalQuery. It returns nil if they are nobody's.
 func principalOf(rows [][]string) *Principal {
 	p := &Principal{}
@@ -165,14 +168,14 @@ func (r Rules) ReadsLeftover(ctx context.Context, p *Principal, l sqlcat.Leftove
 	if p.Can(Select, Object{Namespace: l.Namespace}) {
 		return true, nil
 	}
-	rows, err := r.Query(ctx, heldBy(namedPrincipal+" UNION "+groupRoles(latestToken))+`SELECT 1 FROM eider_leftover_readers
+	rows, err := r.Query(ctx, heldByNamed+`SELECT 1 FROM eider_leftover_readers
 		WHERE catalog_name = ?1 AND metadata_location = ?3 AND grantee IN (SELECT name FROM held)`, p.Name, l.Key)
 	return len(rows) > 0, err
 }
 
 // OnDropped returns a principal as it stood to something at its drop: with the grants on that, and on a schema that went with it.
 func (r Rules) OnDropped(ctx context.Context, p *Principal, d catalog.Dropped) (*Principal, error) {
-	rows, err := r.QueryPipelines(ctx, heldBy(namedPrincipal+" UNION "+groupRoles(latestToken))+`SELECT privilege, table_name FROM eider_dropped_grants
+	rows, err := r.QueryPipelines(ctx, heldByNamed+`SELECT privilege, table_name FROM eider_dropped_grants
 		WHERE catalog_name = ?1 AND namespace = ?3 AND table_name IN ('', ?4) AND commit_id = ?5 AND grantee IN (SELECT name FROM held)`, p.Name, d.Namespace, d.Name, d.Commit)
 	// A grant on the same name is one on a later table, and so may be one on the same schema.
 	then := &Principal{Name: p.Name, grants: slices.DeleteFunc(slices.Clone(p.grants), func(g grant) bool { return g.on.Namespace == d.Namespace && (g.on.Name != "" || d.SchemaGone) })}

@@ -72,14 +72,8 @@ func (s *statement) isQuery() bool {
 }
 
 func (s *statement) SetSqlQuery(text string) error {
-	s.script, s.hasText, s.target.table, s.register = nil, true, "", ""
-	for script := syntax.NewScript(strings.NewReader(text)); ; {
-		one, err := script.Next()
-		if err != nil { // Reading a string fails only at its end.
-			return nil
-		}
-		s.script = append(s.script, one)
-	}
+	s.script, s.hasText, s.target.table, s.register = syntax.Statements(text), true, "", ""
+	return nil
 }
 
 // Prepare has nothing to do ahead.

@@ -85,13 +85,7 @@ func (t *Task) Next(all []*Task, due time.Time) (runs []catalog.Run) {
 }
 
 // Statements splits the script.
-func (t *Task) Statements() (statements []string) {
-	script := syntax.NewScript(strings.NewReader(t.Script))
-	for statement, err := script.Next(); err == nil; statement, err = script.Next() {
-		statements = append(statements, statement)
-	}
-	return statements
-}
+func (t *Task) Statements() []string { return syntax.Statements(t.Script) }
 
 // Condition is a query for the task's WHEN.
 func (t *Task) Condition() string {

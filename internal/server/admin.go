@@ -42,7 +42,7 @@ func (c *clerk) command(command access.Command) (*access.Reply, error) {
 	case failure.Is(err, failure.NotFound):
 		err = refuse(http.StatusNotFound, "NotFoundException", "%v", err)
 	case failure.Is(err, failure.Exists):
-		err = refuse(http.StatusConflict, "AlreadyExistsException", "%v", err)
+		err = alreadyExists("%v", err)
 	}
 	return reply, err
 }

@@ -92,8 +92,7 @@ func (c *call) createNamespace(request wire.NamespaceDescription) (any, error) {
 	if err := cmp.Or(checkName("the schema's name", request.Namespace.String()), err); err != nil {
 		return nil, err
 	}
-	parent := access.Object{Namespace: request.Namespace[:len(request.Namespace)-1].String()}
-	if err := cmp.Or(c.need(parent, access.Create), c.checkSchemaProperties(schema, request.Properties)); err != nil {
+	if err := cmp.Or(c.need(parentOf(schema.Namespace), access.Create), c.checkSchemaProperties(schema, request.Properties)); err != nil {
 		return nil, err
 	}
 	if request.Properties == nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/server/worksheet"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -65,7 +66,7 @@ func (v viewer) Columns(ctx context.Context, id catalog.Ident) ([]engine.Column,
 	}
 	s := v.session(treeProgram)
 	defer s.Reset()
-	shape, err := s.Shape(ctx, Statement{Text: "FROM " + syntax.Name{"lake", id.Namespace, id.Name}.Quoted()})
+	shape, err := s.Shape(ctx, Statement{Text: "FROM " + syntax.Name{lake.DefaultName, id.Namespace, id.Name}.Quoted()})
 	return shape.Columns, err
 }
 

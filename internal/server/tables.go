@@ -17,6 +17,7 @@ import (
 	"github.com/eider-lake/eider/internal/catalog/wire"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/maintain"
 )
 
@@ -240,7 +241,7 @@ func (c *call) loadTenure() (any, error) {
 // purgeTable drops a table, and then deletes those of its files that lie in its own folders and that no other table needs.
 func (c *call) purgeTable(id catalog.Ident) error {
 	var purge *maintain.Purge
-	keeper := maintain.Keeper{Lake: maintain.Lake{Catalog: c.grounds.Catalog(c.catalog), Name: "lake", Records: c.catalog}, Log: c.catalog.DeletionsBy(c.actor())}
+	keeper := maintain.Keeper{Lake: maintain.Lake{Catalog: c.grounds.Catalog(c.catalog), Name: lake.DefaultName, Records: c.catalog}, Log: c.catalog.DeletionsBy(c.actor())}
 	_, err := c.commit(func(p *plan) error {
 		if err := c.permit(tableKind, id, access.Select, access.Modify); err != nil {
 			return err

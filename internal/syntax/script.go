@@ -47,6 +47,15 @@ func (s *Script) Line() int { return s.line }
 // Offset is the byte at which it does.
 func (s *Script) Offset() int { return s.start }
 
+// Statements splits a text as a Script would.
+func Statements(text string) (statements []string) {
+	script := NewScript(strings.NewReader(text))
+	for statement, err := script.Next(); err == nil; statement, err = script.Next() { // Reading a string fails only at its end.
+		statements = append(statements, statement)
+	}
+	return statements
+}
+
 func (s *Script) throughSemicolon() (string, error) {
 	var text strings.Builder
 	for resume := 0; ; {

@@ -2,9 +2,7 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -127,17 +125,14 @@ func (c *conn) simpleQuery(text string) error {
 }
 
 func split(text string) (statements []*statement, err error) {
-	for script := syntax.NewScript(strings.NewReader(text)); ; {
-		one, err := script.Next()
-		if errors.Is(err, io.EOF) {
-			return statements, nil
-		}
+	for _, one := range syntax.Statements(text) {
 		st, err := newStatement(one)
 		if err != nil {
 			return nil, err
 		}
 		statements = append(statements, st)
 	}
+	return statements, nil
 }
 
 // run has the session run a statement, once an earlier one's rows are out of its way.
