@@ -46,7 +46,7 @@ func (c *conn) exec(ctx context.Context, statement string, args ...engine.Arg) (
 	for err == nil { // A query can fail in any row.
 		_, err = result.NextValues()
 	}
-	if !isEnd(err) {
+	if !failure.IsEnd(err) {
 		return 0, failure.Classify(err)
 	}
 	changed, _ := result.RowsAffected()

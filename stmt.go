@@ -112,7 +112,7 @@ func (r *rows) Columns() []string {
 
 func (r *rows) Next(row []driver.Value) error {
 	values, err := r.result.NextValues()
-	if isEnd(err) {
+	if failure.IsEnd(err) {
 		return io.EOF
 	}
 	if err != nil {
@@ -122,11 +122,6 @@ func (r *rows) Next(row []driver.Value) error {
 		row[i] = value
 	}
 	return nil
-}
-
-// isEnd does not unwrap: a connection that broke can leave io.EOF inside a real error.
-func isEnd(err error) bool {
-	return err == io.EOF //nolint:errorlint // See above.
 }
 
 func (r *rows) Close() error { return failure.Classify(r.result.Close()) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"sync"
 	"sync/atomic"
 
@@ -98,7 +97,7 @@ func (c *connection) exec(ctx context.Context, text string) (changed int64, noti
 	for err == nil { // A query can fail in any row.
 		_, err = result.Next()
 	}
-	if !isEnd(err) {
+	if !failure.IsEnd(err) {
 		return -1, nil, err
 	}
 	return changedBy(result), result.Notices(), nil
@@ -116,11 +115,6 @@ func changedBy(result *engine.Result) int64 {
 	return -1
 }
 
-// isEnd does not unwrap: a connection that broke can leave io.EOF inside a real error.
-func isEnd(err error) bool {
-	return err == io.EOF //nolint:errorlint // See above.
-}
-
 // table returns all the rows of a query.
 func (c *connection) table(ctx context.Context, text string, args ...engine.Arg) (rows [][]any, err error) {
 	result, err := c.session.Run(ctx, text, args...)
@@ -130,7 +124,7 @@ func (c *connection) table(ctx context.Context, text string, args ...engine.Arg)
 	defer result.Close()
 	for {
 		row, err := result.NextValues()
-		if isEnd(err) {
+		if failure.IsEnd(err) {
 			return rows, nil
 		} else if err != nil {
 			return nil, err

@@ -85,7 +85,7 @@ func (r *reader) Export(array *cdata.CArrowArray) bool {
 		}
 		if err == nil {
 			return true
-		} else if !isEnd(err) {
+		} else if !failure.IsEnd(err) {
 			r.drop(err)
 			break
 		}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 )
 
 // Kind is a class of error. Its text is the code that programs see.
@@ -49,6 +50,11 @@ func KindOf(err error) Kind {
 
 // Is reports whether err is an error whose outermost kind is k.
 func Is(err error, k Kind) bool { return err != nil && KindOf(err) == k }
+
+// IsEnd reports whether err is the end of some rows. It does not unwrap, since a real error can have io.EOF for its cause.
+func IsEnd(err error) bool {
+	return err == io.EOF //nolint:errorlint // See above.
+}
 
 // Classify makes errors.Is true for err's kind and for no other.
 func Classify(err error) error {

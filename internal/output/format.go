@@ -8,6 +8,8 @@ package output
 import (
 	"bufio"
 	"io"
+
+	"github.com/eider-lake/eider/internal/failure"
 )
 
 // Format is a way to print results.
@@ -89,7 +91,7 @@ func (p Printer) Print(w io.Writer, columns []Column, rows Rows) error {
 // prefetch reads the first row early, so that a query that fails at once prints no header.
 func (r Rows) prefetch() (Rows, error) {
 	first, err := r()
-	if err != nil && !isEnd(err) {
+	if err != nil && !failure.IsEnd(err) {
 		return nil, err
 	}
 	pending := true
@@ -105,7 +107,7 @@ func (r Rows) prefetch() (Rows, error) {
 func (r Rows) each(visit func(row []*string) error) error {
 	for {
 		row, err := r()
-		if isEnd(err) {
+		if failure.IsEnd(err) {
 			return nil
 		}
 		if err == nil {
@@ -115,11 +117,6 @@ func (r Rows) each(visit func(row []*string) error) error {
 			return err
 		}
 	}
-}
-
-// isEnd does not unwrap: a connection that broke can leave io.EOF inside a real error.
-func isEnd(err error) bool {
-	return err == io.EOF //nolint:errorlint // See above.
 }
 
 // write appends each row to a reused buffer, and sends that to w.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/spell"
 )
 
@@ -17,7 +18,7 @@ func printVertical(w io.Writer, columns []Column, rows Rows) error {
 	}
 	for number := 1; ; number++ {
 		row, err := rows()
-		if isEnd(err) {
+		if failure.IsEnd(err) {
 			return nil
 		} else if err != nil {
 			return err

@@ -1,12 +1,12 @@
 package query
 
 import (
-	"errors"
 	"io"
 	"strconv"
 	"unsafe"
 
 	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/failure"
 )
 
 // Result is what a statement gives back.
@@ -77,7 +77,7 @@ func (r *Result) NextText() ([]*string, error) {
 func (r *Result) Drain() (first string, rows int64, err error) {
 	for ; len(r.columns) > 0; rows++ {
 		row, err := r.NextText()
-		if errors.Is(err, io.EOF) {
+		if failure.IsEnd(err) {
 			break
 		} else if err != nil {
 			return "", rows, err
@@ -141,7 +141,7 @@ func (r *Result) ended(err error) error {
 // finish ends the statement once its query has stopped.
 func (r *Result) finish(err error) {
 	if end := r.end; end != nil {
-		if r.end = nil; errors.Is(err, io.EOF) {
+		if r.end = nil; failure.IsEnd(err) {
 			err = nil
 		}
 		r.failure = end(err)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"strings"
 	"sync"
 	"time"
@@ -113,7 +112,7 @@ func (a *Answer) Err() error { return a.ctx.Err() }
 
 // End closes the result, of which so much was sent, and returns the error as the client is to see it.
 func (a *Answer) End(rows, bytes int64, err error) error {
-	if errors.Is(err, io.EOF) {
+	if failure.IsEnd(err) {
 		err = nil
 	}
 	if n, isCount := a.RowsAffected(); isCount {

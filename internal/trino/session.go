@@ -8,7 +8,6 @@ package trino
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -93,7 +92,7 @@ func (s *Session) Query(ctx context.Context, text string) ([][]*string, error) {
 	var rows [][]*string
 	for {
 		row, err := result.NextText()
-		if err == io.EOF { //nolint:errorlint // A connection that broke leaves io.EOF inside a real error.
+		if failure.IsEnd(err) {
 			return rows, result.Close()
 		} else if err != nil {
 			return nil, errors.Join(err, result.Close())

@@ -3,7 +3,6 @@ package postgres
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -82,7 +81,7 @@ func (c *conn) copyIn(p *portal, s *syntax.Copy) error {
 	if err == nil {
 		_, err = io.Copy(io.Discard, in) // The client may go on after the mark that ends the data.
 	}
-	if c.receiving = false; in.err != nil && !errors.Is(in.err, io.EOF) {
+	if c.receiving = false; in.err != nil && !failure.IsEnd(in.err) {
 		err = in.err
 	}
 	if p.tag = p.statement.tag(rows, false); cmp.Or(err, out.Flush()) != nil || rows == 0 {
@@ -173,7 +172,7 @@ func (f *copyFormat) convert(in *bufio.Reader, out *bufio.Writer, columns []colu
 			_, _ = out.Write(line) // Flush reports it.
 		}
 	}
-	if errors.Is(err, io.EOF) {
+	if failure.IsEnd(err) {
 		return rows, nil
 	}
 	return rows, coded("22P04", "row %d of the COPY: %v", rows+1, err)

@@ -158,6 +158,15 @@ func TestCopyGoesBothWaysInEachFormat(t *testing.T) {
 	c.expect("FROM t")
 }
 
+func TestAnArrayThatIsCutShortFailsItsCopy(t *testing.T) {
+	c := newFixture(t, server.Options{}).connect("ana", "")
+	c.run("CREATE TABLE t (list INTEGER[])")
+	if tag, err := c.PgConn().CopyFrom(t.Context(), strings.NewReader("{1}\n{2,3\n{4}\n"), "COPY t FROM STDIN"); err == nil || !strings.Contains(err.Error(), "row 2 of the COPY") {
+		t.Errorf("got %s, %v", tag, err)
+	}
+	c.expect("FROM t")
+}
+
 // exchange sends messages, and names the answers up to ReadyForQuery.
 func (c client) exchange(messages ...pgproto3.FrontendMessage) string {
 	c.t.Helper()

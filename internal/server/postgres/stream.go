@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -98,7 +97,7 @@ func (s *stream) produce(host *server.Server) {
 			err = failure.IO.Errorf("cannot hold a result for its client: %w", unkept)
 		}
 	}
-	if errors.Is(err, io.EOF) && s.answer.Err() != nil { // A chunk may have been dropped.
+	if failure.IsEnd(err) && s.answer.Err() != nil { // A chunk may have been dropped.
 		err = s.answer.Err()
 	}
 }
@@ -217,7 +216,7 @@ func (c *conn) deliver(p *portal, limit int64) error {
 		if err == nil {
 			continue
 		}
-		if c.closePortal(p); !errors.Is(err, io.EOF) {
+		if c.closePortal(p); !failure.IsEnd(err) {
 			return err
 		}
 		if p.copying != nil {

@@ -81,7 +81,7 @@ func (r *Result) fill(from Answer) error {
 		if err == nil {
 			err = encoder.Encode(row)
 		}
-		if err != nil && err != io.EOF { //nolint:errorlint // A connection that broke can leave io.EOF inside a real error.
+		if err != nil && !failure.IsEnd(err) {
 			return err
 		}
 		if more, err := r.add(line.Bytes()); !more {
