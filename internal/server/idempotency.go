@@ -16,6 +16,7 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
 	"github.com/eider-lake/eider/internal/catalog/wire"
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 )
 
@@ -33,10 +34,17 @@ type requestKey struct {
 
 // outcome is what is kept of a reply. Tables and views are kept by name, as they are large and may come with storage keys.
 type outcome struct {
-	Body  any            `json:"body,omitempty"`
-	Table *catalog.Ident `json:"table,omitempty"`
-	View  *catalog.Ident `json:"view,omitempty"`
-	File  string         `json:"file,omitempty"`
+	Body   any            `json:"body,omitempty"`
+	Table  *catalog.Ident `json:"table,omitempty"`
+	View   *catalog.Ident `json:"view,omitempty"`
+	File   string         `json:"file,omitempty"`
+	Filled *filled        `json:"filled,omitempty"`
+}
+
+// filled is the table to which a request has added rows.
+type filled struct {
+	Table catalog.Ident `json:"table"`
+	UUID  string        `json:"uuid"`
 }
 
 var (
@@ -98,10 +106,14 @@ var errNew = errors.New("the idempotency key is new")
 func (c *call) replay() (any, error) {
 	rows, err := c.query(`SELECT fingerprint, status, reply FROM eider_requests WHERE catalog_name = ?1 AND principal = ?2 AND request_key = ?3`,
 		c.who.Name, c.key.key)
+	var lapsed bool
+	if len(rows) > 0 && err == nil {
+		lapsed, err = c.forgetIfLapsed(rows[0][2])
+	}
 	switch {
 	case err != nil:
 		return nil, err
-	case len(rows) == 0:
+	case len(rows) == 0 || lapsed:
 		return nil, errNew
 	case rows[0][0] != c.key.fingerprint:
 		return nil, badRequest("the %s %s was used for another request", wire.IdempotencyHeader, c.key.key)
@@ -121,6 +133,23 @@ func (c *call) replay() (any, error) {
 		return nil, refuse(http.StatusInternalServerError, "CommitStateUnknownException", "the request succeeded earlier, but its result cannot be read now: %v", err)
 	}
 	return o.Body, nil
+}
+
+// forgetIfLapsed frees a key whose rows went to a table that another has replaced. The first reply would promise rows that are not there.
+func (c *call) forgetIfLapsed(reply string) (lapsed bool, err error) {
+	var o outcome
+	if _ = json.Unmarshal([]byte(reply), &o); o.Filled == nil { // replay reports one that cannot be read.
+		return false, nil
+	}
+	now, err := c.catalog.Load(c.ctx, o.Filled.Table)
+	if failure.Is(err, failure.NotFound) || err == nil && now.Metadata.UUID == o.Filled.UUID {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return true, c.catalog.Write(c.ctx, func(w *sqlcat.Writer) { // A twin may have stored another reply by now.
+		w.Exec(`DELETE FROM eider_requests WHERE catalog_name = ?1 AND principal = ?2 AND request_key = ?3 AND reply = ?4`, c.who.Name, c.key.key, reply)
+	})
 }
 
 // replayTable answers with the table as it is now, which is a load; or if that is another or is not the caller's to read, as it was.

@@ -123,7 +123,7 @@ func (s *Server) commitBatches(ctx context.Context, group []*batch) error {
 				entry := b.actor().Did(b.action, b.table.String())
 				entry.SnapshotID = b.reply.Snapshot
 				w.Audit(entry)
-				b.remember(w, http.StatusOK, outcome{Body: b.reply})
+				b.remember(w, http.StatusOK, outcome{Body: b.reply, Filled: &filled{b.table, r.UUID}})
 			}
 		})
 		return nil

@@ -122,6 +122,19 @@ func TestARepeatedKeyAddsNothingOnAnyServer(t *testing.T) {
 	})
 }
 
+func TestAKeyEndsWithItsTable(t *testing.T) {
+	t.Parallel()
+	onBothDatabases(t, func(f fixture) {
+		for _, id := range []string{"1", "1", "2"} {
+			keyed := f.withEvents().with("Idempotency-Key", "k")
+			first := keyed.call(200, postRows, `{"id": `+id+`}`)
+			keyed.call(200, postRows, `{"id": `+id+`}`).expect(string(first.body))
+			f.expectRows("SELECT id FROM events", id)
+			f.sql("DROP TABLE events")
+		}
+	})
+}
+
 func TestWaitingRowsShareAFileAndAFullBacklogIsRefused(t *testing.T) {
 	t.Parallel()
 	const requests = 6

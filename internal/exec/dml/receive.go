@@ -13,6 +13,7 @@ import (
 
 // Received is what a Receive has staged.
 type Received struct {
+	UUID string  // the table's
 	Rows []int64 // of each file
 	// Snapshot has them, unless there are none.
 	Snapshot int64
@@ -36,7 +37,7 @@ func Receive(st *query.Statement, o *lake.Object, files []storage.Info) (_ *Rece
 	if err != nil {
 		return nil, err
 	}
-	r := &Received{Snapshot: flow.IDOf(staged.Current().Snapshot), Notices: append(st.Notices, load.Of(st).Notes()...)}
+	r := &Received{UUID: staged.Metadata.UUID, Snapshot: flow.IDOf(staged.Current().Snapshot), Notices: append(st.Notices, load.Of(st).Notes()...)}
 	for _, l := range c.loads {
 		r.Rows = append(r.Rows, l.Rows)
 	}
