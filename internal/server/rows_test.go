@@ -58,7 +58,8 @@ func TestRowsAreLoadedByTheLoadersRules(t *testing.T) {
 		{400, good + `{"id": 6, "colour": 1}`, "colour", nil},
 		{400, good + `{"id": `, "line 2", nil},
 		{400, good + `{"word": "x"}`, "id", nil},
-		{400, "id,price\n1,\"1,234\"\n", "use COPY", []string{"Content-Type", "text/csv"}},
+		{400, "id,price\n1,\"1,234\"\n", "send the rows as JSON", []string{"Content-Type", "text/csv"}},
+		{400, "id,colour\n1,red\n", "the table's names", []string{"Content-Type", "text/csv"}},
 		{400, gzipped(t, good), "the request", nil},
 		{400, good, "cannot unpack", []string{"Content-Encoding", "gzip"}},
 		{400, good, "at most 255", []string{"Idempotency-Key", strings.Repeat("k", 256)}},
@@ -66,7 +67,7 @@ func TestRowsAreLoadedByTheLoadersRules(t *testing.T) {
 		{415, good, "gzip or none", []string{"Content-Encoding", "br"}},
 		{415, good, "text/csv", []string{"Content-Type", "application/x-www-form-urlencoded"}},
 	} {
-		if message := f.with(c.headers...).call(c.status, postRows, c.body).text("error", "message"); !strings.Contains(message, c.want) || strings.Contains(message, f.server.engine.CacheFolder()) {
+		if message := f.with(c.headers...).call(c.status, postRows, c.body).text("error", "message"); !strings.Contains(message, c.want) || strings.Contains(message, "COPY") || strings.Contains(message, f.server.engine.CacheFolder()) {
 			t.Errorf("%.40q: got %s", c.body, message)
 		}
 	}

@@ -73,7 +73,7 @@ func exactMoment(t iceberg.Type, value string) error {
 	m, valid := parseMoment(value)
 	if !valid {
 		if shortYear.MatchString(value) {
-			return Misfit("does not start with a year of four digits; give its spelling with the option DATEFORMAT, or TIMESTAMPFORMAT")
+			return Misfit("does not start with a year of four digits; write it as in 2026-01-31" + OrInACopy + "give its spelling with the option DATEFORMAT, or TIMESTAMPFORMAT")
 		}
 		parts := lenientMoment.FindStringSubmatch(value)
 		if parts == nil || parts[1]+parts[2] == "" { // such as infinity

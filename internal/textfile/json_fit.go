@@ -96,11 +96,11 @@ func (f *Fitter) eachMember(fields []iceberg.Field, object Value, path string, v
 		switch i := m.findAt(position, key); {
 		case i < 0 && path == "" && f.Picks:
 		case i < 0 && path == "":
-			return &LineError{v.Line, fmt.Sprintf("its key %q matches no column of the table; add the column, or in a COPY list the columns to load", key)}
+			return &LineError{v.Line, fmt.Sprintf("its key %q matches no column of the table; add the column"+OrInACopy+"list the columns to load", key)}
 		case i < 0:
 			return &LineError{v.Line, fmt.Sprintf("its key %q matches no field of column %s; add that to the table", key, path)}
 		case m.seen[i] == m.count:
-			return &LineError{v.Line, fmt.Sprintf("a record has two keys for the column %s; use INSERT … SELECT with read_json", fields[i].Name)}
+			return &LineError{v.Line, fmt.Sprintf("a record has two keys for the column %s; remove one, or use INSERT … SELECT with read_json", fields[i].Name)}
 		default:
 			m.seen[i] = m.count
 			if err := visit(i, v); err != nil {

@@ -9,6 +9,9 @@ package textfile
 // SampleSize is how much of a file is looked at.
 const SampleSize = 1 << 20
 
+// OrInACopy goes before a message's last remedy, if only COPY has that.
+const OrInACopy = ", or in a COPY "
+
 // Doubt says that a file cannot be read without an option.
 type Doubt struct {
 	Line           int

@@ -43,7 +43,7 @@ const recordsInAFile = mostRejections
 
 // LoadRecords stages the rows of records, by the rules of every load, and says how many. The bad ones go to the table's ledger, with their offsets for lines.
 func LoadRecords(st *query.Statement, o *lake.Object, source string, records []Record) (rows int64, err error) {
-	c := &copying{Statement: st, CopyInto: &syntax.CopyInto{OnError: syntax.AbortStatement}, verb: "INSERT", room: math.MaxInt32}
+	c := &copying{Statement: st, CopyInto: &syntax.CopyInto{OnError: syntax.AbortStatement}, verb: load.Sent, room: math.MaxInt32}
 	if c.target, err = write.Editable(st, o); err != nil {
 		return 0, err
 	}
@@ -65,7 +65,7 @@ func LoadRecords(st *query.Statement, o *lake.Object, source string, records []R
 		}
 	}
 	if (failure.Is(err, failure.Invalid) || failure.Is(err, failure.Constraint)) && !load.Of(st).IsTrouble(err) {
-		return 0, FaultInRows{failure.KindOf(err).Errorf("%s", st.Plain(err.Error()))}
+		return 0, FaultInRows{failure.KindOf(err).Errorf("%s", forSender(st.Plain(err.Error())))}
 	} else if st.TakesShortcut = false; err != nil {
 		return 0, err
 	}
@@ -121,7 +121,7 @@ func (c *copying) recordRejections(source string, parts [][]Record, rejections [
 			if loads[r.Part] == nil {
 				loads[r.Part] = &catalog.Load{File: fmt.Sprint(source, "/", r.Part), Status: catalog.PartiallyLoaded}
 			}
-			rejection.Line, rejection.Text = int(r.Offset), string(r.JSON)
+			rejection.Line, rejection.Text, rejection.Cause = int(r.Offset), string(r.JSON), forSender(rejection.Cause)
 			loads[r.Part].Rejections = append(loads[r.Part].Rejections, rejection)
 		}
 	}

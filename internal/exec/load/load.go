@@ -147,8 +147,11 @@ func (l *load) assign(names []string, count int) ([]int, error) {
 	}
 	for position, field := range fields {
 		if count != len(own) || l.match != ByPosition && names != nil && field >= 0 && field != position {
-			return nil, failure.Invalid.Errorf("its columns (%s) match the table's (%s) neither by name nor by position; list those to load, as in COPY t (a, b) FROM …",
-				strings.Join(names, ", "), strings.Join(own, ", "))
+			advice := "list those to load, as in COPY t (a, b) FROM …"
+			if l.verb == Sent {
+				advice = "give a header with the table's names"
+			}
+			return nil, failure.Invalid.Errorf("its columns (%s) match the table's (%s) neither by name nor by position; %s", strings.Join(names, ", "), strings.Join(own, ", "), advice)
 		}
 		fields[position] = position
 	}

@@ -154,9 +154,12 @@ const (
 	ByName
 )
 
+// Sent stands for the verb where rows come by a pipe or a request, which take no options.
+const Sent = "sent"
+
 // Whole says how whole files fill a table's columns.
 type Whole struct {
-	Verb   string // of the statement
+	Verb   string // of the statement, or Sent
 	Fields []iceberg.Field
 	Picks  bool // the statement lists the fields, and the files may have more
 	Match  Matching

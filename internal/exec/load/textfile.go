@@ -59,6 +59,10 @@ func (l *textFile) explain(err error) error {
 		advice := "add the option " + strings.ToUpper(doubt.Option) + " " + doubt.Values
 		switch {
 		case l.verb == "COPY":
+		case l.verb == Sent && doubt.Option == "encoding":
+			advice = "send it as UTF-8"
+		case l.verb == Sent:
+			advice = "send the rows as JSON, with dates as in 2026-01-31"
 		case l.fields != nil:
 			advice = "use COPY, and " + advice
 		case doubt.Option == "encoding":

@@ -30,6 +30,7 @@ func TestABadMessageIsKeptAndStopsNothing(t *testing.T) {
 	l.Expect("REFRESH PIPE p", "2 | 2")
 	l.Expect("REFRESH PIPE p", "0 | 0")
 	l.Expect("SELECT list(id ORDER BY id) FROM t", "[1, 2, 10, 11, 13]")
+	l.Expect(`SELECT count(*) FROM "t$loads" WHERE cause LIKE '%COPY%'`, "0")
 	for place, want := range map[string][2]string{
 		"0:0": {"oops", "not a JSON object"}, "0:3": {`{"id": 1.5}`, "would round"}, "0:4": {`{"id": 3} {"id": 4}`, "more than one"}, "0:5": {"", "empty"}, "0:7": {`{"id": 6`, "UTF-8"},
 		"0:8": {`{"id": 7`, "ends inside"}, "1:0": {"more", "matches no column"}, "1:1": {"2026", "NOT NULL"}, "1:2": {"soon", "cannot hold"}, "1:5": {`{"id": 1}`, "key"}, "1:6": {"infinity", "no such value"},
