@@ -60,26 +60,29 @@ func TestStatisticsAnswerAggregates(t *testing.T) {
 	h.checkAll(map[string]int64{
 		"SELECT count(*) FROM t": 0,
 		"SELECT min(ts), max(ts), min(n), max(price), max(s), min(tz), max(ns), max(f), min(clock), max(flag), count(1), count(holes) FROM t": 0,
-		"SELECT min(f) FROM t":                                                                    1, // It is zero, whose sign no bound keeps.
-		"SELECT count(*), max(big) FROM t WHERE n >= 20":                                          0,
-		"SELECT count(*), min(n) FROM t WHERE n >= 25":                                            1,
-		"SELECT count(*) FROM t WHERE n < 20 OR ts::DATE = '2024-03-28'":                          0,
-		"SELECT count(*) FROM t WHERE n % 2 = 0":                                                  10,
-		"SELECT count(*) FROM t WHERE n >= 20 AND s LIKE '%5'":                                    8,
-		"SELECT count(*) FROM t WHERE n NOT IN (500, NULL) OR n < 0":                              10,
-		"SELECT count(*), min(n) FROM t WHERE n > 500":                                            0,
-		"SELECT max(n) FROM t WHERE n % 7 = 0":                                                    1,
-		"SELECT d, count(*), max(n) FROM t GROUP BY d HAVING count(*) > 1 ORDER BY count(*), d":   0,
-		"SELECT date_trunc('month', ts), tz::DATE, count(*) + 1 FROM t GROUP BY ALL ORDER BY ALL": 0,
-		"SELECT flag, year(d), count(*) FROM t GROUP BY ROLLUP (flag, year(d))":                   0,
-		"SELECT n // 50, count(*) FROM t GROUP BY 1":                                              10,
-		"SELECT DISTINCT d FROM t":                                                                0,
-		"SELECT count(DISTINCT d) FROM t":                                                         0,
-		"SELECT count(*), sum(n) FROM t":                                                          10,
-		"SELECT count(*) FILTER (n > 3) FROM t":                                                   10,
-		"SELECT count(t), max(t) FROM t":                                                          10,
-		"SELECT max(n) FROM t AS swapped(big, n)":                                                 0,
-		`SELECT "count_star()" FROM (SELECT count(*) FROM t)`:                                     0,
+		"SELECT min(f) FROM t":                                                                          1, // It is zero, whose sign no bound keeps.
+		"SELECT count(*), max(big) FROM t WHERE n >= 20":                                                0,
+		"SELECT count(*), min(n) FROM t WHERE n >= 25":                                                  1,
+		"SELECT count(*) FROM t WHERE n < 20 OR ts::DATE = '2024-03-28'":                                0,
+		"SELECT count(*) FROM t WHERE n % 2 = 0":                                                        10,
+		"SELECT count(*) FROM t WHERE n >= 20 AND s LIKE '%5'":                                          8,
+		"SELECT count(*) FROM t WHERE n NOT IN (500, NULL) OR n < 0":                                    10,
+		"SELECT count(*), min(n) FROM t WHERE n > 500":                                                  0,
+		"SELECT max(n) FROM t WHERE n % 7 = 0":                                                          1,
+		"SELECT d, count(*), max(n) FROM t GROUP BY d HAVING count(*) > 1 ORDER BY count(*), d":         0,
+		"SELECT date_trunc('month', ts), tz::DATE, count(*) + 1 FROM t GROUP BY ALL ORDER BY ALL":       0,
+		"SELECT flag, year(d), count(*) FROM t GROUP BY ROLLUP (flag, year(d))":                         0,
+		"SELECT n // 50, count(*) FROM t GROUP BY 1":                                                    10,
+		"SELECT DISTINCT d FROM t":                                                                      0,
+		"SELECT count(DISTINCT d) FROM t":                                                               0,
+		"SELECT count(*), sum(n) FROM t":                                                                10,
+		"SELECT count(*) FILTER (n > 3) FROM t":                                                         10,
+		"SELECT count(t), max(t) FROM t":                                                                10,
+		"SELECT max(n) FROM t AS swapped(big, n)":                                                       0,
+		`SELECT "count_star()" FROM (SELECT count(*) FROM t)`:                                           0,
+		"SELECT d, count(*) FROM t GROUP BY d UNION ALL SELECT NULL, count(*) FROM t ORDER BY count(*)": 10,
+		"SELECT struct_pack(count(*), max(n)) FROM t":                                                   10,
+		"SELECT len(ARRAY(SELECT count(DISTINCT v) FROM t)) FROM range(2) r(v)":                         10,
 		"FROM newest": 0,
 		"SELECT (SELECT count(*) FROM t), sum(n) FROM t WHERE n < 10":              1,
 		"SELECT n, (SELECT count(*) FROM t WHERE t.big = -flagged.n) FROM flagged": 10,
@@ -153,6 +156,10 @@ func TestASmallSideSkips(t *testing.T) {
 		"SELECT s FROM t ANTI JOIN open ON n = k":                                                        10,
 		"SELECT k, s FROM open ASOF JOIN t ON k > n":                                                     10,
 		"SELECT s FROM days LEFT JOIN open ON false JOIN t ON n = coalesce(k, 33)":                       10,
+		"SELECT n FROM t JOIN days ON date_trunc('day', ts) = day WHERE holiday":                         2,
+		"SELECT n FROM t JOIN words ON s BETWEEN loose AND upper(exact)":                                 10,
+		"SELECT n FROM t JOIN (SELECT 15 AS lo, 16::FLOAT AS hi) ON n BETWEEN lo AND hi":                 10,
+		"SELECT n FROM t JOIN open ON k BETWEEN n AND n":                                             9,
 		"SELECT n FROM t JOIN words ON s = exact":                                                        1,
 		"SELECT n FROM t JOIN words ON s = loose":                                                        10,
 		"SELECT n FROM t JOIN words ON s <= loose":                                                       10,
@@ -178,14 +185,31 @@ func TestASmallSideSkips(t *testing.T) {
 	}
 }
 
-// The statement itself never casts 'many', and an error would end the transaction.
-func TestAScoutFailsNoStatement(t *testing.T) {
+func TestAScoutFailsOnlyWhereItsStatementDoes(t *testing.T) {
 	t.Parallel()
 	h := newHinted(t)
-	h.lake.exec("CREATE TABLE given AS FROM (VALUES ('15'), ('many')) v(word)", "BEGIN")
-	const sql = "SELECT s FROM t JOIN given ON n = word::INTEGER WHERE word NOT IN (SELECT 'many')"
-	h.lake.want(strings.Replace(sql, "word NOT IN (SELECT 'many')", "word < 'a' || left(uuid()::VARCHAR, 0)", 1), "k15")
+	h.exec("CREATE TABLE given AS FROM (VALUES (5, '15'), (55, 'many'), (95, '1')) v(k, word)")
+	for _, begin := range []string{"SELECT 1", "BEGIN"} {
+		h.lake.exec(begin)
+		h.check("SELECT s FROM t JOIN given ON n = k WHERE word = 'many' OR word::INTEGER > 5", 2)
+		h.lake.want("SELECT s FROM t JOIN (SELECT word::INTEGER AS q, word FROM given) ON n = q WHERE (word = '15' AND flag IS FALSE) OR (word = '1' AND flag)", "k15")
+		h.check("SELECT n FROM t WHERE ts >= (SELECT max(ts) FROM t) - INTERVAL 1 HOUR", 1)
+	}
 	h.lake.exec("COMMIT")
+	if _, err := h.lake.try("MERGE INTO t USING (SELECT '5x' AS v) ON n = v::INTEGER WHEN NOT MATCHED THEN INSERT (s) VALUES (v)"); err == nil || !isOverflow(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheFirstRowsOfOneFileWithDeletes(t *testing.T) {
+	t.Parallel()
+	h := newHinted(t)
+	h.exec("DELETE FROM t WHERE n = 98", "CREATE TABLE one AS SELECT n, s, d FROM t", "DELETE FROM one WHERE n = 97")
+	h.check("FROM t ORDER BY n DESC LIMIT 3", 1)
+	for _, sql := range []string{"FROM one ORDER BY n DESC LIMIT 3", "FROM one LIMIT 2 OFFSET 96", "FROM one QUALIFY row_number() OVER (PARTITION BY d ORDER BY abs(n - 97), n) = 1",
+		"SELECT count(DISTINCT (n, s, d)) FROM (FROM one USING SAMPLE 98)", "FROM one WHERE s <> 'k97' AND 1 // (n - 97) > 0"} {
+		h.check(sql, 0)
+	}
 }
 
 func TestExplainSaysWhyFilesAreSkipped(t *testing.T) {

@@ -34,7 +34,7 @@ func TestSkippingKeepsEveryAnswer(t *testing.T) {
 			script = append(script, widening...)
 		}
 		const view = "CREATE VIEW v AS SELECT id, y AS x, x AS y, s FROM t"
-		lake.exec(view, fmt.Sprintf("CREATE TABLE few AS SELECT id AS n, x AS k, y AS j FROM t WHERE hash(id + %d) %% 8 = 0", seed))
+		lake.exec(view, "SET iceberg_default_format_version = 3", fmt.Sprintf("CREATE TABLE few AS SELECT id AS n, x AS k, y AS j FROM t WHERE hash(id + %d) %% 8 = 0", seed))
 		unskipped.exec("SET eider_skipping = false", "CREATE TABLE memory.t AS FROM t", "CREATE TABLE memory.few AS FROM few")
 		copied.exec("USE memory", view)
 		for i := range testenv.Scale(32, 200) {

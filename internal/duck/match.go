@@ -35,7 +35,7 @@ const (
 // or nil if the comparison does not keep the column's order.
 func (m *Match) against(name string, inUTC func() bool) *operand {
 	o, other := operandOf(m.Column, inUTC), syntax.Words(name)
-	if m.Cast != "" {
+	if m.Cast != "" && m.Cast != TypeSQL(m.Column.Type) {
 		if o = o.cast(syntax.Words(m.Cast)); o == nil {
 			return nil
 		}

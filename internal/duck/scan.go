@@ -325,7 +325,7 @@ func (s *Scope) union(q *Scan, groups []*projection, conditions map[*projection]
 			return "", group.files[0].explain(err)
 		}
 		branches[i] = selectList + " FROM " + readParquet(group)
-		if all := append(s.rowConditions(group.files), conditions[group]...); len(all) > 0 {
+		if all := append(s.rowConditions(group), conditions[group]...); len(all) > 0 {
 			branches[i] += " WHERE " + strings.Join(all, " AND ")
 		}
 	}
@@ -358,6 +358,9 @@ func readParquet(group *projection) string {
 	}
 	aliases := numberedNames("p", len(group.schema.Columns))
 	options := "hive_partitioning = false, binary_as_string = false"
+	if group.testsRowsInside() { // DuckDB's late materialization fails on a scan's filter of a virtual column.
+		options += ", file_row_number = true"
+	}
 	if group.int96Unit == 1e9 { // By default DuckDB drops the last three digits.
 		options += ", int96_as = 'timestamp_ns'"
 	}
@@ -374,6 +377,13 @@ func readParquet(group *projection) string {
 	return "(SELECT " + commaJoin(aliases) + ", file_index, file_row_number FROM " + from + ")"
 }
 
+// testsRowsInside reports whether deleted rows are left out by a condition on one column, which DuckDB puts into the scan.
+// Above it, DuckDB would take the condition to keep one in five of the rows that the query's own do.
+func (p *projection) testsRowsInside() bool {
+	return len(p.files) == 1 && p.files[0].deletedRows() > 0 &&
+		!slices.ContainsFunc(p.schema.Columns, func(c *parquet.Column) bool { return strings.EqualFold(c.Name, scan.RowPosition.Name) })
+}
+
 // misordered lists the columns whose bounds DuckDB must not see.
 func (p *projection) misordered() []int { return p.files[0].footer.Misordered }
 
@@ -381,14 +391,14 @@ func (p *projection) misordered() []int { return p.files[0].footer.Misordered }
 func WithoutStatistics(column string) string { return "TRY(" + column + ")" }
 
 // rowConditions leave out deleted rows, and those outside a part's row groups.
-func (s *Scope) rowConditions(files []*part) (conditions []string) {
-	if p := files[0]; p.endGroup > 0 {
+func (s *Scope) rowConditions(group *projection) (conditions []string) {
+	if p := group.files[0]; p.endGroup > 0 {
 		last := p.footer.Groups[p.endGroup-1]
 		conditions = append(conditions, fmt.Sprintf("file_row_number >= %d AND file_row_number < %d", p.footer.Groups[p.firstGroup].FirstRow, last.FirstRow+last.Rows))
 	}
-	if dead := deadRowsOf(files); dead != nil {
+	if dead := deadRowsOf(group.files); dead != nil {
 		index := "file_index"
-		if len(files) == 1 { // A condition on one column goes into the scan. Above it, DuckDB would take it to keep one in five of what the query's own do.
+		if group.testsRowsInside() {
 			index = "0"
 		}
 		conditions = append(conditions, fmt.Sprintf("eider_live(%d, %s, file_row_number)", s.hold(dead), index))

@@ -231,14 +231,18 @@ func (st *Statement) Bind(sql string, explainable bool) (*duck.Prepared, error) 
 		return nil, err
 	}
 	o.findHints()
-	readings := o.readings()
+	readings, reads := o.readings(), len(st.reads)
 	if err := cmp.Or(st.aborted, st.probe(o.main.sql, readings)); err != nil {
 		return nil, err
 	} else if err := o.plan(readings); err != nil {
 		return nil, err
 	}
 	st.enter(planning)
-	return st.Conn.Prepare(st.Ctx, o.main.sql, st.Parameters)
+	if prepared, err = st.Conn.Prepare(st.Ctx, o.main.sql, st.Parameters); err != nil && o.weighed && !duck.EndsTransaction(err) {
+		st.noHints, st.reads = true, st.reads[:reads] // The query needs the names of its counts, as struct_pack does.
+		return st.Bind(sql, explainable)
+	}
+	return prepared, err
 }
 
 // unplanned lists the sources that wait for a probe.

@@ -22,6 +22,7 @@ type outline struct {
 	views    map[*Source]*text // and whatever else is answered with a query
 	uses     []*use
 	settings map[string]string
+	weighed  bool // a text has sums in the place of counts
 }
 
 // text is the query's own, or a view's.
@@ -225,6 +226,6 @@ func (o *outline) weigh(t *text, counts []hint.Count) error {
 	names, err := tree.KeepNames(o.Ctx, o.DB, edits)
 	edits = append(edits, names...)
 	slices.SortStableFunc(edits, byPlace)
-	t.sql = t.tokens.Apply(edits).String()
+	t.sql, o.weighed = t.tokens.Apply(edits).String(), true
 	return err
 }

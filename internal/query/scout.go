@@ -145,7 +145,9 @@ func (o *outline) isWorth(s side, r *reading, all []*reading) bool {
 			cost += read / ownRowsPerRow
 		}
 	}
-	return (rows > 0 || r.IsTarget) && cost <= max(rows/smallSide, tinySide) && !slices.ContainsFunc(s.queries, func(q ast.Node) bool { return !hint.Steady(q, o) })
+	return (rows > 0 || r.IsTarget) && cost <= max(rows/smallSide, tinySide) && !slices.ContainsFunc(s.queries, func(q ast.Node) bool {
+		return o.Tx.Explicit && hint.Fallible(q) || !hint.Steady(q, o) // A transaction has no second try.
+	})
 }
 
 // ownRows is the size of DuckDB's tables of a name, or -1 if the name may mean anything but stored rows.

@@ -32,17 +32,19 @@ func (m Match) Values() ast.Node {
 		}
 		for _, condition := range at.conditions {
 			if l, known := s.sole(condition, []*leaf{m.other}); known && l != nil && !hasClass(condition, "SUBQUERY") && Steady(condition, s) {
-				conditions = append(conditions, tried(condition))
+				conditions = append(conditions, tried(condition, true))
 			}
 		}
 	}
-	return query(tried(m.value), m.other.node, conditions, s.ctes)
+	return query(m.value, m.other.node, conditions, s.ctes)
 }
 
 // comparison is an expression, an operator and another expression.
 type comparison struct {
 	left, right ast.Node
 	op          iceberg.Op
+	// twin, if not nil, gives its type to the comparison too.
+	twin ast.Node
 }
 
 // operators has each one from the left, and from the right.
@@ -54,13 +56,15 @@ var operators = map[string][2]iceberg.Op{
 
 // comparisons lists what a condition implies, with each operand on the left in turn.
 func comparisons(condition ast.Node) []comparison {
-	both := func(left, right ast.Node, ops [2]iceberg.Op) []comparison {
-		return []comparison{{left, right, ops[0]}, {right, left, ops[1]}}
-	}
 	if ops, compares := operators[condition.Text("type")]; compares {
-		return both(condition.Child("left"), condition.Child("right"), ops)
-	} else if input := condition.Child("input"); condition.Text("type") == "COMPARE_BETWEEN" {
-		return append(both(input, condition.Child("lower"), operators["COMPARE_GREATERTHANOREQUALTO"]), both(input, condition.Child("upper"), operators["COMPARE_LESSTHANOREQUALTO"])...)
+		left, right := condition.Child("left"), condition.Child("right")
+		return []comparison{{left, right, ops[0], nil}, {right, left, ops[1], nil}}
+	} else if condition.Text("type") == "COMPARE_BETWEEN" { // Its three operands are brought to one type and collation.
+		input, lower, upper := condition.Child("input"), condition.Child("lower"), condition.Child("upper")
+		return []comparison{
+			{input, operator("OPERATOR_COALESCE", lower, upper), iceberg.GreaterOrEqual, nil}, {input, operator("OPERATOR_COALESCE", upper, lower), iceberg.LessOrEqual, nil},
+			{lower, input, iceberg.LessOrEqual, upper}, {upper, input, iceberg.GreaterOrEqual, lower},
+		}
 	}
 	return nil
 }
@@ -90,6 +94,8 @@ func (c scope) operand(expression ast.Node, op iceberg.Op) (*leaf, duck.Match) {
 	cast := castOf(expression)
 	if cast == "DATE" || cast == "BIGINT" {
 		expression = expression.Child("child")
+	} else if given := arguments(expression); function(expression) == "date_trunc" && len(given) == 2 && same(literal(given[0], "STRING"), "day") {
+		cast, expression = "DATE", given[1] // A date is compared as its midnight.
 	}
 	for _, l := range c.filtered {
 		if !l.wanted() {
@@ -119,6 +125,8 @@ func (c scope) match(condition ast.Node, there scope) {
 	for _, comparison := range comparisons(condition) {
 		l, m := c.operand(comparison.left, comparison.op)
 		if l == nil || there.hides(comparison.right) {
+			continue
+		} else if twin, found := l.field(comparison.twin); comparison.twin != nil && (!found || !twin.Type.Same(m.Column.Type) || c.hides(comparison.twin)) {
 			continue
 		}
 		others := slices.DeleteFunc(slices.Clone(there.solid), func(other *leaf) bool { return other == l })

@@ -2,6 +2,7 @@ package hint
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/duck"
@@ -29,12 +30,33 @@ func columnNamed(name ...string) ast.Node {
 
 var star = ast.Node{"class": "STAR", "type": "STAR"}
 
-// tried is NULL where an expression fails. A row on which it does is one that the statement fails on too, or does not use.
-func tried(n ast.Node) ast.Node {
-	if n.Text("class") == "COLUMN_REF" || hasClass(n, "SUBQUERY", "STAR") {
-		return n
+func operator(kind string, operands ...ast.Node) ast.Node {
+	return ast.Node{"class": "OPERATOR", "type": kind, "children": list(operands)}
+}
+
+// tried is a condition that cannot fail. Where it would, it is either true or false: the statement itself may have a verdict
+// on that row, since it stops at the first operand of an OR that holds.
+func tried(condition ast.Node, ifFails bool) ast.Node {
+	truth := func(value bool) ast.Node {
+		return ast.Node{"class": "CONSTANT", "type": "VALUE_CONSTANT", "literal": object{"kind": "BOOLEAN", "text": strconv.FormatBool(value)}}
 	}
-	return ast.Node{"class": "OPERATOR", "type": "OPERATOR_TRY", "children": list([]ast.Node{n})}
+	holds := operator("OPERATOR_COALESCE", operator("OPERATOR_NOT", operator("OPERATOR_NOT", condition)), truth(false))
+	return operator("OPERATOR_COALESCE", operator("OPERATOR_TRY", holds), truth(ifFails))
+}
+
+// Fallible reports whether a query casts or computes on a row's values, which may fail on a row that the statement leaves out before that.
+func Fallible(query ast.Node) bool {
+	return has(query, func(n ast.Node) bool {
+		if n.Text("class") != "CAST" && (n.Text("class") != "FUNCTION" || isSummed(n)) {
+			return false
+		}
+		onRows := false
+		walk(n, nil, func(n ast.Node, _ ctes) bool {
+			onRows = onRows || n.Text("class") == "COLUMN_REF" || n.Text("class") == "STAR"
+			return n.Text("class") != "SUBQUERY" || n["child"] != nil
+		})
+		return onRows
+	})
 }
 
 // query makes a SELECT that takes along those of the CTEs which it needs. It is nil if two of those have one name.

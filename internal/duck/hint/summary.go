@@ -86,7 +86,9 @@ func (m *summarizer) aggregate(call ast.Node) {
 	}
 	switch counts := strings.HasPrefix(name, "count"); {
 	case counts && call["distinct"] == true: // It depends on no weight.
+		keys := len(m.summary.Keys)
 		walk(given[0], nil, m.visit)
+		m.failed = m.failed || len(m.summary.Keys) == keys // It may be an outer query's aggregate.
 	case counts && (len(given) == 0 || literal(given[0], "INTEGER") != ""):
 		m.counts = append(m.counts, Count{call, 0})
 	case counts:

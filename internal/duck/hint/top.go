@@ -17,7 +17,7 @@ func (t *Table) Candidates(top duck.Top) ast.Node {
 	l := t.alone
 	var conditions []ast.Node
 	for _, condition := range l.in.where().conditions {
-		if conditions = append(conditions, tried(condition)); !Steady(condition, l.in) {
+		if conditions = append(conditions, tried(condition, false)); !Steady(condition, l.in) {
 			return nil
 		}
 	}
