@@ -2,13 +2,12 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
 	"github.com/eider-lake/eider/internal/engine"
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/output"
 )
 
@@ -87,7 +86,7 @@ func (n *narrator) value(query string) string {
 	}
 	defer result.Close()
 	row, err := result.NextText()
-	if errors.Is(err, io.EOF) || (err == nil && row[0] == nil) {
+	if failure.IsEnd(err) || (err == nil && row[0] == nil) {
 		err = fmt.Errorf("%s gave no value", query)
 	}
 	if n.err = err; err != nil {

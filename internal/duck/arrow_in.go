@@ -9,13 +9,12 @@ import "C"
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"unsafe"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -135,7 +134,7 @@ func (c *arrowCursor) convert(array unsafe.Pointer) (err error) {
 }
 
 func (c *arrowCursor) next(output capi.DataChunk) error {
-	if err := c.piece(c.convert); errors.Is(err, io.EOF) {
+	if err := c.piece(c.convert); failure.IsEnd(err) {
 		return nil
 	} else if err != nil {
 		return err

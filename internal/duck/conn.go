@@ -3,13 +3,13 @@ package duck
 import (
 	"context"
 	"errors"
-	"io"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -336,7 +336,7 @@ func (r *Rows) All() (table [][]any, err error) {
 	defer r.Close()
 	for {
 		row, err := r.NextValues()
-		if errors.Is(err, io.EOF) {
+		if failure.IsEnd(err) {
 			return table, nil
 		} else if err != nil {
 			return nil, err

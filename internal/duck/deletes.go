@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strings"
@@ -184,7 +183,7 @@ func (s *Scope) eachPositionList(ctx context.Context, query string, visit func(*
 func (r *Rows) eachPositionList(visit func(*Rows, []uint64) error) error {
 	defer r.Close()
 	for {
-		if err := r.advance(); errors.Is(err, io.EOF) {
+		if err := r.advance(); failure.IsEnd(err) {
 			return nil
 		} else if err != nil {
 			return err

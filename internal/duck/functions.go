@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/big"
 	"slices"
 	"strings"
@@ -179,7 +178,7 @@ func (db *DB) EachColumnOfText(ctx context.Context, sql string, visit func(colum
 				}
 			}
 		}
-		if errors.Is(err, io.EOF) {
+		if failure.IsEnd(err) {
 			return nil
 		}
 		return err

@@ -2,9 +2,8 @@ package duck
 
 import (
 	"context"
-	"errors"
-	"io"
 
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/parquet"
 	"github.com/eider-lake/eider/internal/scan"
 	"github.com/eider-lake/eider/internal/storage"
@@ -39,7 +38,7 @@ func (db *DB) EachRow(ctx context.Context, file, list, condition string, visit f
 		defer rows.Close()
 		for err == nil {
 			var row []any
-			if row, err = rows.NextValues(); errors.Is(err, io.EOF) {
+			if row, err = rows.NextValues(); failure.IsEnd(err) {
 				return nil
 			} else if err == nil {
 				err = visit(row)

@@ -2,13 +2,14 @@ package duck
 
 import (
 	"context"
-	"errors"
 	"io"
 	"strconv"
 	"strings"
 	"time"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/eider-lake/eider/internal/failure"
 )
 
 // Column describes a column of a result.
@@ -114,7 +115,7 @@ func (r *Rows) fetch() (capi.DataChunk, error) {
 func (r *Rows) Buffer() error {
 	for {
 		chunk, err := r.fetch()
-		if errors.Is(err, io.EOF) {
+		if failure.IsEnd(err) {
 			return nil
 		} else if err != nil {
 			return err

@@ -2,9 +2,7 @@ package duck
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"runtime"
 	"slices"
@@ -12,6 +10,7 @@ import (
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/parquet"
 	"github.com/eider-lake/eider/internal/scan"
@@ -197,7 +196,7 @@ func (c *streamCursor) next(output capi.DataChunk) error {
 				return err
 			}
 		}
-		if err := c.rows.nextChunk(); errors.Is(err, io.EOF) {
+		if err := c.rows.nextChunk(); failure.IsEnd(err) {
 			c.closePiece()
 			continue
 		} else if err != nil {

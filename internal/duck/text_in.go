@@ -1,11 +1,11 @@
 package duck
 
 import (
-	"errors"
-	"io"
 	"slices"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/eider-lake/eider/internal/failure"
 )
 
 // TextRows are rows that come from outside as UTF-8.
@@ -57,7 +57,7 @@ func (c *textCursor) next(output capi.DataChunk) (err error) {
 	row := 0
 	for bytes := 0; row < MaxArrowPiece && bytes < mostBytes && !c.ended; row++ {
 		cells, err := c.rows.Next()
-		if c.ended = errors.Is(err, io.EOF); c.ended {
+		if c.ended = failure.IsEnd(err); c.ended {
 			break
 		} else if err != nil {
 			return err

@@ -1,10 +1,10 @@
 package testenv
 
 import (
-	"errors"
-	"io"
 	"slices"
 	"strings"
+
+	"github.com/eider-lake/eider/internal/failure"
 )
 
 // Result is a statement's.
@@ -24,7 +24,7 @@ func ReadRows(result Result, err error) (Rows, error) {
 	defer result.Close()
 	for rows := (Rows{}); ; {
 		row, err := result.NextText()
-		if errors.Is(err, io.EOF) {
+		if failure.IsEnd(err) {
 			return rows, nil
 		} else if err != nil {
 			return nil, err

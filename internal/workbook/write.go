@@ -1,7 +1,6 @@
 package workbook
 
 import (
-	"errors"
 	"io"
 	"math"
 	"strconv"
@@ -41,7 +40,7 @@ func Write(to io.Writer, sheet string, columns []Column, header bool, next func(
 	}
 	for ; err == nil; w.Rows++ {
 		var row []*string
-		if row, err = next(); errors.Is(err, io.EOF) {
+		if row, err = next(); failure.IsEnd(err) {
 			if err = w.stream.Flush(); err == nil {
 				err = book.Write(to)
 			}
