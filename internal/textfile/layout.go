@@ -1,12 +1,15 @@
 package textfile
 
 import (
+	"bytes"
 	"encoding/csv"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/eider-lake/eider/internal/spell"
 )
 
 // Layout is where a CSV file's cells are.
@@ -115,7 +118,7 @@ func (l Layout) Ragged() error {
 		width, model = len(l.Header), "the header has"
 	}
 	for _, row := range l.Rows {
-		cause := fmt.Sprintf("it has %d cells, but %s %d", len(row.Cells), model, width)
+		cause := fmt.Sprintf("it has %s, but %s %d", spell.Count(int64(len(row.Cells)), "cell"), model, width)
 		switch {
 		case len(row.Cells) < width:
 			return &Doubt{row.Line, cause, "null_padding", "true", ""}
@@ -190,6 +193,32 @@ func (l Layout) LineOf(file io.Reader, column int, value string) int {
 		}
 	}
 	return 0
+}
+
+// LineWhere returns the first line of the first row that matches, or 0. In a file of one column, an empty line is a row.
+func (l Layout) LineWhere(file io.Reader, matches func(cells []string, quoted func(column int) bool) bool) int {
+	var unread bytes.Buffer
+	r := csv.NewReader(io.TeeReader(file, &unread))
+	r.Comma, r.FieldsPerRecord, r.LazyQuotes, r.ReuseRecord = l.Delimiter, -1, true, true
+	above := l.Skip + min(1, len(l.Header))
+	for first, offset := 1, int64(0); ; {
+		cells, err := r.Read()
+		raw := unread.Next(int(r.InputOffset() - offset)) // The row, and any empty lines before it.
+		empty := bytes.Count(raw[:len(raw)-len(bytes.TrimLeft(raw, "\r\n"))], []byte("\n"))
+		if line := max(first, above+1); line < first+empty && max(l.Width, len(l.Header)) == 1 && matches(nil, nil) {
+			return line
+		}
+		quoted := func(column int) bool {
+			line, at := r.FieldPos(column)
+			return bytes.HasPrefix(bytes.Split(raw, []byte("\n"))[line-first][at-1:], []byte(`"`))
+		}
+		if err != nil {
+			return 0
+		} else if first+empty > above && matches(cells, quoted) {
+			return first + empty
+		}
+		first, offset = first+bytes.Count(raw, []byte("\n")), r.InputOffset()
+	}
 }
 
 // Misshapen counts the rows that do not have as many cells as the file has columns, or are not UTF-8.

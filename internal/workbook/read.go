@@ -1,6 +1,7 @@
 package workbook
 
 import (
+	"bufio"
 	"cmp"
 	"encoding/csv"
 	"encoding/xml"
@@ -38,7 +39,11 @@ type Reading struct {
 
 // ToCSV writes a sheet with a line for each row. Dates are in ISO 8601, and numbers have the 15 digits that Excel shows.
 func ToCSV(to io.Writer, from io.Reader, how Reading) (*Sheet, error) {
-	book, err := excelize.OpenReader(from, excelize.Options{RawCellValue: true, UnzipSizeLimit: maxUnpacked, UnzipXMLSizeLimit: maxUnpacked})
+	file := bufio.NewReader(from)
+	if _, err := file.Peek(1); err == io.EOF {
+		return nil, failure.Invalid.Errorf("it is an empty file, and so no Excel workbook")
+	}
+	book, err := excelize.OpenReader(file, excelize.Options{RawCellValue: true, UnzipSizeLimit: maxUnpacked, UnzipXMLSizeLimit: maxUnpacked})
 	if err != nil {
 		return nil, failure.Invalid.Errorf("it is no Excel workbook of up to 512 MiB unpacked and with no password: %w", err)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/spell"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/syntax"
 	"github.com/eider-lake/eider/internal/textfile"
@@ -107,10 +108,14 @@ func (l *textFile) hints() textfile.Hints {
 	return hints
 }
 
-func (l *textFile) nullText() string {
-	null, _ := syntax.OptionText(l.options, "null")
-	nullstr, _ := syntax.OptionText(l.options, "nullstr")
-	return cmp.Or(null, nullstr)
+// nullText is the text that stands for no value. Unlike that of other options, its case matters.
+func (l *textFile) nullText() (text string) {
+	for _, option := range l.options {
+		if strings.EqualFold(option.Name, "null") || strings.EqualFold(option.Name, "nullstr") {
+			text, _ = option.Text()
+		}
+	}
+	return text
 }
 
 func (l *textFile) layout() (textfile.Layout, error) {
@@ -184,9 +189,11 @@ func (f *csvFile) filledColumns() (filled []*csvColumn, names []string) {
 func (f *csvFile) assignColumns() error {
 	filled, names := f.filledColumns()
 	if f.layout.Header == nil {
-		if names = nil; len(filled) != len(f.fields) {
+		if names = nil; len(filled) != len(f.fields) && f.sheet != nil {
+			return f.misshapenSheet(len(filled))
+		} else if len(filled) != len(f.fields) {
 			return &textfile.Doubt{Line: f.layout.Skip + 1, Option: "delimiter", Values: "or SKIP if the file is read wrongly, or list the table's columns to fill",
-				Cause: fmt.Sprintf("it has %d columns parted by %q, but %d are to be filled", len(filled), f.layout.Delimiter, len(f.fields))}
+				Cause: fmt.Sprintf("it has %s parted by %q, but %d are to be filled", spell.Count(int64(len(filled)), "column"), f.layout.Delimiter, len(f.fields))}
 		}
 	}
 	fields, err := f.assign(names, len(filled))
@@ -246,11 +253,38 @@ func (f *csvFile) placed(column int, err error) error {
 	return err
 }
 
-// find reads the files again, since DuckDB does not number the rows that it gives. The line is 0 if it cannot tell.
+// find looks for the first cell of a column that has the value.
 func (f *csvFile) find(column int, value string) (in *textFile, line int) {
+	return f.search(func(file io.Reader) int { return f.layout.LineOf(file, column, value) })
+}
+
+// findGap looks for the first row that is loaded, and has no value in a column.
+func (f *csvFile) findGap(column int) (in *textFile, line int) {
+	null, named := f.nullText(), f.has("null", "nullstr")
+	matches := func(cells []string, quoted func(int) bool) bool {
+		lacks := func(i int) bool {
+			return i >= len(cells) || cells[i] == null && (named || !quoted(i)) || !f.keepsText(i) && strings.TrimSpace(cells[i]) == ""
+		}
+		loaded := len(f.columns) == 1 || f.keepsEmpty
+		for i := 0; i < len(f.columns) && !loaded; i++ {
+			loaded = !lacks(i)
+		}
+		return loaded && lacks(column)
+	}
+	return f.search(func(file io.Reader) int { return f.layout.LineWhere(file, matches) })
+}
+
+// keepsText reports whether a column goes into the table as it was typed.
+func (f *csvFile) keepsText(column int) bool {
+	c := f.columns[column]
+	return c.field >= 0 && f.fields[c.field].Type.Kind == iceberg.String && f.fields[c.field].Type.Native == ""
+}
+
+// search reads the files again, since DuckDB does not number the rows that it gives. The line is 0 if it cannot tell.
+func (f *csvFile) search(lineIn func(io.Reader) int) (in *textFile, line int) {
 	for _, in := range f.alike {
 		_ = in.read(func(file io.Reader) error {
-			line = f.layout.LineOf(file, column, value)
+			line = lineIn(file)
 			return nil
 		})
 		if line > 0 || len(f.alike) == 1 {

@@ -38,7 +38,7 @@ func (f *csvFile) query(judged bool) (string, error) {
 		blank := "coalesce(trim(" + cell + "), '') = ''"
 		if c.padding {
 			conditions = append(conditions, f.Scope.Judged(f.paddingJudge(i), cell, "true"))
-		} else if c.field >= 0 && f.fields[c.field].Type.Kind == iceberg.String && f.fields[c.field].Type.Native == "" {
+		} else if f.keepsText(i) {
 			items[c.field], blank = cell, cell+" IS NULL"
 		} else if c.field >= 0 {
 			value, converted := conversion(cell, fmt.Sprint("v", i), f.fields[c.field].Type, c.spelling)
@@ -133,6 +133,7 @@ func namelessValue(column int, text string) string {
 // nullJudge refuses the empty cell of a NOT NULL column.
 func (f *csvFile) nullJudge(column int) duck.Judge {
 	return func(string, bool) (bool, error) {
-		return false, failure.Constraint.Errorf("%v", f.fault(column, f.nullText(), lacksValue(f.fields[f.columns[column].field])))
+		in, line := f.findGap(column)
+		return false, failure.Constraint.Errorf("%v", in.explain(&textfile.LineError{Line: line, Cause: lacksValue(f.fields[f.columns[column].field])}))
 	}
 }

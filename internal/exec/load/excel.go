@@ -2,12 +2,15 @@ package load
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/query"
+	"github.com/eider-lake/eider/internal/spell"
 	"github.com/eider-lake/eider/internal/syntax"
+	"github.com/eider-lake/eider/internal/textfile"
 	"github.com/eider-lake/eider/internal/workbook"
 )
 
@@ -34,6 +37,16 @@ func (l *textFile) unpack() (err error) {
 		l.skipped.sheets.Add(1)
 	}
 	return cmp.Or(unreadable, err)
+}
+
+// misshapenSheet refuses a sheet that has no header, and not as many columns as are to be filled.
+func (f *csvFile) misshapenSheet(width int) error {
+	doubt := &textfile.Doubt{Line: f.layout.Skip + 1, Option: "skip", Values: "if the table starts lower down, or list the table's columns to fill",
+		Cause: fmt.Sprintf("sheet %s has %s, but %d are to be filled", f.sheet.Name, spell.Count(int64(width), "column"), len(f.fields))}
+	if f.sheet.Others != nil {
+		doubt.Option, doubt.Values = "sheet", "to read another one: "+strings.Join(f.sheet.Others, ", ")
+	}
+	return doubt
 }
 
 // holdsText reports whether a column of a workbook has a text cell below its header.

@@ -81,6 +81,35 @@ func TestFilesThatNeedAnOption(t *testing.T) {
 	}
 }
 
+func TestAMissingValueIsPlacedOnItsLine(t *testing.T) {
+	l := scripted.New(t)
+	l.Must("CREATE TABLE two (n INTEGER NOT NULL, s VARCHAR NOT NULL)")
+	l.Must("CREATE TABLE one (n INTEGER NOT NULL)")
+	for _, c := range []struct{ table, content, options, line, column string }{
+		{"two", "n,s\n1,a\n,b\n", "", "3", "n"},
+		{"two", "n,s\n1,a\n,\n\n ,b\n", "", "5", "n"},
+		{"two", "n,s\n1,a\n,\n,b\n", "(KEEP_EMPTY_ROWS)", "3", "n"},
+		{"two", "n,s\r\n1,\"\"\r\n2,\"x\r\ny\"\r\n3,\r\n", "", "5", "s"},
+		{"two", "n,s\n1,a\nN/A,b\n", "(NULL 'N/A')", "3", "n"},
+		{"two", "n,s\n1,a\n,b\n", "(NULL 'N/A')", "3", "n"},
+		{"two", "n,s\n1,n/a\n2,N/A\n", "(NULL 'N/A')", "3", "s"},
+		{"two", "n,s\n1,a\n2\n", "(NULL_PADDING)", "3", "s"},
+		{"one", "n\n1\n\n2\n", "", "3", "n"},
+	} {
+		l.Save("f.csv", c.content)
+		l.Expect("COPY "+c.table+" FROM 'f.csv' "+c.options, "error constraint: f.csv, line "+c.line+": NOT NULL constraint failed: column "+c.column)
+	}
+}
+
+func TestWorkbooksWithoutValues(t *testing.T) {
+	l := scripted.New(t)
+	l.Save("empty.xlsx", "")
+	l.Expect("FROM 'empty.xlsx'", "error invalid: empty.xlsx: it is an empty file")
+	l.Must("COPY (FROM (VALUES (1, 'N/A'), (2, NULL)) v(id, n)) TO 'marked.xlsx'")
+	l.Must("CREATE TABLE t (id INTEGER, n INTEGER NOT NULL)")
+	l.Expect("COPY t FROM 'marked.xlsx' (NULL 'N/A')", "error constraint: marked.xlsx, line 2: NOT NULL")
+}
+
 func TestNothingInAFileIsLost(t *testing.T) {
 	l := scripted.New(t)
 	l.Must(newTable)

@@ -58,6 +58,11 @@ FROM read_xlsx('out.xlsx', range = 'A1:B2');
 -- file fake.xlsx: a,b⏎1,2
 FROM 'fake.xlsx';
 --> error invalid: fake.xlsx: it is no Excel workbook of up to 512 MiB unpacked and with no password: zip: not a valid zip file
+CREATE TABLE pair (a INTEGER, b INTEGER);
+COPY (SELECT 1) TO 'one.xlsx' (SHEET 'Notes', HEADER false);
+--> 1
+COPY pair FROM 'one.xlsx';
+--> error invalid: one.xlsx, line 1: sheet Notes has 1 column, but 2 are to be filled; add the option SKIP if the table starts lower down, or list the table's columns to fill
 FROM 'missing.xlsx';
 --> error not_found: no file matches missing.xlsx
 COPY t TO 'out.xlsx' (COMPRESSION gzip);

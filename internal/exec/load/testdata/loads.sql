@@ -192,7 +192,7 @@ CREATE TABLE scores (name TEXT, n INTEGER NOT NULL);
 COPY scores FROM 'na.csv';
 --> error invalid: na.csv, line 1: column n holds "N/A", which INTEGER cannot hold; correct it, or give COPY the option NULL for it, or DATEFORMAT, DECIMAL_SEPARATOR or THOUSANDS for its spelling
 COPY scores FROM 'na.csv' (NULL 'N/A');
---> error constraint: na.csv: NOT NULL constraint failed: column n has no value
+--> error constraint: na.csv, line 1: NOT NULL constraint failed: column n has no value
 -- file other.csv: who,points⏎bob,3⏎
 COPY scores FROM 'other.csv';
 --> 1
