@@ -26,6 +26,7 @@ type look struct {
 	engine  *engine.Engine
 	session *engine.Session
 	stdout  io.Writer
+	options engine.Options
 }
 
 // runLook makes a command's RunE from a function of its one argument.
@@ -48,7 +49,7 @@ func withLook(command *cobra.Command, std streams, flags *settings, run func(*lo
 	}
 	ctx, release := signals.interruptible()
 	var status exitStatus
-	if err := run(&look{std, ctx, db, session, (&runner{streams: std}).stdout(ctx)}); err != nil && !errors.Is(err, errOutputClosed) {
+	if err := run(&look{std, ctx, db, session, (&runner{streams: std}).stdout(ctx), flags.engine}); err != nil && !errors.Is(err, errOutputClosed) {
 		status = std.fail(explainLook(err, flags.engine))
 	}
 	release()
@@ -60,13 +61,24 @@ func explainLook(err error, o engine.Options) error {
 	if failure.Is(err, failure.Canceled) {
 		return errInterrupted
 	}
-	if failure.Is(err, failure.NotFound) && o.Catalog == "" && strings.HasPrefix(err.Error(), "table ") {
-		lake := cmp.Or(o.Lake, "lake")
-		if _, absent := os.Stat(lake); errors.Is(absent, fs.ErrNotExist) {
-			err = fmt.Errorf("%w: there is no folder %s; --lake names another", err, lake)
-		}
+	return failure.KindOf(err).Errorf("%s", spell.Visible(err.Error()+whyMissing(err, o)))
+}
+
+// whyMissing continues the message of an error if a table is missing because its lake is.
+func whyMissing(err error, o engine.Options) string {
+	if failure.Is(err, failure.NotFound) && strings.HasPrefix(err.Error(), "table lake.") {
+		return absentLake(o)
 	}
-	return failure.KindOf(err).Errorf("%s", spell.Visible(err.Error()))
+	return ""
+}
+
+// absentLake is "" unless the lake's folder is not there, as when eider is run from the wrong folder.
+func absentLake(o engine.Options) string {
+	lake := cmp.Or(o.Lake, "lake")
+	if _, err := os.Stat(lake); o.Catalog == "" && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Sprintf(": there is no folder %s; --lake names another", lake)
+	}
+	return ""
 }
 
 // oneArgument names what is missing, which cobra.ExactArgs does not.

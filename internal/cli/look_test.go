@@ -171,6 +171,8 @@ func TestLookingAtWhatIsNotThere(t *testing.T) {
 	isolate(t)
 	eider("", "log", "t").expect(t, 1, "", "table lake.default.t does not exist: there is no folder lake")
 	eider("", "undo", "t").expect(t, 1, "", "table lake.default.t does not exist")
+	eider("", "-c", "FROM t").expect(t, 1, "", "table lake.default.t does not exist: there is no folder lake; --lake names another")
+	eider("", "maintain").expect(t, 0, "", "The catalog has no tables: there is no folder lake; --lake names another.")
 	if exists("lake") {
 		t.Error("looking made a lake")
 	}

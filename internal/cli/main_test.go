@@ -92,6 +92,7 @@ func TestWrongCallRunsNothing(t *testing.T) {
 	isolate(t)
 	writeFile(t, "plain", "")
 	for message, args := range map[string][]string{
+		"did you mean --version?": {"version"},
 		"unknown flag: --nope":    {"--nope"},
 		`unknown format "xml"`:    {"--format", "xml"},
 		"absent.sql":              {"-f", "absent.sql"},

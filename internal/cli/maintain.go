@@ -103,7 +103,7 @@ func (m *maintenance) run(l *look, names []string) error {
 			return err
 		}
 		if collectErr = m.collect(l); len(ids) == 0 {
-			fmt.Fprintln(l.err, "The catalog has no tables.")
+			fmt.Fprintf(l.err, "The catalog has no tables%s.\n", absentLake(l.options))
 		}
 		for _, id := range ids {
 			jobs = append(jobs, func() (*maintain.Report, error) { return l.session.Maintain(l.ctx, id, m.Options) })

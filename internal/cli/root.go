@@ -68,6 +68,9 @@ func refuseArguments(command *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
+	if args[0] == "version" {
+		return errors.New(`unknown command "version"; did you mean --version?`)
+	}
 	if similar := command.SuggestionsFor(args[0]); len(similar) > 0 {
 		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], similar[0])
 	}

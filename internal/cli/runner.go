@@ -120,7 +120,7 @@ func (r *runner) report(ctx context.Context, place string, err error) {
 	if r.format == output.Results && output.PrintErrorLine(r.stdout(ctx), err) == nil {
 		return
 	}
-	fmt.Fprintf(r.err, "Error: %s%v\n", place, err)
+	fmt.Fprintf(r.err, "Error: %s%v%s\n", place, err, whyMissing(err, r.engine))
 }
 
 var errOutputClosed = errors.New("standard output is closed")

@@ -148,16 +148,24 @@ func (f *serveFlags) serve(ctx context.Context, std streams) error {
 	return nil
 }
 
+// explainTaken names the flag that leads away from a port that is in use.
+func explainTaken(err error, flag string) error {
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("%w; stop the server that has it, or give %s another port", err, flag)
+	}
+	return err
+}
+
 func (f *serveFlags) listenAndServe(ctx context.Context, std streams, s *server.Server, certificate *tls.Certificate) error {
 	listener, err := s.Listen(ctx, f.listen)
 	if err != nil {
-		return err
+		return explainTaken(err, "--listen")
 	}
 	defer listener.Close()
 	var sql net.Listener
 	if f.postgres != "" {
 		if sql, err = s.Listen(ctx, f.postgres); err != nil {
-			return err
+			return explainTaken(err, "--postgres")
 		}
 	}
 	scheme := "http"

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"net"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -32,4 +33,13 @@ func TestServeRefusesWrongCalls(t *testing.T) {
 			t.Errorf("%s: got the status %d and %q, want %v", flags, status, errors.String(), want)
 		}
 	}
+}
+
+func TestServeNamesTheFlagOfAPortInUse(t *testing.T) {
+	isolate(t)
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer taken.Close()
+	eider("", "serve", "--listen", taken.Addr().String()).expect(t, 1, "", "give --listen another port")
+	eider("", "serve", "--listen", "127.0.0.1:0", "--postgres", taken.Addr().String()).expect(t, 1, "", "give --postgres another port")
 }

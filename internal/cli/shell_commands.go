@@ -43,7 +43,8 @@ func isShellCommand(line string) bool {
 	if len(words) == 1 && (words[0] == "exit" || words[0] == "quit" || words[0] == "help") {
 		return true
 	}
-	return len(words) > 0 && strings.HasPrefix(words[0], ".")
+	// psql's commands and the program's own are refused at once, or the shell would wait for their semicolon.
+	return len(words) > 0 && (strings.HasPrefix(words[0], ".") || strings.HasPrefix(words[0], `\`) || words[0] == "eider")
 }
 
 // shellCommandWords lists what can be typed next in a shell command.
@@ -62,6 +63,8 @@ func (s *shell) runCommand(ctx context.Context, line string) error {
 	name, argument := strings.TrimPrefix(words[0], "."), strings.Join(words[1:], " ")
 	typed := strings.TrimSpace(strings.Trim(line, "; \t\r\n")[len(words[0]):])
 	switch {
+	case words[0] == "eider":
+		return errors.New("this is eider's SQL shell, so type that in another terminal; .help lists the commands that work here")
 	case name == "schema" || name == "log" || name == "undo" || name == "read":
 		if argument == "" {
 			return fmt.Errorf("%s needs a name; .help tells more", words[0])

@@ -93,6 +93,8 @@ func TestShellOnEachTerminal(t *testing.T) {
 			term.send("FROM absent;\r", "Error: ", prompt)
 			term.send("FROM t; SELECT 2 AS b;\r.tables\r", `{"s":"é;\n語"}`, `{"b":2}`, `{"name":"t"}`, prompt)
 			term.send(".nope\r", "unknown command", prompt)
+			term.send("\\dt\r", "unknown command", prompt)
+			term.send("eider log t\r", "in another terminal", prompt)
 			term.send(".format csv\r.timer on\rSELECT 3 AS c;\r", "c\r\n3\r\n", "Time: ", prompt)
 			term.send("BEGIN; DELETE FROM t;\r", "lake.default*> ")
 			term.send(ctrlD, "rolled back")
