@@ -116,7 +116,7 @@ func TestRefusedCommandsChangeNothing(t *testing.T) {
 		kind    failure.Kind
 		phrase  string
 	}{
-		{named(CreateUser, "bob", "ANN"), failure.Exists, "user ann already exists"},
+		{named(CreateUser, "bob", "ANN"), failure.Exists, "user ann already exists; if its secret is lost, ALTER USER"},
 		{lenient(named(CreateUser, "staff")), failure.Exists, "role staff already exists"},
 		{named(CreateRole, ""), failure.Invalid, "1 to 128 characters"},
 		{named(CreateRole, "a\nb"), failure.Invalid, "control characters"},

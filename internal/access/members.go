@@ -59,7 +59,11 @@ func (c change) need(wanted, name string) string {
 func (c change) isFree(wanted string) bool {
 	stored, kind := findIn(c.Query(principalsQuery), c.name)
 	if kind != "" && (kind != wanted || !c.Lenient) {
-		c.Fail(failure.Exists.Errorf("%s %s already exists", kind, quoted(stored)))
+		advice := ""
+		if kind == user && wanted == user {
+			advice = "; if its secret is lost, ALTER USER … RESET SECRET makes a new one"
+		}
+		c.Fail(failure.Exists.Errorf("%s %s already exists%s", kind, quoted(stored), advice))
 	}
 	return kind == ""
 }

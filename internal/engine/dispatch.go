@@ -158,6 +158,8 @@ func (a *attempt) runOnSession(parsed syntax.Statement) (*query.Result, error) {
 		if procedures.Has(s.Name) {
 			return procedures.Call(a.Statement, s)
 		}
+		result, err := a.PassThrough()
+		return result, procedures.Misspelled(s.Name, err)
 	}
 	if call := procedures.InFrom(a.Tokens); call != nil {
 		return procedures.Call(a.Statement, call)

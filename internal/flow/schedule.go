@@ -37,6 +37,9 @@ type Schedule struct {
 func ParseSchedule(text string) (s Schedule, err error) {
 	words := strings.Fields(text)
 	if len(words) < 2 || !strings.EqualFold(words[0]+" "+words[1], "USING CRON") {
+		if _, notCron := cron.ParseStandard(text); notCron == nil && len(words) == 5 {
+			return s, failure.Invalid.Errorf("a schedule in cron's notation is written with a time zone, as in 'USING CRON %s UTC'", text)
+		}
 		s.every, err = ParseInterval(text)
 		return s, err
 	}

@@ -2,6 +2,7 @@ package query
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/idle"
+	"github.com/eider-lake/eider/internal/spell"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -98,6 +100,10 @@ func (st *Statement) RunSet(s *syntax.Set) (*Result, error) {
 		result, err := st.PassThrough()
 		if err == nil && slices.Contains([]string{"timezone", "time", "calendar"}, s.Name) {
 			st.zone, err = st.Conn.ZoneChanged(st.Ctx)
+		} else if err != nil && strings.Contains(err.Error(), "unrecognized configuration parameter") {
+			if near := spell.Suggest(s.Name, slices.Collect(maps.Keys(ownSettings))); near != "" { // DuckDB knows only its own.
+				err = failure.KindOf(err).Errorf("there is no setting %s%s", s.Name, near)
+			}
 		}
 		return result, err
 	}

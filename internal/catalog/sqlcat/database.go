@@ -5,8 +5,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/eider-lake/eider/internal/failure"
 )
@@ -192,5 +195,12 @@ func (c *Catalog) failed(kind failure.Kind, err error) error {
 // oneLine joins the lines in which the PostgreSQL driver reports each address that it tried.
 type oneLine struct{ error }
 
-func (e oneLine) Error() string { return strings.Join(strings.Fields(e.error.Error()), " ") }
+func (e oneLine) Error() string {
+	lines := strings.Split(e.error.Error(), "\n")
+	if _, answered := errors.AsType[*pgconn.PgError](e.error); answered { // The driver went on without TLS, so that is not the cause.
+		lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasSuffix(line, "server refused TLS connection") })
+	}
+	return strings.Join(strings.Fields(strings.Join(lines, " ")), " ")
+}
+
 func (e oneLine) Unwrap() error { return e.error }

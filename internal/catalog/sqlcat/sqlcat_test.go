@@ -2,11 +2,14 @@ package sqlcat
 
 import (
 	"database/sql"
+	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/catalogtest"
@@ -102,5 +105,16 @@ func TestReadingMakesNoFile(t *testing.T) {
 	}
 	if entries, err := os.ReadDir(folder); len(entries) > 0 || err != nil {
 		t.Errorf("got the files %v and the error %v", entries, err)
+	}
+}
+
+func TestALackOfTLSIsToldOnlyIfItIsTheCause(t *testing.T) {
+	noTLS := errors.New("\tdb:5432: tls error: server refused TLS connection")
+	refusal := &pgconn.PgError{Severity: "FATAL", Code: "28P01", Message: "password authentication failed"}
+	if got := (oneLine{errors.Join(noTLS, refusal)}).Error(); got != refusal.Error() {
+		t.Errorf("got %q", got)
+	}
+	if got := (oneLine{noTLS}).Error(); !strings.Contains(got, "refused TLS") {
+		t.Errorf("got %q", got)
 	}
 }

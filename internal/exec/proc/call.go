@@ -1,12 +1,14 @@
 package proc
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/query"
+	"github.com/eider-lake/eider/internal/spell"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -77,6 +79,16 @@ func BuiltIn() Procedures {
 func (ps Procedures) Has(name syntax.Name) bool {
 	_, known := ps[strings.ToLower(name.Last())]
 	return known
+}
+
+// Misspelled replaces DuckDB's error for a call of an unknown name, if that is nearly a procedure's.
+func (ps Procedures) Misspelled(name syntax.Name, err error) error {
+	if err == nil || !strings.Contains(err.Error(), "Table Function with name "+name.Last()+" does not exist") {
+		return err
+	} else if near := spell.Suggest(name.Last(), slices.Collect(maps.Keys(ps))); near != "" {
+		return failure.NotFound.Errorf("procedure %s does not exist%s", name.Last(), near)
+	}
+	return err
 }
 
 // InFrom recognises [SELECT *] FROM procedure(…), as DuckDB's extension spells a call.

@@ -44,6 +44,8 @@ CREATE TASK x SCHEDULE = 'USING CRON 0 6 * * *' AS SELECT 1;
 --> error invalid: the schedule 'USING CRON 0 6 * * *' needs five fields and a time zone, as in 'USING CRON 0 6 * * * UTC'
 CREATE TASK x SCHEDULE = 'USING CRON 0 6 30 2 * UTC' AS SELECT 1;
 --> error invalid: the schedule 'USING CRON 0 6 30 2 * UTC' names no day that ever comes
+CREATE TASK x SCHEDULE = '0 6 * * *' AS SELECT 1;
+--> error invalid: a schedule in cron's notation is written with a time zone, as in 'USING CRON 0 6 * * * UTC'
 CREATE TASK x SCHEDULE = 'daily' AS SELECT 1;
 --> error invalid: 'daily' is not a length of time from a second to a year, such as '30 seconds', '5 minutes', '1 hour' or '2 days'
 CREATE TASK x AS INSRT INTO t VALUES (1);

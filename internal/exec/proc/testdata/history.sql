@@ -124,3 +124,9 @@ CREATE TABLE said AS SELECT 1;
 --> 1
 SELECT summary['commit_message'], summary['total-records'] FROM "said$snapshots";
 --> why | 1
+
+-- A slip in one of eider's own names is not answered with one of DuckDB's.
+CALL publish_brnach('audit');
+--> error not_found: procedure publish_brnach does not exist; did you mean publish_branch?
+SET comit_message = 'why';
+--> error not_found: there is no setting comit_message; did you mean commit_message?
