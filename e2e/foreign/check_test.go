@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	icebergformat "github.com/eider-lake/eider/internal/format/iceberg"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
@@ -25,7 +26,7 @@ func (b *builder) open() *table.Table {
 
 func (b *builder) faults(deep bool) []maintain.Fault {
 	b.Helper()
-	checked, err := b.conn.Check(b.Context(), b.open(), deep)
+	checked, err := b.conn.Check(b.Context(), icebergformat.Of(b.open()), deep)
 	check(b, err)
 	return checked.Faults
 }

@@ -80,7 +80,7 @@ func (c *client) check(name string) {
 	if err != nil {
 		c.t.Fatal(err)
 	}
-	if checked, err := c.session.Check(c.t.Context(), t.Table, true); err != nil || len(checked.Faults) > 0 {
+	if checked, err := c.session.Check(c.t.Context(), t.Rows, true); err != nil || len(checked.Faults) > 0 {
 		c.t.Fatalf("the check of %s gave %+v, %v", name, checked, err)
 	}
 }

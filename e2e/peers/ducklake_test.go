@@ -36,6 +36,13 @@ var (
 // sharingDuckLake returns eider and DuckDB, which both know one new DuckLake as shop. The one named makes it.
 func sharingDuckLake(t *testing.T, database string, duckDBFirst bool) (eider, duck client) {
 	t.Helper()
+	_, eider, duck = commandingDuckLake(t, database, duckDBFirst)
+	return eider, duck
+}
+
+// commandingDuckLake also returns the lake, for eider's commands.
+func commandingDuckLake(t *testing.T, database string, duckDBFirst bool) (_ lake, eider, duck client) {
+	t.Helper()
 	l, where := lake{t: t, host: newHost(t)}, t.TempDir()+"/catalog.db"
 	if database == "postgres" {
 		where = testenv.Postgres(t)
@@ -54,7 +61,8 @@ func sharingDuckLake(t *testing.T, database string, duckDBFirst bool) (eider, du
 			c.run(attach)
 		}
 	}
-	return eider, duck
+	l.catalog = "ducklake:" + database + ":" + where
+	return l, eider, duck
 }
 
 func TestDuckDBTakesTurnsOnADuckLake(t *testing.T) {

@@ -58,25 +58,25 @@ type checkReport struct {
 }
 
 func (l *look) check(name string, deep bool, format, program string) error {
-	t, err := l.browse(name)
+	t, err := l.noting(l.session.BrowseFiles(l.ctx, name))
 	if err != nil {
 		return err
 	}
 	stopProgress := startProgress(l.err, l.session.Progress)
 	defer stopProgress()
 	report := checkReport{Table: t.Name, Findings: []maintain.Finding{}}
-	if report.Checked, err = l.session.Check(l.ctx, t.Table, deep); err != nil {
+	if report.Checked, err = l.session.Check(l.ctx, t.Rows, deep); err != nil {
 		return err
 	}
 	if t.Ref != "" {
 		fmt.Fprintf(l.err, "Note: faults are sought in every snapshot, and the advice is for the main branch, not for %s\n", spell.Visible(syntax.QuoteName(t.Ref)))
 	}
-	findings, err := maintain.Findings(l.ctx, t.Table)
+	findings, err := maintain.Findings(l.ctx, t.Rows)
 	for _, f := range findings {
 		f.Command = program + strings.TrimPrefix(f.Command, "eider")
 		report.Findings = append(report.Findings, f)
 	}
-	lines := report.lines(deep)
+	lines := report.lines(deep, t.Rows.Traits().Manifests)
 	if len(findings) > 0 && !t.ByPath {
 		lines = append(lines, "", "For all routine maintenance at once: "+program+" maintain "+spell.ShellWord(t.Name))
 	}
@@ -88,7 +88,7 @@ func (l *look) check(name string, deep bool, format, program string) error {
 	return cmp.Or(err, printErr)
 }
 
-func (r checkReport) lines(deep bool) (lines []string) {
+func (r checkReport) lines(deep, hasManifests bool) (lines []string) {
 	for _, fault := range r.Faults {
 		lines = append(lines, fmt.Sprintf("FAULT %s: %s", storage.Redact(fault.File), fault.Problem))
 	}
@@ -99,8 +99,11 @@ func (r checkReport) lines(deep bool) (lines []string) {
 	if deep {
 		verb = "read"
 	}
-	lines = append(lines, fmt.Sprintf("%s: %s; %s %s, %s, %s and %s", r.Table, verdict, verb, spell.Count(r.Snapshots, "snapshot"),
-		spell.Count(r.Manifests, "manifest"), spell.Count(r.DataFiles, "data file"), spell.Count(r.DeleteFiles, "delete file")))
+	metadata := spell.Count(r.Snapshots, "snapshot")
+	if hasManifests {
+		metadata += ", " + spell.Count(r.Manifests, "manifest")
+	}
+	lines = append(lines, fmt.Sprintf("%s: %s; %s %s, %s and %s", r.Table, verdict, verb, metadata, spell.Count(r.DataFiles, "data file"), spell.Count(r.DeleteFiles, "delete file")))
 	for _, f := range r.Findings {
 		lines = append(lines, "", f.Kind+": "+f.Message, "  "+f.Command)
 	}

@@ -43,6 +43,7 @@ func withLook(command *cobra.Command, std streams, flags *settings, run func(*lo
 	}
 	signals := watchSignals(command.Context(), std.err)
 	defer signals.stop()
+	flags.engine.Existing = true
 	db, session, err := openSession(command.Context(), std, *flags)
 	if err != nil {
 		return err

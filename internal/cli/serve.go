@@ -40,6 +40,7 @@ func newServeCommand(std streams, flags *settings) *cobra.Command {
 		Short: "Serve the lake as an Iceberg REST catalog, with web pages",
 		Long: `Serve the lake, or a SQLite or PostgreSQL catalog, as an Iceberg REST catalog, with web pages at the same address; one of them runs SQL.
 With --postgres, also run SQL for psql, notebooks and BI tools.
+Of a DuckLake, given as --catalog ducklake:…, only the pages that show tables are served, on loopback.
 
 While no user is defined it serves loopback only. After CREATE USER, or with --oidc-issuer, every request needs a token,
 and any other address needs TLS.`,
@@ -101,6 +102,8 @@ func (f *serveFlags) check(ctx context.Context) error {
 		return fmt.Errorf("--listen takes HOST:PORT, not %q", f.listen)
 	case f.postgres != "" && !isAddress(ctx, f.postgres):
 		return fmt.Errorf("--postgres takes HOST:PORT, not %q", f.postgres)
+	case f.postgres != "" && f.Engine.NamesDuckLake():
+		return errors.New("--postgres needs an Iceberg catalog; of a DuckLake, only the pages are served")
 	case f.SQL.Connections < 1 || f.SQL.Statements < 1 || f.SQL.StatementTime <= 0 || f.SQL.IdleTime <= 0:
 		return errors.New("--sql-connections, --sql-statements, --sql-timeout and --sql-idle-timeout must be above zero")
 	case (f.certificateFile == "") != (f.keyFile == ""):
@@ -138,6 +141,9 @@ func (f *serveFlags) serve(ctx context.Context, std streams) error {
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	if f.Engine.NamesDuckLake() {
+		return f.show(ctx, std, certificate)
+	}
 	s, err := server.Open(ctx, f.Options)
 	if err != nil {
 		return std.refuse(err)
@@ -156,6 +162,30 @@ func explainTaken(err error, flag string) error {
 	return err
 }
 
+// show serves only the pages, for a catalog that is not Iceberg's.
+func (f *serveFlags) show(ctx context.Context, std streams, certificate *tls.Certificate) error {
+	s, err := server.OpenShowroom(f.Options)
+	if err != nil {
+		return std.refuse(err)
+	}
+	listener, err := s.Listen(ctx, f.listen)
+	if err == nil {
+		fmt.Fprintf(std.out, "Serving the pages of the DuckLake at %s\n", urlOf(listener, certificate))
+		err = s.Serve(ctx, listener, certificate)
+	}
+	if err := errors.Join(explainTaken(err, "--listen"), s.Close()); err != nil {
+		return std.fail(err)
+	}
+	return nil
+}
+
+func urlOf(listener net.Listener, certificate *tls.Certificate) string {
+	if certificate != nil {
+		return "https://" + listener.Addr().String()
+	}
+	return "http://" + listener.Addr().String()
+}
+
 func (f *serveFlags) listenAndServe(ctx context.Context, std streams, s *server.Server, certificate *tls.Certificate) error {
 	listener, err := s.Listen(ctx, f.listen)
 	if err != nil {
@@ -168,11 +198,7 @@ func (f *serveFlags) listenAndServe(ctx context.Context, std streams, s *server.
 			return explainTaken(err, "--postgres")
 		}
 	}
-	scheme := "http"
-	if certificate != nil {
-		scheme = "https"
-	}
-	fmt.Fprintf(std.out, "Serving the catalog and its pages at %s://%s\n", scheme, listener.Addr())
+	fmt.Fprintf(std.out, "Serving the catalog and its pages at %s\n", urlOf(listener, certificate))
 	serving, ctx := errgroup.WithContext(ctx)
 	serving.Go(func() error { return s.Serve(ctx, listener, certificate) })
 	if sql != nil {

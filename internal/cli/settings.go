@@ -34,7 +34,7 @@ func (s *settings) declare(root *cobra.Command) {
 
 	shared := root.PersistentFlags()
 	shared.StringVar(&s.engine.Lake, "lake", "", "keep tables and their catalog in `DIR` (EIDER_LAKE; default ./lake)")
-	shared.StringVar(&s.engine.Catalog, "catalog", "", "use the catalog at `URI` instead: sqlite:PATH, postgres://…, http(s)://…, thrift://… or glue: (EIDER_CATALOG)")
+	shared.StringVar(&s.engine.Catalog, "catalog", "", "use the catalog at `URI` instead: sqlite:PATH, postgres://…, http(s)://…, thrift://…, ducklake:… or glue: (EIDER_CATALOG)")
 	shared.StringVar(&s.engine.Warehouse, "warehouse", "", "put new tables under `URI`: a folder or s3://bucket/prefix; for a REST catalog, its name for the warehouse (EIDER_WAREHOUSE)")
 	shared.StringVar(&s.engine.Token, "token", "", "send the bearer token `T` to a REST catalog (EIDER_TOKEN)")
 	shared.StringVar(&s.engine.Credential, "credential", "", "sign in to a REST catalog as `ID:SECRET`, by OAuth2 (EIDER_CREDENTIAL)")

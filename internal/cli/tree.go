@@ -45,7 +45,7 @@ long lists into one line that counts them; JSON always has every file.`,
 }
 
 func (f *treeFlags) run(l *look, name string) error {
-	t, err := l.browse(name)
+	t, err := l.noting(l.session.BrowseFiles(l.ctx, name))
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (f *treeFlags) run(l *look, name string) error {
 	if err != nil {
 		return err
 	}
-	tree, err := inspect.NewTree(l.ctx, t.Table, version.Snapshot, !f.all && f.format == textFormat)
+	tree, err := inspect.NewTree(l.ctx, t.Rows, version.Snapshot, !f.all && f.format == textFormat)
 	switch {
 	case err != nil:
 	case f.svg == "-":

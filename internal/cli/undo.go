@@ -95,7 +95,7 @@ func replacedColumns(then, now *iceberg.Schema) (names []string) {
 func invocation(command *cobra.Command) string {
 	words := programName()
 	for _, name := range []string{"lake", "catalog", "warehouse"} {
-		if flag := command.Flag(name); flag.Changed && name == "catalog" && strings.ContainsAny(flag.Value.String(), "@?") {
+		if flag := command.Flag(name); flag.Changed && name == "catalog" && (strings.ContainsAny(flag.Value.String(), "@?") || strings.Contains(flag.Value.String(), "password")) {
 			words += " --catalog URI"
 		} else if flag.Changed {
 			words += " --" + name + " " + spell.ShellWord(flag.Value.String())

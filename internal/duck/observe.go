@@ -15,6 +15,9 @@ import (
 // Observe verifies the checksums of a plan's files, decodes every value, and returns the counts and extremes of each key. The extremes leave out NaN.
 func (db *DB) Observe(ctx context.Context, store storage.Store, plan *scan.Plan, keys []scan.Key) ([]scan.ColumnStats, error) {
 	for _, p := range partsOf(plan) {
+		if p.Inlined != nil {
+			continue
+		}
 		if err := verifyStored(ctx, store, p); err != nil {
 			return nil, err
 		}

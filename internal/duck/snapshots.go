@@ -34,6 +34,12 @@ func (s *Scope) RowsBySnapshot(ctx context.Context, store storage.Store, table s
 	return numbered(content[file.Path]), err
 }
 
+// DeletesBySnapshot is the same for the positions that a delete file names.
+func (s *Scope) DeletesBySnapshot(ctx context.Context, store storage.Store, table string, file *scan.File) (map[int64]*roaring64.Bitmap, error) {
+	content, err := s.readPositions(ctx, store, table, []*scan.File{file}, deletesBySnapshot)
+	return numbered(content[file.Path]), err
+}
+
 func numbered(positions scan.Positions) map[int64]*roaring64.Bitmap {
 	bySnapshot := make(map[int64]*roaring64.Bitmap, len(positions))
 	for key, bitmap := range positions {

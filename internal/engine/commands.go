@@ -14,6 +14,7 @@ import (
 	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/maintain"
 	"github.com/eider-lake/eider/internal/query"
@@ -35,6 +36,11 @@ func performed[T any](ctx context.Context, s *Session, do func(*query.Statement)
 // BrowseTable returns the table that a name gives, or, with the leniency of table.Browse, a folder or a metadata file.
 func (s *Session) BrowseTable(ctx context.Context, nameOrPath string) (report.Browsed, error) {
 	return report.Browse(s.state.Look(ctx), nameOrPath)
+}
+
+// BrowseFiles is BrowseTable for one whose files eider looks after, in any format.
+func (s *Session) BrowseFiles(ctx context.Context, nameOrPath string) (report.Browsed, error) {
+	return report.BrowseFiles(s.state.Look(ctx), nameOrPath)
 }
 
 // BrowseHistory is BrowseTable for one of any format.
@@ -82,7 +88,7 @@ func (e *Engine) OnlyReads(statement string) bool {
 // Maintain does what a table of the engine's own catalog needs, in a round over all of them, which spares replicas.
 // With an error, the report is nil or holds what was done before.
 func (s *Session) Maintain(ctx context.Context, id catalog.Ident, o maintain.Options) (*maintain.Report, error) {
-	o.SpareReplicas = true
+	o.AllTables = true
 	return performed(ctx, s, func(st *query.Statement) (*maintain.Report, error) {
 		return proc.Maintain(st, st.Lakes.Own().Object(id.Namespace, id.Name), o)
 	})
@@ -108,6 +114,10 @@ func (s *Session) Collect(ctx context.Context, o maintain.Options) ([]*maintain.
 	return performed(ctx, s, func(st *query.Statement) (reports []*maintain.Report, _ error) {
 		k := st.Lakes.Keeper(st.Lakes.Own(), st.Signature())
 		k.Memory = o.Memory
+		if k.Collector != nil {
+			report, err := k.CollectShared(ctx, o)
+			return slices.DeleteFunc([]*maintain.Report{report}, func(r *maintain.Report) bool { return r == nil }), err
+		}
 		due, err := k.EndRetentions(ctx, o)
 		for _, d := range due {
 			report, failed := k.Collect(ctx, d, o)
@@ -125,7 +135,7 @@ func (s *Session) Erase(ctx context.Context, r erase.Request) (*erase.Report, er
 }
 
 // Check verifies a table; if deep, its rows too.
-func (s *Session) Check(ctx context.Context, t *table.Table, deep bool) (*maintain.Checked, error) {
+func (s *Session) Check(ctx context.Context, t format.Table, deep bool) (*maintain.Checked, error) {
 	return performed(ctx, s, func(st *query.Statement) (*maintain.Checked, error) { return proc.Check(st, t, deep) })
 }
 
@@ -162,6 +172,11 @@ func (e *Engine) LoadTable(ctx context.Context, id catalog.Ident) (*table.Table,
 	return e.Keeper().Begin().Load(ctx, id)
 }
 
+// Chronicled gives a table its history, if that is not in its metadata.
+func (e *Engine) Chronicled(ctx context.Context, t format.Table) (format.Table, error) {
+	return e.instance.Chronicled(ctx, t)
+}
+
 // Tables lists the tables of that catalog.
 func (e *Engine) Tables(ctx context.Context) ([]catalog.Ident, error) {
 	return e.Keeper().Tables(ctx)
@@ -174,6 +189,6 @@ func (e *Engine) Catalog() catalog.Catalog { return e.lakes.OwnCatalog() }
 func (e *Engine) Store() storage.Store { return e.lakes.Store }
 
 // Sample returns up to limit rows from a version's oldest files, as text with nil for NULL.
-func (e *Engine) Sample(ctx context.Context, t *table.Table, version table.Version, limit int) ([][]*string, error) {
+func (e *Engine) Sample(ctx context.Context, t format.Table, version table.Version, limit int) ([][]*string, error) {
 	return report.Sample(ctx, e.instance.DB, t, version, limit)
 }

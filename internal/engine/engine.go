@@ -40,7 +40,7 @@ type Engine struct {
 	inserts    lake.Queue[insert]
 }
 
-// Open starts an engine. It does not touch the lake.
+// Open starts an engine. It does not touch the lake, unless that is a DuckLake.
 func Open(o Options) (*Engine, error) {
 	if o.CacheSize < 0 || o.Threads < 0 {
 		return nil, failure.Invalid.Errorf("the cache size and the number of threads cannot be negative")

@@ -18,6 +18,9 @@ type Options struct {
 	// How to sign in to a REST catalog. Credential is CLIENT_ID:CLIENT_SECRET.
 	Token, Credential, OAuth2Server, OAuth2Scope string
 
+	// Existing refuses a DuckLake that is not there yet, which would otherwise be made.
+	Existing bool
+
 	CacheDir    string
 	CacheSize   int64
 	MemoryLimit string
@@ -30,7 +33,7 @@ type Options struct {
 
 // address puts the command line's flags in the terms of ATTACH.
 func (o Options) address() (lake.Address, error) {
-	a := lake.Address{Warehouse: o.Warehouse, Options: map[string]string{"endpoint": o.Catalog}}
+	a := lake.Address{Warehouse: o.Warehouse, Options: map[string]string{"endpoint": o.Catalog}, Existing: o.Existing}
 	switch scheme := a.Scheme(); {
 	case o.Catalog == "":
 		a.Folder = cmp.Or(o.Lake, lake.DefaultName)
@@ -42,10 +45,16 @@ func (o Options) address() (lake.Address, error) {
 			return a, failure.Invalid.Errorf("a credential is given as CLIENT_ID:CLIENT_SECRET")
 		}
 		maps.Copy(a.Options, map[string]string{"token": o.Token, "client_id": id, "client_secret": secret, "oauth2_server_uri": o.OAuth2Server, "oauth2_scope": o.OAuth2Scope})
-	case !a.IsSQL() && scheme != "glue" && scheme != "thrift":
-		return a, failure.Invalid.Errorf("a catalog is given as sqlite:PATH, postgres://…, http://…, https://…, thrift://…, glue: or a table bucket's ARN")
+	case !a.IsSQL() && !a.IsDuckLake() && scheme != "glue" && scheme != "thrift":
+		return a, failure.Invalid.Errorf("a catalog is given as sqlite:PATH, postgres://…, http://…, https://…, thrift://…, ducklake:…, glue: or a table bucket's ARN")
 	}
 	return a, nil
+}
+
+// NamesDuckLake reports whether the catalog is one.
+func (o Options) NamesDuckLake() bool {
+	a, _ := o.address()
+	return a.IsDuckLake()
 }
 
 // Resolved spells out where the options lead, as another program must be told:
@@ -53,6 +62,8 @@ func (o Options) address() (lake.Address, error) {
 func (o Options) Resolved() (Options, error) {
 	a, err := o.address()
 	switch {
+	case a.IsDuckLake():
+		return o, failure.Unsupported.Errorf("these settings are for Iceberg catalogs; DuckDB reaches a DuckLake with ATTACH and the same address")
 	case a.Scheme() == "glue" || a.Scheme() == "thrift":
 		o.Warehouse = lake.Absolute(o.Warehouse)
 		return o, err

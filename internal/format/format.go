@@ -137,6 +137,3 @@ type Report struct {
 type Reporter interface {
 	Report(ctx context.Context, name string, t Table, v table.Version) (Report, error)
 }
-
-// LinkProperty holds, on a converted table, the link to its source.
-const LinkProperty = "eider.converted-from"

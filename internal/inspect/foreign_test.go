@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/eider-lake/eider/internal/failure"
+	icebergformat "github.com/eider-lake/eider/internal/format/iceberg"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
@@ -113,7 +114,7 @@ func TestForeignTrees(t *testing.T) {
 			t.Errorf("%s: the log has %d snapshots", file, len(log))
 		}
 		for _, s := range tab.Metadata.Snapshots {
-			tree, treeErr := NewTree(t.Context(), tab, s, false)
+			tree, treeErr := NewTree(t.Context(), icebergformat.Of(tab), s, false)
 			after, err := liveFiles(t, tab, s)
 			if (err != nil) != (treeErr != nil) {
 				t.Errorf("%s, snapshot %d: %v, but %v", file, s.ID, treeErr, err)
@@ -144,7 +145,7 @@ func TestForeignTrees(t *testing.T) {
 			if !reflect.DeepEqual(got, want) {
 				t.Errorf("%s, snapshot %d:\n got %v\nwant %v", file, s.ID, got, want)
 			}
-			_, err = NewProfile(t.Context(), tab, s)
+			_, err = NewProfile(t.Context(), icebergformat.Of(tab), s)
 			check(t, err)
 		}
 	}

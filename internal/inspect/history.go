@@ -9,6 +9,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 )
@@ -36,7 +37,11 @@ type state struct {
 
 // Revisions lists the changes of a table's schema, newest first. It reads the files of the metadata log,
 // since the list of schemas does not say in which order they were current.
-func Revisions(ctx context.Context, t *table.Table) ([]Revision, error) {
+func Revisions(ctx context.Context, rows format.Table) ([]Revision, error) {
+	t := rows.Described()
+	if _, inCatalog := rows.(format.Ledger); inCatalog {
+		return revisionsOf(t.Metadata, statesOfSnapshots(t.Metadata)), nil
+	}
 	m, count := t.Metadata, map[int64]int{}
 	for i, s := range m.Snapshots {
 		count[s.ID] = i + 1
@@ -65,6 +70,16 @@ func Revisions(ctx context.Context, t *table.Table) ([]Revision, error) {
 		states = states[1:]
 	}
 	return revisionsOf(m, append(states, stateOf(m))), err
+}
+
+// statesOfSnapshots is for a table that makes a snapshot for each change of its columns, and numbers its schemas in order.
+func statesOfSnapshots(m *iceberg.Metadata) []*state {
+	states := []*state{{current: m.Schemas[0]}}
+	for i, s := range m.Snapshots {
+		schema := m.SchemaOf(s)
+		states = append(states, &state{schemas: []*iceberg.Schema{schema}, current: schema, time: time.UnixMilli(s.TimestampMS), snapshots: i + 1})
+	}
+	return states
 }
 
 func revisionsOf(m *iceberg.Metadata, states []*state) (revisions []Revision) {

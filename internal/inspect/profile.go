@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
-	"github.com/eider-lake/eider/internal/format/table"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
 	"github.com/eider-lake/eider/internal/spell"
@@ -45,27 +44,17 @@ type partitionGroup struct {
 	tuple  iceberg.Tuple
 }
 
-// NewProfile reads the manifests of a snapshot, which may be nil.
-func NewProfile(ctx context.Context, t *table.Table, s *iceberg.Snapshot) (*Profile, error) {
-	manifests, err := t.Manifests(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	var mutex sync.Mutex
+// NewProfile reads the files of a snapshot, which may be nil.
+func NewProfile(ctx context.Context, rows format.Table, s *iceberg.Snapshot) (*Profile, error) {
 	var all Group
 	p, partitions := &Profile{Sizes: sizeGroups()}, map[string]*partitionGroup{}
-	err = t.Skim(ctx, manifests, func(_ int, e *manifest.Entry) {
-		if e.Status == manifest.Deleted {
-			return
-		}
+	err := format.EachFile(ctx, rows, s, func(e *manifest.File) {
 		key, size := e.Partition.Key(e.SpecID), e.Size
 		if e.IsVector() {
 			size = e.ContentSize
 		}
-		mutex.Lock()
-		defer mutex.Unlock()
 		if p.HasVectors = p.HasVectors || e.IsVector(); partitions[key] == nil {
-			label := partitioningOf(t.Metadata, e.SpecID).tuple(e.Partition).String()
+			label := partitioningOf(rows.Described().Metadata, e.SpecID).tuple(e.Partition).String()
 			partitions[key] = &partitionGroup{Group{Label: label}, e.SpecID, slices.Clone(e.Partition)}
 		}
 		sizeRange, _ := slices.BinarySearch(sizeLimits, size+1)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/eider-lake/eider/internal/catalog"
+	icebergformat "github.com/eider-lake/eider/internal/format/iceberg"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 )
@@ -20,7 +21,7 @@ func TestRevisions(t *testing.T) {
 	}}
 	const want = "2 true true [{added s.x uuid} {removed s.x date} {kept  columns reordered}]\n" +
 		"1 false true [{kept b renamed from a; int → long; now optional}]\n0 false false [{added a int} {added s struct} {added s.x date}]\n"
-	revisions, err := Revisions(t.Context(), &table.Table{Table: catalog.Table{Metadata: m}})
+	revisions, err := Revisions(t.Context(), icebergformat.Of(&table.Table{Table: catalog.Table{Metadata: m}}))
 	got := ""
 	for _, r := range revisions {
 		got += fmt.Sprintln(r.ID, r.Current, r.Inferred, r.Edits)

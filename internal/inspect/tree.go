@@ -37,12 +37,16 @@ func (t *Tallies) add(other Tallies) {
 // Tree is the files of one snapshot, and those that its commit removed.
 type Tree struct {
 	Table, MetadataFile string
-	Commit              *Commit // nil if the table has no snapshot
-	ManifestList        string  // empty for an old snapshot that names its manifests itself
-	Manifests           []*Manifest
+	// Catalog names the format of a table that has neither metadata files nor manifests. Its Manifests are tables of the catalog.
+	Catalog      string
+	Commit       *Commit // nil if the table has no snapshot
+	ManifestList string  // empty for an old snapshot that names its manifests itself
+	Manifests    []*Manifest
 	// Folded stands for the manifests that are left out, by their Change.
 	Folded        [changes]FoldedManifests
 	Data, Deletes Tallies
+	// These count what the catalog holds in the place of files, by the commits that put it there.
+	InlinedData, InlinedDeletes Tallies
 	// Partial is set if the parent snapshot is gone, so that only what the manifests themselves record as removed is known.
 	Partial bool
 }
@@ -58,6 +62,7 @@ type Manifest struct {
 	Path    string
 	Change  Change
 	Deletes bool
+	Inlined bool
 	Size    int64
 	Files   []Leaf
 	// Total counts all of its files, and Folded those that are not in Files.
@@ -73,6 +78,7 @@ type Leaf struct {
 	Rows, Size            int64
 	Partition             Record
 	AppliesTo             string // the one data file that the deletes are for, if that is recorded
+	Note                  string // which commits it is of, unless it is a file of one
 }
 
 // A folded tree shows this many manifests of each Change, and this many files of each Change
@@ -85,9 +91,14 @@ func (t *Tree) gather(manifests []*Manifest, fold bool) {
 		total[m.Change]++
 	}
 	for _, m := range manifests {
-		if m.Deletes {
+		switch {
+		case m.Inlined && m.Deletes:
+			t.InlinedDeletes.add(m.Total)
+		case m.Inlined:
+			t.InlinedData.add(m.Total)
+		case m.Deletes:
 			t.Deletes.add(m.Total)
-		} else {
+		default:
 			t.Data.add(m.Total)
 		}
 		if seen[m.Change]++; fold && seen[m.Change] > shownManifests && total[m.Change] > shownManifests+1 {
@@ -121,6 +132,12 @@ func (t *Tree) Record() Record {
 			{"snapshot_id", c.ID}, {"parent_id", optional(c.ParentID)}, {"sequence_number", c.Sequence}, {"time", FormatTime(c.Time)}, {"operation", c.Operation},
 		}
 	}
+	if t.Catalog != "" {
+		return append(slices.Delete(r, 1, 2), Record{
+			{"data_files", t.Data.record()}, {"delete_files", t.Deletes.record()}, {"inlined_data", t.InlinedData.record()}, {"inlined_deletes", t.InlinedDeletes.record()},
+			{"catalog_tables", eachBlock(t.Manifests, func(m *Manifest) Record { return Record{{"name", m.Path}, {"files", eachBlock(m.Files, Leaf.record)}} })},
+		}...)
+	}
 	return append(r, Record{
 		{"partial", t.Partial}, {"data_files", t.Data.record()}, {"delete_files", t.Deletes.record()},
 		{"manifest_list", unlessZero(t.ManifestList)}, {"manifests", eachBlock(t.Manifests, (*Manifest).record)},
@@ -141,11 +158,13 @@ func (m *Manifest) record() Record {
 	}
 	return Record{
 		{"path", m.Path}, {"change", m.Change.String()}, {"content", content}, {"size", m.Size}, {"relisted_files", unlessZero(m.Relisted)},
-		{"files", eachBlock(m.Files, func(f Leaf) Record {
-			return Record{
-				{"path", f.Path}, {"change", f.Change.String()}, {"content", f.Content}, {"format", f.Format},
-				{"partition", f.Partition}, {"rows", f.Rows}, {"size", f.Size}, {"referenced_data_file", unlessZero(f.AppliesTo)},
-			}
-		})},
+		{"files", eachBlock(m.Files, Leaf.record)},
+	}
+}
+
+func (f Leaf) record() Record {
+	return Record{
+		{"path", unlessZero(f.Path)}, {"change", f.Change.String()}, {"content", f.Content}, {"format", unlessZero(f.Format)},
+		{"partition", f.Partition}, {"rows", f.Rows}, {"size", f.Size}, {"referenced_data_file", unlessZero(f.AppliesTo)}, {"note", unlessZero(f.Note)},
 	}
 }

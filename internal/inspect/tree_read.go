@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
@@ -23,12 +24,20 @@ type treeBuilder struct {
 }
 
 // NewTree reads the tree of a snapshot, which may be nil. Folded, it has a bounded size.
-func NewTree(ctx context.Context, t *table.Table, s *iceberg.Snapshot, fold bool) (*Tree, error) {
+func NewTree(ctx context.Context, rows format.Table, s *iceberg.Snapshot, fold bool) (*Tree, error) {
+	t := rows.Described()
+	ledger, inCatalog := rows.(format.Ledger)
 	tree := &Tree{Table: t.Name, MetadataFile: storage.Redact(t.File)}
+	if inCatalog {
+		tree.Catalog = rows.Traits().Name
+	}
 	if s == nil {
 		return tree, nil
 	}
 	tree.Commit, tree.ManifestList = new(CommitOf(t.Metadata, s)), s.ManifestList
+	if inCatalog {
+		return tree, tree.readLedger(ctx, ledger, t.Metadata, fold)
+	}
 	listed, err := t.Manifests(ctx, s)
 	if err != nil {
 		return nil, err
@@ -109,13 +118,18 @@ func (b *treeBuilder) read(ctx context.Context, manifests []manifest.Manifest, c
 		if e.IsVector() {
 			leaf.Content, leaf.Size = "deletion vector", e.ContentSize
 		}
-		if node.Total[change].add(leaf.tally()); b.fold && node.Total[change].Files > shownFiles+1 {
-			node.Folded[change].add(leaf.tally())
-			return
-		}
-		leaf.Partition = specs[i].tuple(e.Partition)
-		node.Files = append(node.Files, leaf)
+		node.add(leaf, b.fold, func() Record { return specs[i].tuple(e.Partition) })
 	})
+}
+
+// add asks for the partition only of a file that is shown.
+func (m *Manifest) add(leaf Leaf, fold bool, partition func() Record) {
+	if m.Total[leaf.Change].add(leaf.tally()); fold && m.Total[leaf.Change].Files > shownFiles+1 {
+		m.Folded[leaf.Change].add(leaf.tally())
+		return
+	}
+	leaf.Partition = partition()
+	m.Files = append(m.Files, leaf)
 }
 
 func (f Leaf) tally() Tally { return Tally{1, f.Rows, f.Size} }

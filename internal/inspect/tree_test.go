@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/eider-lake/eider/internal/catalog"
+	icebergformat "github.com/eider-lake/eider/internal/format/iceberg"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
@@ -54,7 +55,7 @@ func (s *sketch) commit(id int64, manifests ...manifest.Manifest) *iceberg.Snaps
 }
 
 func (s *sketch) text(snapshot *iceberg.Snapshot, fold bool) string {
-	tree, err := NewTree(s.t.Context(), s.Table, snapshot, fold)
+	tree, err := NewTree(s.t.Context(), icebergformat.Of(s.Table), snapshot, fold)
 	check(s.t, err)
 	var text strings.Builder
 	check(s.t, tree.WriteText(&text, false))
@@ -88,7 +89,7 @@ func TestHundredThousandFilesAreFolded(t *testing.T) {
 		"+ 19,000 data files added: 190,000 rows", "- 19,000 data files removed: 190,000 rows", "= 81,000 data files kept: 810,000 rows",
 		"+ 18,997 more files  (189,970 rows", "- manifest 1-0.avro  (1,000 files removed, rewritten, with 1,000 files)", "- data 1000.parquet  (p=1, 10 rows, 1 kB)",
 		"- 6 more manifests  (12,000 files removed)", "= 36 more manifests  (72,000 files kept)")
-	tree, err := NewTree(t.Context(), s.Table, snapshot, true)
+	tree, err := NewTree(t.Context(), icebergformat.Of(s.Table), snapshot, true)
 	check(t, err)
 	if lines, boxes := strings.Count(text, "\n"), strings.Count(tree.SVGFile(), `class="node`); lines > 60 || boxes != lines-6 {
 		t.Errorf("got %d lines and %d boxes", lines, boxes)
@@ -97,7 +98,7 @@ func TestHundredThousandFilesAreFolded(t *testing.T) {
 		t.Errorf("unfolded, the tree has %d files", files)
 	}
 
-	profile, err := NewProfile(t.Context(), s.Table, snapshot)
+	profile, err := NewProfile(t.Context(), icebergformat.Of(s.Table), snapshot)
 	check(t, err)
 	files := func(g Group) string { return fmt.Sprint(g.Label, ": ", g.Data.Files) }
 	expectParts(t, fmt.Sprint(each(profile.Sizes, files), each(profile.Partitions, files)),

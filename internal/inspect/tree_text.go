@@ -28,14 +28,17 @@ func fileNode(change Change, kind, file string, details ...string) node {
 // root is the metadata file. It has no mark, as it need not be the one that the commit wrote.
 func (t *Tree) root() node {
 	root := fileNode(Kept, "metadata file", t.MetadataFile)
+	if t.Catalog != "" {
+		root = fileNode(Kept, "catalog", t.Catalog)
+	}
 	for change := range changes {
 		for _, m := range t.Manifests {
 			if m.Change == change {
-				root.children = append(root.children, m.node())
+				root.children = append(root.children, m.node(t.Catalog != ""))
 			}
 		}
 		if f := t.Folded[change]; f.Count > 0 {
-			root.children = append(root.children, node{change: change, kind: spell.Count(f.Count, "more manifest"), detail: f.Files.files()})
+			root.children = append(root.children, node{change: change, kind: spell.Count(f.Count, "more manifest"), detail: f.Files.count("file")})
 		}
 	}
 	if t.ManifestList != "" {
@@ -46,42 +49,60 @@ func (t *Tree) root() node {
 	return root
 }
 
-func (m *Manifest) node() node {
+func (m *Manifest) node(inCatalog bool) node {
 	kind, relisted := "manifest", ""
-	if m.Deletes {
+	noun := "file"
+	switch {
+	case m.Inlined:
+		kind, noun = "table", "record"
+	case inCatalog:
+		kind = "table"
+	case m.Deletes:
 		kind = "delete manifest"
 	}
 	if m.Relisted > 0 {
 		relisted = "rewritten, with " + spell.Count(m.Relisted, "file")
 	}
-	n := fileNode(m.Change, kind, m.Path, m.Total.files(), relisted)
+	n := fileNode(m.Change, kind, m.Path, m.Total.count(noun), relisted)
 	n.detail = cmp.Or(n.detail, "no live files")
 	for change := range changes {
 		for _, f := range m.Files {
 			if f.Change == change {
-				n.children = append(n.children, fileNode(change, f.Content, f.Path, f.Partition.String(), f.tally().contents(m.Deletes)))
+				n.children = append(n.children, f.node(m))
 			}
 		}
 		if rest := m.Folded[change]; rest.Files > 0 {
-			n.children = append(n.children, node{change: change, kind: spell.Count(rest.Files, "more file"), detail: rest.contents(m.Deletes)})
+			n.children = append(n.children, node{change: change, kind: spell.Count(rest.Files, "more "+noun), detail: rest.contents(m.Deletes, m.Inlined)})
 		}
 	}
 	return n
 }
 
-func (t Tally) contents(deletes bool) string {
-	if deletes {
-		return spell.Count(t.Rows, "delete") + ", " + spell.Size(t.Bytes)
+func (f Leaf) node(in *Manifest) node {
+	contents := f.tally().contents(in.Deletes, in.Inlined)
+	if in.Inlined {
+		return fileNode(f.Change, f.Content, f.Note, f.Partition.String(), contents)
 	}
-	return spell.Count(t.Rows, "row") + ", " + spell.Size(t.Bytes)
+	return fileNode(f.Change, f.Content, f.Path, f.Partition.String(), contents, f.Note)
 }
 
-// files is like "2 files added, 1 kept", and empty if there are none.
-func (t Tallies) files() string {
+func (t Tally) contents(deletes, inlined bool) string {
+	text := spell.Count(t.Rows, "row")
+	if deletes {
+		text = spell.Count(t.Rows, "delete")
+	}
+	if inlined {
+		return text
+	}
+	return text + ", " + spell.Size(t.Bytes)
+}
+
+// count is like "2 files added, 1 kept", and empty if there are none.
+func (t Tallies) count(noun string) string {
 	var parts []string
 	for change := range changes {
 		if n := t[change].Files; n > 0 && parts == nil {
-			parts = append(parts, spell.Count(n, "file")+" "+change.String())
+			parts = append(parts, spell.Count(n, noun)+" "+change.String())
 		} else if n > 0 {
 			parts = append(parts, spell.Number(n)+" "+change.String())
 		}
@@ -107,9 +128,9 @@ type Total struct {
 // Totals leaves out those with no files.
 func (t *Tree) Totals() (totals []Total) {
 	for change := range changes {
-		for i, tallies := range []Tallies{t.Data, t.Deletes} {
+		for i, tallies := range []Tallies{t.Data, t.Deletes, t.InlinedData, t.InlinedDeletes} {
 			if tally := tallies[change]; tally.Files > 0 {
-				totals = append(totals, Total{tally, change, []string{"data file", "delete file"}[i], tally.contents(i > 0)})
+				totals = append(totals, Total{tally, change, []string{"data file", "delete file", "inlined insert", "inlined delete"}[i], tally.contents(i%2 == 1, i > 1)})
 			}
 		}
 	}

@@ -84,7 +84,7 @@ func partitioningOf(m *iceberg.Metadata, specID int) partitioning {
 
 // value shows years, months and hours as the calendar does, and not as their distance from 1970.
 func (p partitioning) value(i int, v any) any {
-	if n, isNumber := v.(int64); isNumber && p.spec != nil {
+	if n, isNumber := v.(int64); isNumber && p.spec != nil && !p.spec.Fields[i].Transform.Calendar {
 		switch p.spec.Fields[i].Transform.Name {
 		case iceberg.Year:
 			return fmt.Sprintf("%04d", 1970+n)

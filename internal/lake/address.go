@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/access"
@@ -24,6 +25,8 @@ import (
 type Address struct {
 	Folder, Warehouse string
 	Options           map[string]string // those of ATTACH that differ by the kind of catalog
+	// Existing says that a DuckLake, which is made when it is opened, must be there already.
+	Existing bool
 }
 
 func (a Address) endpoint() string { return cmp.Or(a.Options["endpoint"], a.Options["uri"]) }
@@ -52,9 +55,15 @@ func (a Address) allow(kind string, names ...string) error {
 	return nil
 }
 
-// Open makes a lake, and does not touch it.
+// IsDuckLake reports whether the endpoint is the address of one.
+func (a Address) IsDuckLake() bool { return a.Scheme()+":" == duckLakePrefix }
+
+// Open makes a lake, and does not touch it unless it is a DuckLake.
 func (s *Set) Open(ctx context.Context, name string, a Address) (*Lake, error) {
 	switch {
+	case a.IsDuckLake():
+		options := map[string]string{"data_path": a.Warehouse, "create_if_not_exists": strconv.FormatBool(!a.Existing)}
+		return s.openDuckLake(ctx, name, a.endpoint(), options, nil)
 	case a.IsSQL():
 		return s.newSQLLake(name, a)
 	case a.Scheme() == "glue":

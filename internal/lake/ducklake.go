@@ -96,7 +96,7 @@ func (s *Set) readDuckLakeOptions(given map[string]string, address duckLakeAddre
 		}
 	}
 	if address.dialect != ducklake.Postgres {
-		o.DefaultDataPath = address.where + ".files"
+		o.DefaultDataPath = address.where + ducklake.FilesSuffix
 	}
 	version, pinsVersion := given["snapshot_version"]
 	instant, pinsTime := given["snapshot_time"]

@@ -51,6 +51,14 @@ func (l *Lake) Warehouse() string {
 	return l.catalog.Warehouse()
 }
 
+// Collector is nil unless the lake's tables share one line of snapshots.
+func (l *Lake) Collector() format.Collector {
+	if l.duckLake == nil {
+		return nil
+	}
+	return l.duckLake
+}
+
 // Close lets go of the catalog.
 func (l *Lake) Close() error {
 	if l.duckLake != nil {

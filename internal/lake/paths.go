@@ -79,5 +79,6 @@ func PathsOf(files []*scan.File) []string {
 			paths[d.Path] = true
 		}
 	}
+	delete(paths, "") // What a catalog holds itself has none.
 	return slices.Sorted(maps.Keys(paths))
 }

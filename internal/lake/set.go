@@ -100,7 +100,7 @@ func (s *Set) Keeper(l *Lake, signature iceberg.Properties) *maintain.Keeper {
 		k.Log = c.DeletionsBy(sqlcat.LocalActor())
 	}
 	for _, other := range s.All() {
-		if other != l && other.duckLake == nil {
+		if other != l {
 			k.Others = append(k.Others, other.kept())
 		}
 	}
@@ -109,7 +109,7 @@ func (s *Set) Keeper(l *Lake, signature iceberg.Properties) *maintain.Keeper {
 
 func (l *Lake) kept() maintain.Lake {
 	records, _ := l.stored.(maintain.Records)
-	return maintain.Lake{Catalog: l.catalog, Name: l.Name, Records: records}
+	return maintain.Lake{Catalog: l.catalog, Name: l.Name, Records: records, Collector: l.Collector()}
 }
 
 // InFolder is a lake for one new table that is in no catalog.

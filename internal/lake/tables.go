@@ -51,6 +51,18 @@ func (r *Resolver) LoadTable(o *Object) (*table.Table, error) {
 	return t, err
 }
 
+// WithHistory returns a table of any format whose commits can be read. Unlike Readable, it refuses one that a policy binds.
+func (r *Resolver) WithHistory(o *Object) (format.Table, error) {
+	if o.Lake.Collector() != nil {
+		return r.Readable(o)
+	}
+	t, err := r.LoadTable(o)
+	if err != nil {
+		return nil, err
+	}
+	return RowsOf(t), nil
+}
+
 // Former returns what a name may have meant in earlier snapshots, though it means nothing now; or nil.
 func (r *Resolver) Former(name syntax.Name, base Place) (*Object, format.Table) {
 	p, _, _ := r.Locate(name.Qualifier(), base)
@@ -127,6 +139,14 @@ func TableName(id catalog.Ident) string {
 		return id.In(DefaultName)
 	}
 	return id.String()
+}
+
+// ShortName is TableName in a lake whose default schema may be another.
+func (o *Object) ShortName() string {
+	if o.Lake.duckLake != nil && o.Namespace == o.Lake.Home() {
+		return syntax.QuoteName(o.Name)
+	}
+	return TableName(o.Ident)
 }
 
 // KeepsMacros reports whether a lake, which may be nil, can store macros.

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
@@ -42,30 +43,39 @@ type checker struct {
 }
 
 // Check verifies the metadata of every snapshot, and that each file is there with its size. With rows it reads the files too.
-func Check(ctx context.Context, t *table.Table, rows Rows) (*Checked, error) {
+func Check(ctx context.Context, checked format.Table, rows Rows) (*Checked, error) {
+	t := checked.Described()
 	c := &checker{Table: t.Uncached(), rows: rows, faults: map[Fault]bool{}, manifests: map[string]*checkedManifest{}, files: map[manifest.FileID]*checkedFile{}}
-	if err := c.checkCounters(ctx); err != nil {
-		return nil, err
-	}
-	c.checkDefinitions()
-	c.checkHistory()
-	if err := c.checkSnapshots(ctx); err != nil {
+	if err := c.checkMetadata(ctx, checked); err != nil {
 		return nil, err
 	}
 	if err := c.checkFiles(ctx); err != nil {
 		return nil, err
 	}
-	checked := &Checked{Snapshots: int64(len(t.Metadata.Snapshots)), Manifests: int64(len(c.manifests)), Faults: []Fault{}}
+	result := &Checked{Snapshots: int64(len(t.Metadata.Snapshots)), Manifests: int64(len(c.manifests)), Faults: []Fault{}}
 	for _, f := range c.files {
 		if f.Content == manifest.Data {
-			checked.DataFiles++
+			result.DataFiles++
 		} else {
-			checked.DeleteFiles++
+			result.DeleteFiles++
 		}
 	}
-	checked.Faults = slices.AppendSeq(checked.Faults, maps.Keys(c.faults))
-	slices.SortFunc(checked.Faults, func(a, b Fault) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Problem, b.Problem)) })
-	return checked, nil
+	result.Faults = slices.AppendSeq(result.Faults, maps.Keys(c.faults))
+	slices.SortFunc(result.Faults, func(a, b Fault) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Problem, b.Problem)) })
+	return result, nil
+}
+
+// checkMetadata also gathers the files.
+func (c *checker) checkMetadata(ctx context.Context, t format.Table) error {
+	if ledger, is := t.(format.Ledger); is {
+		return c.checkLedger(ctx, ledger)
+	}
+	if err := c.checkCounters(ctx); err != nil {
+		return err
+	}
+	c.checkDefinitions()
+	c.checkHistory()
+	return c.checkSnapshots(ctx)
 }
 
 // require notes a fault of a file, given as it can be read, unless something holds.

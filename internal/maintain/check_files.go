@@ -22,6 +22,7 @@ type Rows func(ctx context.Context, store storage.Store, plan *scan.Plan, keys [
 type checkedFile struct {
 	*manifest.Entry
 	snapshot *iceberg.Snapshot // the first known to have it, whose schema it is read with
+	listed   *scan.File        // how to read it instead, if a format.Ledger has it
 }
 
 func (c *checker) noteFile(e *manifest.Entry, s *iceberg.Snapshot) {
@@ -31,7 +32,7 @@ func (c *checker) noteFile(e *manifest.Entry, s *iceberg.Snapshot) {
 	c.mutex.Lock()
 	other := c.files[e.ID()]
 	if other == nil || s.TimestampMS < other.snapshot.TimestampMS {
-		c.files[e.ID()] = &checkedFile{e, s}
+		c.files[e.ID()] = &checkedFile{Entry: e, snapshot: s}
 	}
 	c.mutex.Unlock()
 	c.require(other == nil || other.Size == e.Size && other.Rows == e.Rows, c.Locate(e.Path), "two manifests differ on its size or its number of rows")
@@ -94,6 +95,9 @@ func (c *checker) checkPosition(deletes *checkedFile, highest int64) {
 
 // plan reads one file as it is, with no deletes applied.
 func (c *checker) plan(f *checkedFile) (plan *scan.Plan, err error) {
+	if f.listed != nil {
+		return c.planListed(f.listed, f.Content), nil
+	}
 	file := &scan.File{Path: c.Locate(f.Path), Name: f.Path, Size: f.Size, Rows: f.Rows, Avro: f.Format == manifest.Avro, Constants: map[int]any{}}
 	plan = &scan.Plan{Table: c.Name, Columns: c.Metadata.SchemaOf(f.snapshot).Fields, Files: []*scan.File{file}}
 	if f.Content == manifest.PositionDeletes {
@@ -152,7 +156,11 @@ func (c *checker) readRows(ctx context.Context, f *checkedFile) error {
 	for n, i := range fields {
 		c.checkPartition(f, c.Metadata.PartitionType(spec)[i], f.Partition[i], observed[columns+n])
 	}
-	if f.Content == manifest.PositionDeletes && f.ReferencedFile != "" && observed[1].Upper != nil &&
+	if f.Content == manifest.PositionDeletes && f.listed != nil { // The catalog says which file it is for.
+		if highest, some := observed[0].Upper.(int64); some {
+			c.checkPosition(f, highest)
+		}
+	} else if f.Content == manifest.PositionDeletes && f.ReferencedFile != "" && observed[1].Upper != nil &&
 		c.require(observed[0].Lower == f.ReferencedFile && observed[0].Upper == f.ReferencedFile, c.Locate(f.Path), "it is recorded as being for %s alone, and is not", f.ReferencedFile) {
 		c.checkPosition(f, observed[1].Upper.(int64))
 	}

@@ -59,7 +59,9 @@ func (c Compaction) tooDeleted(f *scan.File) bool {
 	return int64(len(f.Deletes)) >= c.DeleteFiles || deleted > 0 && float64(deleted) >= c.DeleteRatio*float64(f.Rows)
 }
 
-func (c Compaction) mustGo(f *scan.File) bool { return c.All || f.Size > c.Largest || c.tooDeleted(f) }
+func (c Compaction) mustGo(f *scan.File) bool {
+	return c.All || f.Size > c.Largest || f.Inlined != nil || c.tooDeleted(f)
+}
 
 // saved is by how many the files would be fewer.
 func (c Compaction) saved(g Group) int64 { return int64(len(g)) - 1 - (g.Bytes()-1)/c.Target }
@@ -72,8 +74,8 @@ func (c Compaction) Choose(files []*scan.File) (chosen []Group) {
 		if f.Size >= c.Smallest && !c.mustGo(f) {
 			continue
 		}
-		partition := f.Partition
-		if table.SpecOf(f) != c.SpecID {
+		spec, partition := table.PlacementOf(f)
+		if spec != c.SpecID {
 			partition = ""
 		}
 		i, exists := byPartition[partition]

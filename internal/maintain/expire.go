@@ -22,6 +22,9 @@ func (k *Keeper) Expire(ctx context.Context, id catalog.Ident, r Retention) (Del
 	if err != nil {
 		return nil, err
 	}
+	if k.Collector != nil {
+		return k.expireShared(ctx, id, r)
+	}
 	for _, snapshotID := range r.SnapshotIDs {
 		if _, err := t.AtSnapshot(snapshotID); err != nil {
 			return nil, err

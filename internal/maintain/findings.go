@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/scan"
@@ -34,21 +35,24 @@ const (
 )
 
 // Findings reads only the current snapshot's metadata.
-func Findings(ctx context.Context, t *table.Table) ([]Finding, error) {
-	h := &health{Table: t}
-	manifests, err := t.Manifests(ctx, t.Current().Snapshot)
-	if err != nil {
-		return nil, err
-	}
-	plan, err := t.Plan(ctx, t.Current(), iceberg.Expr{})
-	if err == nil {
-		h.smallFiles(plan.Files)
+func Findings(ctx context.Context, rows format.Table) ([]Finding, error) {
+	t := rows.Described()
+	h := &health{Table: t, manifests: rows.Traits().Manifests}
+	plan, err := rows.Plan(ctx, t.Current(), iceberg.Expr{})
+	if err == nil && !format.FollowsSource(t, plan) {
+		h.smallFiles(slices.DeleteFunc(slices.Clone(plan.Files), func(f *scan.File) bool { return f.Inlined != nil }))
 		h.deleteLoad(plan)
-	} else if !failure.Is(err, failure.Unsupported) { // Files that we cannot read, we cannot mend.
+	} else if err != nil && !failure.Is(err, failure.Unsupported) { // Files that we cannot read, we cannot mend.
 		return nil, err
 	}
-	if n := len((table.Regrouping{SmallOnly: true}).Chosen(t, manifests)); n >= manyManifests {
-		h.note("manifests", remedy{procedure: "rewrite_manifests"}, "the current snapshot lists %s", spell.Count(int64(n), "small manifest"))
+	if h.manifests {
+		manifests, err := t.Manifests(ctx, t.Current().Snapshot)
+		if err != nil {
+			return nil, err
+		}
+		if n := len((table.Regrouping{SmallOnly: true}).Chosen(t, manifests)); n >= manyManifests {
+			h.note("manifests", remedy{procedure: "rewrite_manifests"}, "the current snapshot lists %s", spell.Count(int64(n), "small manifest"))
+		}
 	}
 	err = h.snapshotGrowth()
 	return h.findings, err
@@ -56,7 +60,8 @@ func Findings(ctx context.Context, t *table.Table) ([]Finding, error) {
 
 type health struct {
 	*table.Table
-	findings []Finding
+	manifests bool // the table has those, and metadata files
+	findings  []Finding
 }
 
 // remedy is a procedure with its further arguments, and the flags that make eider maintain do the same.
@@ -109,7 +114,7 @@ func (h *health) snapshotGrowth() error {
 	switch all := spell.Count(int64(len(h.Metadata.Snapshots)), "snapshot"); {
 	case len(expired) > 0:
 		h.note("snapshot growth", remedy{procedure: "expire_snapshots"}, "the retention has run out for %s of %s", spell.Number(int64(len(expired))), all)
-	case len(surplus) > 0 && len(h.Metadata.Snapshots) > manySnapshots:
+	case h.manifests && len(surplus) > 0 && len(h.Metadata.Snapshots) > manySnapshots:
 		n := strconv.Itoa(manySnapshots)
 		h.note("snapshot growth", remedy{"expire_snapshots", ", older_than => now(), retain_last => " + n, " --retain 0 --retain-last " + n},
 			"every commit writes all %s again, and none is past its retention", all)

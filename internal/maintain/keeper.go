@@ -1,10 +1,11 @@
-// Package maintain keeps Iceberg tables healthy: it checks them, chooses files to
+// Package maintain keeps tables healthy: it checks them, chooses files to
 // compact, expires snapshots, deletes files and makes replicas. Whatever moves
 // rows is handed in by the engine.
 //
 // Every file is deleted by Keeper.sweep, which first reads anew what the table
 // and its neighbours need, those that can be undropped among them, and deletes nothing if it cannot tell. Before any
 // commit that leads there, Keeper.admit makes sure that the table is this catalog's.
+// In a catalog that is a format.Collector, Keeper.sweepShared does the same for the whole catalog.
 package maintain
 
 import (
@@ -13,6 +14,8 @@ import (
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format"
+	icebergformat "github.com/eider-lake/eider/internal/format/iceberg"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/storage/cache"
@@ -23,6 +26,8 @@ type Lake struct {
 	Catalog catalog.Catalog
 	Name    string
 	Records Records // nil unless the catalog is one of eider's own
+	// Collector takes the place of Catalog, if the tables share one line of snapshots.
+	Collector format.Collector
 }
 
 // Records are what such a catalog knows of the roots other than its tables: cursors, and tables that were dropped.
@@ -56,12 +61,30 @@ func (k *Keeper) Begin() *table.Transaction { return k.begin(k.Lake) }
 
 func (k *Keeper) begin(l Lake) *table.Transaction { return table.Begin(l.Catalog, l.Name, k.Cache) }
 
+// Transaction starts one in the shape that all formats share.
+func (k *Keeper) Transaction() format.Transaction {
+	if k.Collector != nil {
+		return k.Collector.Transaction()
+	}
+	return icebergformat.Over(k.Begin())
+}
+
+// Load returns a table as it is now, with its history.
+func (k *Keeper) Load(ctx context.Context, id catalog.Ident) (format.Table, error) {
+	rows, err := k.Transaction().Table(ctx, id)
+	if ledger, is := rows.(format.Ledger); is {
+		return ledger.Chronicled(ctx, nil)
+	}
+	return rows, err
+}
+
 // loadToDelete returns a table as it is now, unless its files may not be deleted.
 func (k *Keeper) loadToDelete(ctx context.Context, id catalog.Ident, verb string) (*table.Table, error) {
-	t, err := k.Begin().Load(ctx, id)
+	rows, err := k.Transaction().Table(ctx, id)
 	if err != nil {
 		return nil, err
 	}
+	t := rows.Described()
 	if t.Moved != nil {
 		return nil, failure.Invalid.Errorf("table %s still names the lake's former place, so its files cannot be %s", t.Name, verb)
 	}

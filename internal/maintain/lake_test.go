@@ -12,6 +12,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/engine"
+	icebergformat "github.com/eider-lake/eider/internal/format/iceberg"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/maintain"
@@ -95,7 +96,7 @@ func (l lake) writeDataAt(folder string) {
 // sound checks a table deeply.
 func (l lake) sound(name string) {
 	l.Helper()
-	if checked, err := l.Check(l.Context(), l.open(name), true); err != nil || len(checked.Faults) > 0 {
+	if checked, err := l.Check(l.Context(), icebergformat.Of(l.open(name)), true); err != nil || len(checked.Faults) > 0 {
 		l.Errorf("the check of %s gave %+v, %v", name, checked, err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
@@ -32,8 +33,9 @@ type Options struct {
 	Memory *Memory
 	// OnlyCleanUp rewrites no file or manifest.
 	OnlyCleanUp bool
-	// SpareReplicas leaves alone a table that Copy can still bring up to date, which any commit would end.
-	SpareReplicas bool
+	// AllTables is for a round over the whole catalog. It leaves alone a table that Copy can still bring up to date, which any
+	// commit would end, and applies the retention to all tables that share their snapshots.
+	AllTables bool
 }
 
 // Compactor rewrites the files that choose picks from a table's current ones, and says how many it has committed.
@@ -45,7 +47,8 @@ type round struct {
 	Options
 	*Report
 	id    catalog.Ident
-	table *table.Table
+	rows  format.Table
+	table *table.Table // as rows describes it
 	can   catalog.Abilities
 
 	byPath    bool
@@ -55,30 +58,35 @@ type round struct {
 // Maintain compacts a table's files and manifests, expires its snapshots, and deletes the files that it no longer needs.
 // With an error, the report is nil or holds what was done before.
 func (k *Keeper) Maintain(ctx context.Context, id catalog.Ident, o Options, compact Compactor) (*Report, error) {
-	can, err := catalog.AbilitiesOf(ctx, k.Catalog)
+	r := &round{Keeper: k, Options: o, Report: &Report{}, id: id}
+	var err error
+	if k.Collector == nil {
+		r.can, err = catalog.AbilitiesOf(ctx, k.Catalog)
+	} else {
+		_, err = k.Collector.Timeline(ctx) // It refuses a copy of the catalog, before a compaction would write to the original's folder.
+	}
 	if err != nil {
 		return nil, err
 	}
-	r := &round{Keeper: k, Options: o, Report: &Report{}, id: id, can: can}
 	if err := r.measure(ctx, &r.Before); err != nil {
 		return nil, err
 	}
 	r.After, r.firstFile = r.Before, r.table.File
 	if isReplica(r.table.Metadata) {
-		if o.SpareReplicas {
+		if o.AllTables {
 			r.note("it is a replica, which eider copy cannot update after a commit, so it is maintained only if it is named")
 			return r.Report, nil
 		}
 		r.note("it is a replica, which eider copy cannot update once maintenance has changed it")
 	}
-	if _, r.byPath = k.Catalog.(*Loose); !r.byPath && !can.KeepsFiles && r.table.Metadata.CollectsGarbage() {
+	if _, r.byPath = k.Catalog.(*Loose); !r.byPath && k.Collector == nil && !r.can.KeepsFiles && r.table.Metadata.CollectsGarbage() {
 		// Even a compaction would fill another's folder with files that could never be deleted.
 		if err := k.admit(ctx, &sweeping{owner: r.table, id: id, dryRun: o.DryRun}); err != nil {
 			return nil, err
 		}
 	}
 	if !o.OnlyCleanUp {
-		if err = r.compact(ctx, compact); err == nil {
+		if err = r.compact(ctx, compact); err == nil && r.rows.Traits().Manifests {
 			err = r.regroup(ctx)
 		}
 	}
@@ -92,7 +100,9 @@ func (k *Keeper) Maintain(ctx context.Context, id catalog.Ident, o Options, comp
 }
 
 func (r *round) reload(ctx context.Context) (err error) {
-	r.table, err = r.Begin().Load(ctx, r.id)
+	if r.rows, err = r.Load(ctx, r.id); err == nil {
+		r.table = r.rows.Described()
+	}
 	return err
 }
 
@@ -102,7 +112,7 @@ func (r *round) note(format string, args ...any) {
 
 func (r *round) compact(ctx context.Context, compact Compactor) error {
 	t := r.table
-	plan, err := t.Plan(ctx, t.Current(), iceberg.Expr{})
+	plan, err := r.rows.Plan(ctx, t.Current(), iceberg.Expr{})
 	if failure.Is(err, failure.Unsupported) {
 		r.note("no data file is rewritten: %v", err)
 		return nil
@@ -111,9 +121,14 @@ func (r *round) compact(ctx context.Context, compact Compactor) error {
 	}
 	choose, chosen := routine, slices.Concat(routine(t, plan.Files)...)
 	switch dangling := r.Before.DeleteFiles > int64(plan.Report.DeleteFiles); {
+	case (len(chosen) > 0 || dangling) && format.FollowsSource(t, plan):
+		r.note("no data file is rewritten, so that the conversion that made the table can be run again; OPTIMIZE compacts it, and ends that")
+		return nil
 	case r.DryRun || len(chosen) == 0 && !dangling:
 		r.Rewritten = int64(len(chosen))
 		return nil
+	case r.Rewrite != nil && r.Collector != nil:
+		return failure.Unsupported.Errorf("table %s is in the %s format, which no cluster can rewrite", t.Name, r.rows.Traits().Name)
 	case r.Rewrite != nil && len(chosen) > 0:
 		if err := r.rewriteElsewhere(ctx, chosen); err != nil {
 			return err
@@ -188,6 +203,8 @@ func (r *round) cleanUp(ctx context.Context) error {
 	case !r.table.Metadata.CollectsGarbage():
 		r.note("nothing is expired or deleted, since gc.enabled is false")
 		return nil
+	case r.Collector != nil:
+		return r.cleanUpShared(ctx)
 	case r.can.KeepsFiles:
 		r.note("nothing is expired or deleted, since the catalog's service does that itself")
 		return nil
@@ -259,16 +276,16 @@ func (r *round) measure(ctx context.Context, m *Measures) error {
 	t := r.table
 	*m = Measures{Snapshots: int64(len(t.Metadata.Snapshots)), Files: manifest.Unknown, Bytes: manifest.Unknown}
 	r.Table, r.MetadataFile = t.Name, t.File
-	manifests, err := t.Manifests(ctx, t.Current().Snapshot)
-	if m.Manifests = int64(len(manifests)); err != nil {
-		return err
+	if r.rows.Traits().Manifests {
+		manifests, err := t.Manifests(ctx, t.Current().Snapshot)
+		if m.Manifests = int64(len(manifests)); err != nil {
+			return err
+		}
 	}
-	err = t.EachEntry(ctx, t.Current().Snapshot, func(_ *manifest.Manifest, e *manifest.Entry) {
-		switch {
-		case e.Status == manifest.Deleted:
-		case e.Content == manifest.Data:
-			m.DataFiles, m.DataBytes = m.DataFiles+1, m.DataBytes+e.Size
-		default:
+	err := format.EachFile(ctx, r.rows, t.Current().Snapshot, func(f *manifest.File) {
+		if f.Content == manifest.Data {
+			m.DataFiles, m.DataBytes = m.DataFiles+1, m.DataBytes+f.Size
+		} else {
 			m.DeleteFiles++
 		}
 	})

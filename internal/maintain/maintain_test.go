@@ -12,6 +12,7 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
+	icebergformat "github.com/eider-lake/eider/internal/format/iceberg"
 	"github.com/eider-lake/eider/internal/maintain"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/storage/faulty"
@@ -260,7 +261,7 @@ func TestFindingsAreMendedByTheirCommands(t *testing.T) {
 	l.wear(110, 6, "WITH ('commit.manifest-merge.enabled' = false)")
 	l.run("COMMIT")
 	kinds := func() (findings []maintain.Finding, kinds []string) {
-		findings, err := maintain.Findings(t.Context(), l.open("t"))
+		findings, err := maintain.Findings(t.Context(), icebergformat.Of(l.open("t")))
 		must(t, err)
 		for _, f := range findings {
 			kinds = append(kinds, f.Kind)

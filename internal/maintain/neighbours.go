@@ -17,6 +17,15 @@ import (
 type Memory struct {
 	// borrowed holds, by the key of a metadata file, the keys of the files that it needs outside its table's folders.
 	borrowed sync.Map
+	foreseen sync.Map // the catalogs whose expiry a dry run has reported
+}
+
+// foresaw reports whether it has been asked about a catalog before.
+func (m *Memory) foresaw(catalog string) (before bool) {
+	if m != nil {
+		_, before = m.foreseen.LoadOrStore(catalog, true)
+	}
+	return before
 }
 
 // neighbourhood is what the other tables have in the folders of the one being cleaned.
@@ -42,6 +51,9 @@ type tableName struct {
 func (k *Keeper) neighbours(ctx context.Context, s sweeping) (*neighbourhood, error) {
 	n := &neighbourhood{own: foldersOf(s.owner), ownUUID: s.owner.Metadata.UUID, needed: map[string]bool{}, uuids: map[string]bool{}}
 	lakes, seen := append([]Lake{k.Lake}, k.Others...), map[tableName]bool{{id: s.id}: !s.dropped}
+	if err := k.meetShared(ctx, n); err != nil {
+		return nil, fmt.Errorf("%w; that catalog may need files of %s, so none is deleted", err, s.owner.Name)
+	}
 	const rounds = 10
 	for range rounds { // A table that is renamed, dropped or brought back meanwhile shows only in a later listing.
 		names, err := listTables(ctx, lakes)
@@ -61,6 +73,9 @@ func (k *Keeper) neighbours(ctx context.Context, s sweeping) (*neighbourhood, er
 
 func listTables(ctx context.Context, lakes []Lake) (names []tableName, err error) {
 	for i, l := range lakes {
+		if l.Collector != nil {
+			continue
+		}
 		ids, err := l.Tables(ctx)
 		if err != nil {
 			return nil, err
@@ -99,12 +114,19 @@ func (k *Keeper) load(ctx context.Context, l Lake, name tableName) (*table.Table
 
 // Tables lists the tables that the catalog lets us see.
 func (l Lake) Tables(ctx context.Context) (ids []catalog.Ident, err error) {
-	namespaces, err := l.Catalog.Namespaces(ctx)
+	var lister interface {
+		Namespaces(ctx context.Context) ([]string, error)
+		List(ctx context.Context, namespace string) ([]catalog.Object, error)
+	} = l.Catalog
+	if l.Collector != nil {
+		lister = l.Collector.Transaction()
+	}
+	namespaces, err := lister.Namespaces(ctx)
 	if err != nil && !errors.Is(err, catalog.ErrForbidden) {
 		return nil, err
 	}
 	for _, namespace := range namespaces {
-		objects, err := l.Catalog.List(ctx, namespace)
+		objects, err := lister.List(ctx, namespace)
 		if err != nil && !errors.Is(err, catalog.ErrForbidden) {
 			return nil, err
 		}

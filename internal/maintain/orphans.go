@@ -40,6 +40,9 @@ func (k *Keeper) RemoveOrphans(ctx context.Context, id catalog.Ident, o Orphans)
 	if err != nil {
 		return nil, err
 	}
+	if k.Collector != nil {
+		return k.removeSharedOrphans(ctx, t, o)
+	}
 	if can, err := catalog.AbilitiesOf(ctx, k.Catalog); err != nil || can.KeepsFiles {
 		return nil, cmp.Or(err, failure.Unsupported.Errorf("the service of catalog %s removes orphans itself, and lets no client list or delete files", k.Name))
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -98,7 +97,7 @@ func (st *Statement) NeedSchema(name string) (lake.Place, error) {
 }
 
 func (st *Statement) setSearchPath(value string) error {
-	tokens, err := syntax.Tokenize(cmp.Or(value, lake.DefaultName+"."+table.DefaultNamespace))
+	tokens, err := syntax.Tokenize(cmp.Or(value, lake.DefaultName+"."+st.Lakes.Own().Home()))
 	entries := tokens.Split(",")
 	if err != nil || len(entries) == 0 {
 		return failure.Invalid.Errorf("'%s' is not the name of a schema", value)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -87,7 +86,7 @@ func (i *Instance) Connect(ctx context.Context) (*Session, error) {
 	if i.Watched {
 		err = conn.TrackProgress(ctx)
 	}
-	if err := cmp.Or(err, s.moveTo(ctx, i.lakes.Own().Place(table.DefaultNamespace))); err != nil {
+	if err := cmp.Or(err, s.moveTo(ctx, i.lakes.Own().Place(i.lakes.Own().Home()))); err != nil {
 		conn.Close()
 		return nil, err
 	}

@@ -19,23 +19,29 @@ func hostname(hostAndPort string) string { return (&url.URL{Host: hostAndPort}).
 
 // checkOrigin keeps other web sites from using a visitor's browser: by a request of their own, or by a name of theirs that leads to loopback.
 func (c *call) checkOrigin() error {
-	r := c.request
-	host := hostname(r.Host)
-	if local, _ := c.ctx.Value(http.LocalAddrContextKey).(*net.TCPAddr); local != nil && local.IP.IsLoopback() && !isLoopback(host) && !c.isOwnName(host) {
-		return c.denyStranger(http.StatusForbidden, "this server is on loopback, and does not answer to the name %s; --allow-host would add it", host)
-	}
-	origin, err := url.Parse(r.Header.Get("Origin"))
-	foreign := err != nil || origin.String() != "" && !strings.EqualFold(origin.Host, r.Host) && !c.isOwnName(origin.Hostname())
-	site := r.Header.Get("Sec-Fetch-Site")
-	followsLink := r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document" && isPage(r.URL.Path)
-	if foreign || (site == "cross-site" || site == "same-site") && !followsLink {
-		return c.denyStranger(http.StatusForbidden, "requests from other web sites are refused")
+	if why := whyForeign(c.request, c.options.Hosts); why != "" {
+		return c.denyStranger(http.StatusForbidden, "%s", why)
 	}
 	return nil
 }
 
-func (c *call) isOwnName(host string) bool {
-	return slices.ContainsFunc(c.options.Hosts, func(own string) bool { return strings.EqualFold(hostname(own), host) })
+// whyForeign is "" for a request that checkOrigin lets pass.
+func whyForeign(r *http.Request, hosts []string) string {
+	isOwnName := func(host string) bool {
+		return slices.ContainsFunc(hosts, func(own string) bool { return strings.EqualFold(hostname(own), host) })
+	}
+	host := hostname(r.Host)
+	if local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); local != nil && local.IP.IsLoopback() && !isLoopback(host) && !isOwnName(host) {
+		return "this server is on loopback, and does not answer to the name " + host + "; --allow-host would add it"
+	}
+	origin, err := url.Parse(r.Header.Get("Origin"))
+	foreign := err != nil || origin.String() != "" && !strings.EqualFold(origin.Host, r.Host) && !isOwnName(origin.Hostname())
+	site := r.Header.Get("Sec-Fetch-Site")
+	followsLink := r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document" && isPage(r.URL.Path)
+	if foreign || (site == "cross-site" || site == "same-site") && !followsLink {
+		return "requests from other web sites are refused"
+	}
+	return ""
 }
 
 // denyStranger refuses a caller who is not known, and keeps such callers from flooding the audit log.

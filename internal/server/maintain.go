@@ -4,10 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"log/slog"
 	"sync"
 	"time"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/catalog/sqlcat"
+	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/maintain"
 )
 
@@ -92,45 +95,49 @@ func (s *Server) leased(ctx context.Context, job, holder string, term time.Durat
 	return work(ctx)
 }
 
-// maintainAll goes on past a table that fails.
 func (s *Server) maintainAll(ctx context.Context) error {
 	tables, err := s.engine.Tables(ctx)
 	if err != nil {
 		return err
 	}
-	session, err := s.engine.Session(ctx)
-	if err != nil {
-		return err
-	}
-	defer session.Close()
 	hosts, err := (&clerk{Server: s, ctx: ctx}).hosts()
 	if err != nil {
 		return err
 	}
-	s.log.Info("maintenance began", "tables", len(tables))
-	defer s.log.Info("maintenance ended")
+	return maintainTables(ctx, s.engine, s.log, tables, hosts, func(outcome string) { s.metrics.maintenance.WithLabelValues(outcome).Inc() })
+}
+
+// maintainTables goes on past a table that fails. It leaves out the hosts, whose folders hold other tables' files.
+func maintainTables(ctx context.Context, e *engine.Engine, log *slog.Logger, tables []catalog.Ident, hosts map[catalog.Ident]bool, count func(outcome string)) error {
+	session, err := e.Session(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	log.Info("maintenance began", "tables", len(tables))
+	defer log.Info("maintenance ended")
 	options := maintain.Options{Memory: new(maintain.Memory)}
 	collected, err := session.Collect(ctx, options)
 	if err != nil && ctx.Err() == nil {
-		s.log.Error("a dropped table could not be collected", "error", err.Error())
+		log.Error("a dropped table could not be collected", "error", err.Error())
 	}
 	for _, report := range collected {
-		s.log.Info("collected", "table", report.Table, "actions", report.Actions(false), "notes", report.Notes)
+		log.Info("collected", "table", report.Table, "actions", report.Actions(false), "notes", report.Notes)
 	}
 	for _, id := range tables {
 		if hosts[id] { // A manifest that a client wrote could lead a compaction to the other table's rows.
-			s.log.Warn("a table is not maintained, since its folder holds another's files", "table", id.String())
+			log.Warn("a table is not maintained, since its folder holds another's files", "table", id.String())
 			continue
 		}
 		switch report, err := session.Maintain(ctx, id, options); {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err != nil:
-			s.metrics.maintenance.WithLabelValues("failed").Inc()
-			s.log.Error("maintenance of a table failed", "table", id.String(), "error", err.Error())
+			count("failed")
+			log.Error("maintenance of a table failed", "table", id.String(), "error", err.Error())
 		default:
-			s.metrics.maintenance.WithLabelValues("done").Inc()
-			s.log.Info("maintained", "table", id.String(), "actions", report.Actions(false), "notes", report.Notes)
+			count("done")
+			log.Info("maintained", "table", id.String(), "actions", report.Actions(false), "notes", report.Notes)
 		}
 	}
 	return nil

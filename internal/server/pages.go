@@ -13,8 +13,10 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/server/oidc"
 	"github.com/eider-lake/eider/internal/server/web"
 )
@@ -105,7 +107,7 @@ func checkPageName(id catalog.Ident) error {
 	return cmp.Or(checkSought("the schema's name", id.Namespace), checkSought("the name of the table or view", id.Name))
 }
 
-func (v viewer) Table(ctx context.Context, id catalog.Ident, snapshot string) (t *table.Table, version table.Version, err error) {
+func (v viewer) Table(ctx context.Context, id catalog.Ident, snapshot string) (_ format.Table, version table.Version, err error) {
 	c := v.c
 	c.action = "load_table"
 	if err = checkPageName(id); err == nil {
@@ -114,14 +116,16 @@ func (v viewer) Table(ctx context.Context, id catalog.Ident, snapshot string) (t
 	if err != nil {
 		return nil, version, c.noted(err)
 	}
-	if t, err = c.engine.LoadTable(ctx, id); err != nil {
+	t, err := c.engine.LoadTable(ctx, id)
+	if err != nil {
 		return nil, version, c.noted(tableKind.orMissing(id, err))
 	}
 	if t.Store, err = c.withoutEnclaves(id, t.Table); err != nil {
 		return nil, version, c.noted(err)
 	}
-	version, err = engine.Browsed{Table: t}.Version(snapshot)
-	return t, version, c.noted(cmp.Or(c.audit(c.action, id, version.Snapshot), err))
+	rows := lake.RowsOf(t)
+	version, err = engine.Browsed{Table: t, Rows: rows}.Version(snapshot)
+	return rows, version, c.noted(cmp.Or(c.audit(c.action, id, version.Snapshot), err))
 }
 
 func (v viewer) View(_ context.Context, id catalog.Ident) (view *iceberg.View, err error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/ducklake"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -127,7 +128,7 @@ func pieceOf(f *scan.File, live *roaring64.Bitmap) piece {
 	canonical := live.Clone()
 	canonical.RunOptimize()
 	positions, _ := canonical.ToBytes() // Memory takes every write.
-	return piece{digest(f.Name+f.Version, positions), f, live}
+	return piece{format.Digest(f.Name+f.Version, positions), f, live}
 }
 
 func (d *fileDiff) wholePiece(f *scan.File) piece {
@@ -147,7 +148,7 @@ func inlinedPieces(f *scan.File) (pieces []piece) {
 		contents[i] = append(contents[i], row)
 	}
 	for i := range pieces {
-		pieces[i].key = digest(f.Name, contents[i])
+		pieces[i].key = format.Digest(f.Name, contents[i])
 	}
 	return pieces
 }

@@ -55,7 +55,7 @@ func (c *tableConversion) openListed(existing *lake.Object) (_ format.Table, err
 		if err != nil {
 			return nil, err
 		}
-		c.ids.IDs = linkOf(target).Fields
+		c.ids.IDs = format.LinkOf(target).Fields
 	}
 	return c.listed.Table(c.reader.Ctx, foreign.Latest, &c.ids)
 }

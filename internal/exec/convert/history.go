@@ -2,11 +2,7 @@ package convert
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
-	"path"
 	"slices"
 	"time"
 
@@ -27,62 +23,12 @@ type moment struct {
 	current bool
 }
 
-// link says how far a table has been converted, and what both sides held then.
-type link struct {
-	UUID     string      `json:"table-uuid"`
-	Snapshot int64       `json:"snapshot-id"`
-	Micros   int64       `json:"snapshot-time-us"`
-	Source   fingerprint `json:"source"`
-	Own      fingerprint `json:"own"`
-	// Fields has the ids that were given to those of a source which has none.
-	Fields map[string]int `json:"fields,omitempty"`
-	// Newest is when the last file of a source without a log had been written. One that is later has been written anew.
-	Newest int64 `json:"newest-file-ns,omitempty"`
-}
-
-func linkOf(t *table.Table) (l link) {
-	_ = json.Unmarshal([]byte(t.Metadata.Properties[format.LinkProperty]), &l) // Without one, it matches nothing.
-	return l
-}
-
-// fingerprint tells the states of a table apart.
-type fingerprint struct {
-	Columns string `json:"columns"`
-	Files   string `json:"files"`
-}
-
-func digest(values ...any) string {
-	data, _ := json.Marshal(values) // They are strings and numbers, which always encode.
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:12])
-}
-
-func fingerprintOf(plan *scan.Plan) fingerprint {
-	var columns, files []string
-	for path := range iceberg.Walk(plan.Columns) {
-		columns = append(columns, fmt.Sprint(path.Leaf().ID, path, path.Leaf().Type))
-	}
-	for _, f := range plan.Files {
-		name := path.Base(f.Name) // So that it outlasts a move.
-		if files = append(files, name); f.Inlined != nil {
-			files = append(files, digest(f.Inlined.Rows))
-		}
-		for _, d := range f.Deletes {
-			if files = append(files, name+" "+path.Base(d.Name)); d.Positions != nil {
-				files = append(files, fmt.Sprint(name, " ", d.Positions.GetCardinality()))
-			}
-		}
-	}
-	slices.Sort(files)
-	return fingerprint{digest(columns), digest(files)}
-}
-
 // tableConversion brings one table up to date with its source.
 type tableConversion struct {
 	*pair
 	reader *query.Statement
 	rows   format.Table // the source
-	link   link         // its Own is what the target must still hold, or zero if there is no target yet
+	link   format.Link  // its Own is what the target must still hold, or zero if there is no target yet
 	ids    foreign.Numbering
 
 	restrained []string // the tables and catalogs whose clean-up it has seen to
@@ -164,7 +110,7 @@ func (c *tableConversion) findLink(moments []moment) error {
 	if err != nil {
 		return err
 	}
-	now, forward, back := fingerprintOf(plan), linkOf(target.Described()), linkOf(c.rows.Described())
+	now, forward, back := format.FingerprintOf(plan), format.LinkOf(target.Described()), format.LinkOf(c.rows.Described())
 	isForward, isBack := forward.UUID == c.link.UUID, back.UUID == target.Described().Metadata.UUID
 	switch {
 	case isForward && forward.Own == now:
@@ -182,11 +128,11 @@ func (c *tableConversion) findLink(moments []moment) error {
 }
 
 // findMoment puts in the link the last snapshot in which the source had certain files.
-func (c *tableConversion) findMoment(moments []moment, wanted fingerprint) error {
+func (c *tableConversion) findMoment(moments []moment, wanted format.Fingerprint) error {
 	c.link.Snapshot = -1
 	for _, m := range slices.Backward(moments) {
 		_, plan, err := c.sourceAt(m)
-		if err != nil || fingerprintOf(plan).Files == wanted.Files {
+		if err != nil || format.FingerprintOf(plan).Files == wanted.Files {
 			c.link.Snapshot, c.link.Micros = m.id, m.time.UnixMicro()
 			return err
 		}

@@ -36,7 +36,7 @@ type replay struct {
 
 // commit replays a moment in a transaction of its own. After a conflict the whole conversion is run again, and goes on from what it finds.
 func (c *tableConversion) commit(writer Connection, m moment) error {
-	creates := c.link.Own == fingerprint{}
+	creates := c.link.Own == format.Fingerprint{}
 	err := writer.Perform(c.reader.Ctx, func(st *query.Statement) error {
 		st.SetMessage(cmp.Or(m.message, c.reader.Message()))
 		return c.replay(st, m)
@@ -66,7 +66,7 @@ func (c *tableConversion) replay(st *query.Statement, m moment) (err error) {
 		return err
 	}
 	next := c.link
-	if next.Source = fingerprintOf(r.plan); !m.current {
+	if next.Source = format.FingerprintOf(r.plan); !m.current {
 		next.Snapshot, next.Micros = m.id, m.time.UnixMicro()
 	}
 	if r.tx, err = write.ChangeIn(st, c.target.Lake); err != nil {
@@ -93,7 +93,7 @@ func (c *tableConversion) replay(st *query.Statement, m moment) (err error) {
 	if err != nil {
 		return err
 	}
-	if next.Own = fingerprintOf(plan); next.Own == c.link.Own && next.Source == c.link.Source && !r.tx.Changed() {
+	if next.Own = format.FingerprintOf(plan); next.Own == c.link.Own && next.Source == c.link.Source && !r.tx.Changed() {
 		return nil
 	}
 	if guest, isGuest := r.tx.(format.Guest); isGuest {
@@ -141,7 +141,7 @@ func (r *replay) withOwnTypes(columns, own []iceberg.Field, sameFiles bool) []ic
 	for i := range columns {
 		f := &columns[i]
 		at := slices.IndexFunc(own, func(old iceberg.Field) bool { return old.ID == f.ID })
-		if at < 0 || r.link.Own == (fingerprint{}) {
+		if at < 0 || r.link.Own == (format.Fingerprint{}) {
 			continue
 		}
 		old := own[at]
@@ -204,14 +204,14 @@ func (r *replay) checkRetyped(columns []iceberg.Field) error {
 
 // open makes the target, or makes sure that it is as the last commit left it.
 func (r *replay) open(columns []iceberg.Field) (err error) {
-	if r.link.Own == (fingerprint{}) {
+	if r.link.Own == (format.Fingerprint{}) {
 		return r.create(columns)
 	}
 	if r.into, err = write.Writable(r.st, r.target); err != nil {
 		return err
 	}
 	plan, err := r.targetPlan()
-	if err == nil && fingerprintOf(plan) != r.link.Own {
+	if err == nil && format.FingerprintOf(plan) != r.link.Own {
 		return failure.Conflict.Errorf("conflict on table %s: it was changed by another commit", r.target)
 	}
 	return err
@@ -333,7 +333,7 @@ func (r *replay) canHaveBuckets(fields []iceberg.PartitionField) (bool, error) {
 
 func (r *replay) definitionUpdates(columns []iceberg.Field) (updates []iceberg.Update) {
 	source, m := r.rows.Described().Metadata, r.into.Metadata
-	isNew, old := r.link.Own == fingerprint{}, m.Declared()
+	isNew, old := r.link.Own == format.Fingerprint{}, m.Declared()
 	version := m.FormatVersion
 	if needed := formatVersionFor(columns, old.Fields); needed > max(2, version) && !isNew {
 		version, updates = needed, append(updates, iceberg.UpgradeFormatVersion{Version: needed})

@@ -57,6 +57,9 @@ func (m *member) holds() bool { return len(m.doomed) > 0 || m.host }
 
 // look surveys the catalog. The subject is nil, unless this is the check after an erasure.
 func look(st *query.Statement, r Request, earlier *survey) (s *survey, err error) {
+	if _, err := st.Tx.Upkeep(st.Lakes.Own(), "catalog "+st.Lakes.Own().Name); err != nil {
+		return nil, err
+	}
 	s = &survey{Statement: st, Request: r, lake: st.Lakes.Own(), keeper: st.Lakes.Keeper(st.Lakes.Own(), st.Signature())}
 	if _, err := s.lake.Books("erase"); err != nil {
 		return nil, err

@@ -7,6 +7,8 @@ import (
 
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format"
+	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/spell"
 	"github.com/eider-lake/eider/internal/syntax"
@@ -147,4 +149,20 @@ func targetNamed(st *query.Statement, name string) (*write.Target, error) {
 		return nil, err
 	}
 	return write.Maintained(st, o)
+}
+
+// anyTargetNamed is targetNamed for a procedure that every format has.
+func anyTargetNamed(st *query.Statement, name string) (*write.Target, error) {
+	o, err := st.Need(syntax.ParseName(name))
+	if err != nil {
+		return nil, err
+	}
+	return anyTarget(st, o)
+}
+
+func anyTarget(st *query.Statement, o *lake.Object) (*write.Target, error) {
+	if _, has := st.Tx.In(o.Lake).(format.Upkeep); has {
+		return write.Maintained(st, o)
+	}
+	return write.Writable(st, o)
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -25,11 +24,11 @@ func toCleanUp(st *query.Statement, procedure, name string, dryRun bool) (*lake.
 	case st.Tx.Explicit:
 		return nil, failure.Invalid.Errorf("%s cannot run inside a transaction, since no ROLLBACK could bring the files back", procedure)
 	case dryRun:
-		_, err = st.LoadTable(o)
+		_, err = st.WithHistory(o)
 	case st.Branch() != "":
 		err = st.OnMainOnly(procedure)
 	default:
-		_, err = write.Maintained(st, o)
+		_, err = anyTarget(st, o)
 	}
 	return o, err
 }

@@ -23,7 +23,8 @@ type compactor struct {
 	*query.Statement
 	maintain.Compaction
 	id      catalog.Ident
-	table   *table.Table
+	rows    format.Table
+	table   *table.Table // as rows describes it
 	branch  string
 	sorting sorting
 	// written, if not nil, is called between the writing of the files and the staging of their snapshot.
@@ -41,8 +42,11 @@ type sorting struct {
 
 type compacted struct{ rewritten, added, deletesRemoved, bytesRead, bytesWritten int64 }
 
+// rewriterOf takes a transaction of a format that eider writes, all of which can.
+func rewriterOf(tx format.Transaction) format.Rewriter { return tx.(format.Rewriter) }
+
 // stage makes one snapshot of all the batches.
-func (c *compactor) stage(tx *table.Transaction, batches []maintain.Group) error {
+func (c *compactor) stage(tx format.Rewriter, batches []maintain.Group) error {
 	arranged, err := c.table.Arranged(c.SpecID, c.sorting.terms)
 	if err != nil {
 		return err
@@ -83,8 +87,8 @@ func (c *compactor) commitInParts(k *maintain.Keeper, batches []maintain.Group, 
 		parts = append(parts, nil) // There may still be deletes to drop.
 	}
 	for _, part := range parts {
-		tx, before := k.Begin(), c.done
-		err := c.stage(tx, part)
+		tx, before := k.Transaction(), c.done
+		err := c.stage(rewriterOf(tx), part)
 		if err == nil {
 			err = tx.Commit(c.Ctx, k.Actor)
 		} else {
@@ -108,7 +112,7 @@ func (c *compactor) write(arranged *table.Table, batch maintain.Group) ([]scan.W
 	if err := lake.CheckReach(c.Ctx, c.table, slices.DeleteFunc(lake.PathsOf(batch), storage.IsRemote)); err != nil {
 		return nil, err
 	}
-	rows := lake.RowsOf(c.table)
+	rows := c.rows
 	t := &write.Target{Table: arranged, Rows: rows, Columns: arranged.Metadata.CurrentSchema().Fields, Carried: slices.Concat(rows.Lineage().Fields, c.table.State()), FileSize: c.Target}
 	source, err := query.ScanSource(rows, c.table.Current())
 	if err != nil {
@@ -143,7 +147,8 @@ func (c *compactor) writeBatch(t *write.Target, sql string, batch maintain.Group
 		return nil, err
 	}
 	writer.Interleaved = c.sorting.interleaved
-	onePartition := table.SpecOf(batch[0]) == c.SpecID && !slices.ContainsFunc(batch, func(f *scan.File) bool { return f.Partition != batch[0].Partition })
+	_, unlike := batch[0].Origin.(table.Placed) // The values that another format records may not be those that it would write now.
+	onePartition := !unlike && table.SpecOf(batch[0]) == c.SpecID && !slices.ContainsFunc(batch, func(f *scan.File) bool { return f.Partition != batch[0].Partition })
 	if len(writer.Sort) > 0 || len(writer.Partition) > 0 && !onePartition && !batch.Small() {
 		return c.Conn.WriteOrdered(c.Ctx, writer, sql, query.ScratchPrefix+"ordered", float64(max(1, batch.Bytes()))/float64(max(1, batch.Rows())))
 	}
@@ -216,7 +221,7 @@ func rewriteDatesOf(st *query.Statement, tx *table.Transaction, id catalog.Ident
 	if len(dated) == 0 || err != nil {
 		return false, err
 	}
-	c := &compactor{Statement: st, id: id, table: t, branch: branch, Compaction: maintain.NewCompaction(t, 0)}
+	c := &compactor{Statement: st, id: id, rows: lake.RowsOf(t), table: t, branch: branch, Compaction: maintain.NewCompaction(t, 0)}
 	c.All = true
 	return true, c.stage(tx, c.Batches(c.Choose(dated)))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
@@ -32,9 +33,12 @@ func moveBranch(st *query.Statement, t *write.Target, branch string, to *iceberg
 
 // moveToVersion moves the target's branch to the snapshot that the options name.
 func moveToVersion(st *query.Statement, name string, opts query.Options, onlyBack bool) ([]any, error) {
-	t, err := targetNamed(st, name)
+	t, err := anyTargetNamed(st, name)
 	if err != nil {
 		return nil, err
+	}
+	if tx, restores := st.Tx.In(t.Object.Lake).(format.Restorer); restores {
+		return restoreVersion(st, tx, t, opts)
 	}
 	version, err := st.Version(t.Rows, opts)
 	if err != nil {

@@ -5,8 +5,9 @@ import (
 	"runtime"
 
 	"github.com/eider-lake/eider/internal/catalog"
-	"github.com/eider-lake/eider/internal/exec/write"
+	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
@@ -32,7 +33,7 @@ func MaintainNamed(st *query.Statement, nameOrPath string, options maintain.Opti
 // Maintain does what a table needs. With an error, the report is nil or holds what was done before.
 func Maintain(st *query.Statement, o *lake.Object, options maintain.Options) (*maintain.Report, error) {
 	if !options.DryRun {
-		if _, err := write.Maintained(st, o); err != nil {
+		if _, err := anyTarget(st, o); err != nil {
 			return nil, err
 		}
 	}
@@ -40,11 +41,14 @@ func Maintain(st *query.Statement, o *lake.Object, options maintain.Options) (*m
 }
 
 func maintainPath(st *query.Statement, path string, options maintain.Options) (*maintain.Report, error) {
-	t, notes, err := table.Browse(st.Ctx, st.Lakes.Store, st.Lakes.Cache, table.Locator{Path: path, Lake: st.Lakes.TableIn})
+	browsed, err := report.Browse(st, path)
 	if err != nil {
 		return nil, err
 	}
-	own := st.Lakes.Own()
+	t, notes, own := browsed.Table, browsed.Notes, st.Lakes.Own()
+	if _, err := st.Tx.Upkeep(own, "catalog "+own.Name); err != nil {
+		return nil, failure.Invalid.Errorf("%s is an Iceberg table, and the catalog is a %s; give the table's own with --lake or --catalog", t.Name, own.Traits.Name)
+	}
 	k := st.Lakes.Keeper(own, st.Signature())
 	if id, found, err := k.Find(st.Ctx, t); err != nil {
 		return nil, err
@@ -62,11 +66,11 @@ func maintainPath(st *query.Statement, path string, options maintain.Options) (*
 		return nil, err
 	}
 	k.Lake = maintain.Lake{Catalog: loose, Name: t.Name}
-	report, err := maintainWith(st, k, catalog.Ident{}, options)
-	if report != nil {
-		report.Notes = append(notes, report.Notes...)
+	done, err := maintainWith(st, k, catalog.Ident{}, options)
+	if done != nil {
+		done.Notes = append(notes, done.Notes...)
 	}
-	return report, err
+	return done, err
 }
 
 func maintainWith(st *query.Statement, k *maintain.Keeper, id catalog.Ident, options maintain.Options) (*maintain.Report, error) {
@@ -75,15 +79,16 @@ func maintainWith(st *query.Statement, k *maintain.Keeper, id catalog.Ident, opt
 	st.Report("maintaining")
 	return k.Maintain(st.Ctx, id, options, func(ctx context.Context, choose func(*table.Table, []*scan.File) []maintain.Group) (int64, error) {
 		defer st.Report("maintaining")
-		t, err := k.Begin().Load(ctx, id)
+		rows, err := k.Transaction().Table(ctx, id)
 		if err != nil {
 			return 0, err
 		}
-		plan, err := t.Plan(ctx, t.Current(), iceberg.Expr{})
+		t := rows.Described()
+		plan, err := rows.Plan(ctx, t.Current(), iceberg.Expr{})
 		if err != nil {
 			return 0, err
 		}
-		c := &compactor{Statement: st, id: id, table: t, branch: iceberg.MainBranch, Compaction: maintain.NewCompaction(t, 0)}
+		c := &compactor{Statement: st, id: id, rows: rows, table: t, branch: iceberg.MainBranch, Compaction: maintain.NewCompaction(t, 0)}
 		err = c.commitInParts(k, c.Batches(choose(t, plan.Files)), commits, 0)
 		return c.done.rewritten, err
 	})
@@ -100,7 +105,7 @@ func JoinSmall(st *query.Statement, o *lake.Object, least int, hold func() error
 	if err != nil {
 		return 0, err
 	}
-	c := &compactor{Statement: st, id: o.Ident, table: t, branch: iceberg.MainBranch, Compaction: maintain.NewCompaction(t, 0), written: hold}
+	c := &compactor{Statement: st, id: o.Ident, rows: lake.RowsOf(t), table: t, branch: iceberg.MainBranch, Compaction: maintain.NewCompaction(t, 0), written: hold}
 	batches := c.Batches(maintain.Joining(t, plan.Files, least))
 	if batches != nil && t.Metadata.CollectsGarbage() { // Files in another's folder could never be deleted.
 		_, err = k.Release(st.Ctx, o.Ident, nil)
@@ -112,7 +117,7 @@ func JoinSmall(st *query.Statement, o *lake.Object, least int, hold func() error
 }
 
 // Check verifies a table; if deep, its rows too.
-func Check(st *query.Statement, t *table.Table, deep bool) (*maintain.Checked, error) {
+func Check(st *query.Statement, t format.Table, deep bool) (*maintain.Checked, error) {
 	var rows maintain.Rows
 	if readers := make(chan struct{}, max(2, runtime.NumCPU()/2)); deep {
 		rows = func(ctx context.Context, store storage.Store, plan *scan.Plan, keys []scan.Key) ([]scan.ColumnStats, error) {

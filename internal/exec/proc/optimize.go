@@ -29,7 +29,7 @@ var rewriteOptions = []string{
 }
 
 func rewriteDataFiles(st *query.Statement, arguments query.Options) ([]any, error) {
-	t, err := targetNamed(st, arguments.Text("table"))
+	t, err := anyTargetNamed(st, arguments.Text("table"))
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func rewriteDataFiles(st *query.Statement, arguments query.Options) ([]any, erro
 	if err != nil {
 		return nil, err
 	}
-	c := &compactor{Statement: st, id: t.Object.Ident, table: t.Table, branch: t.Branch, sorting: order, Compaction: readCompaction(r, t.Table, sorted)}
+	c := &compactor{Statement: st, id: t.Object.Ident, rows: t.Rows, table: t.Table, branch: t.Branch, sorting: order, Compaction: readCompaction(r, t.Table, sorted)}
 	partial, commits := r.flag("partial-progress.enabled", false), r.number("partial-progress.max-commits", 10, 1)
 	tolerated := r.number("partial-progress.max-failed-commits", commits, 0)
 	if r.err != nil {
@@ -57,19 +57,19 @@ func rewriteDataFiles(st *query.Statement, arguments query.Options) ([]any, erro
 		}
 		err = c.commitInParts(st.Lakes.Keeper(t.Object.Lake, st.Signature()), batches, commits, tolerated)
 	} else {
-		err = c.stage(t.Upkeep, batches)
+		err = c.stage(rewriterOf(st.Tx.In(t.Object.Lake)), batches)
 	}
 	return []any{c.done.rewritten, c.done.added, c.done.bytesRead, c.failed, c.done.deletesRemoved, c.done.bytesWritten, 0}, err
 }
 
 // rewriteAsDuckDB is rewrite_data_files with the arguments, defaults and result of DuckDB's extension.
 func rewriteAsDuckDB(st *query.Statement, arguments query.Options) ([]any, error) {
-	t, err := targetNamed(st, arguments.Text("table"))
+	t, err := anyTargetNamed(st, arguments.Text("table"))
 	if err != nil {
 		return nil, err
 	}
 	r := argumentReader{Options: arguments}
-	c := &compactor{Statement: st, id: t.Object.Ident, table: t.Table, branch: t.Branch, Compaction: maintain.NewCompaction(t.Table, r.number("target_file_size_bytes", 0, 100))}
+	c := &compactor{Statement: st, id: t.Object.Ident, rows: t.Rows, table: t.Table, branch: t.Branch, Compaction: maintain.NewCompaction(t.Table, r.number("target_file_size_bytes", 0, 100))}
 	c.Smallest, c.Largest = r.number("min_file_size_bytes", c.Smallest, 100), r.number("max_file_size_bytes", c.Largest, 100)
 	c.MinFiles, c.All = r.number("min_input_files", 5, 1), r.flag("rewrite_all", false)
 	c.DeleteFiles, c.DeleteRatio = math.MaxInt64, math.Inf(1) // It goes by sizes alone.
@@ -78,7 +78,7 @@ func rewriteAsDuckDB(st *query.Statement, arguments query.Options) ([]any, error
 		return nil, err
 	}
 	if batches := c.Batches(c.Choose(files)); batches != nil {
-		err = c.stage(t.Upkeep, batches)
+		err = c.stage(rewriterOf(st.Tx.In(t.Object.Lake)), batches)
 	}
 	return []any{c.done.rewritten, c.done.added, c.done.bytesRead}, err
 }
@@ -143,7 +143,7 @@ func sortingOf(t *write.Target, arguments query.Options) (sorted bool, s sorting
 // filesWhere returns the files that have a row which meets the condition, or that may have a deleted one.
 func filesWhere(st *query.Statement, t *write.Target, arguments query.Options) ([]*scan.File, error) {
 	if !arguments.Has("where") {
-		plan, err := t.Plan(st.Ctx, t.Version(), iceberg.Expr{})
+		plan, err := t.Rows.Plan(st.Ctx, t.Version(), iceberg.Expr{})
 		if err != nil {
 			return nil, err
 		}

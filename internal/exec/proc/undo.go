@@ -6,7 +6,6 @@ import (
 	"path"
 
 	"github.com/eider-lake/eider/internal/exec/report"
-	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
@@ -34,17 +33,22 @@ func Undo(st *query.Statement, nameOrPath string) (*Undone, error) {
 	if o.Part != "" {
 		return nil, failure.Invalid.Errorf("%s is a metadata table, and cannot be changed", nameOrPath)
 	}
-	t, err := write.Maintained(st, o)
+	t, err := anyTarget(st, o)
 	if err != nil {
 		return nil, err
 	}
-	summary := st.Lakes.Summary()
-	summary[format.MessageKey] = "undo the first commit"
-	u, err := t.Upkeep.Undo(st.Ctx, o.Ident, t.Branch, summary)
+	var u *table.Undone
+	if tx, restores := st.Tx.In(o.Lake).(format.Restorer); restores {
+		u, err = undoByRestoring(st, tx, t)
+	} else {
+		summary := st.Lakes.Summary()
+		summary[format.MessageKey] = "undo the first commit"
+		u, err = t.Upkeep.Undo(st.Ctx, o.Ident, t.Branch, summary)
+	}
 	if err != nil {
 		return nil, err
 	}
-	name := lake.TableName(o.Ident)
+	name := o.ShortName()
 	if o.Lake != st.Place.Lake {
 		name = o.String()
 	}

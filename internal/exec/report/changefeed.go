@@ -12,40 +12,45 @@ import (
 
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/flow"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
-	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/scan"
 )
 
 // changes is iceberg_changes: the rows that each snapshot after the first deleted and inserted.
-func changes(st *query.Statement, t *table.Table, opts query.Options) (_ string, err error) {
+func changes(st *query.Statement, t format.Table, opts query.Options) (_ string, err error) {
 	var from, to table.Version
 	if opts["from_snapshot"] != nil {
-		from, err = st.Version(lake.RowsOf(t), query.Options{"ref": opts["from_snapshot"]})
+		from, err = st.Version(t, query.Options{"ref": opts["from_snapshot"]})
 	}
 	if end := opts["to_snapshot"]; end != nil && err == nil {
-		to, err = st.Version(lake.RowsOf(t), query.Options{"ref": end})
+		to, err = st.Version(t, query.Options{"ref": end})
 	} else if err == nil {
-		to, err = st.Version(lake.RowsOf(t), opts)
+		to, err = st.Version(t, opts)
 	}
 	if err != nil {
 		return "", err
 	}
-	st.Tx.Rely(lake.RowsOf(t), to, nil, false)
-	to.Schema = &iceberg.Schema{Fields: optional(to.Schema.Fields)} // Rows from before a column was there still count.
-	steps, err := t.Steps(st.Ctx, from.Snapshot, to)
+	f, steps, err := newFeed(st, t, from.Snapshot, to)
 	if err != nil {
 		return "", err
 	}
-	f := &feed{Statement: st, table: t, columns: slices.Concat(to.Schema.Fields, changeLabels), without: scan.Positions{}}
 	for i, step := range steps {
 		if err := cmp.Or(st.Ctx.Err(), f.add(step, i)); err != nil {
 			return "", err
 		}
 	}
 	return f.query()
+}
+
+// newFeed takes a table that is a format.History.
+func newFeed(st *query.Statement, t format.Table, from *iceberg.Snapshot, to table.Version) (*feed, []table.Step, error) {
+	st.Tx.Rely(t, to, nil, false)
+	to.Schema = &iceberg.Schema{Fields: optional(to.Schema.Fields)} // Rows from before a column was there still count.
+	steps, err := t.(format.History).Steps(st.Ctx, from, to)
+	return &feed{Statement: st, table: t.Described(), columns: slices.Concat(to.Schema.Fields, changeLabels), without: scan.Positions{}}, steps, err
 }
 
 func optional(fields []iceberg.Field) []iceberg.Field {
@@ -119,13 +124,16 @@ func (f *feed) onlyIn(plan *scan.Plan, dead, deadInOther scan.Positions, labels 
 	return files
 }
 
+func (f *feed) scan(files []*scan.File) (string, error) {
+	plan := &scan.Plan{Table: f.table.Name, Columns: f.columns, Mapping: f.mapping, Files: files}
+	return f.Scope.Select(f.Ctx, &duck.Scan{Plan: plan, Store: f.table.Store, Columns: f.columns, Names: duck.Names(f.columns), Without: f.without, InOrder: true})
+}
+
 func (f *feed) query() (string, error) {
 	var scans [3]string
 	for i, files := range [][]*scan.File{f.sure, f.gone, f.come} {
-		plan := &scan.Plan{Table: f.table.Name, Columns: f.columns, Mapping: f.mapping, Files: files}
 		var err error
-		scans[i], err = f.Scope.Select(f.Ctx, &duck.Scan{Plan: plan, Store: f.table.Store, Columns: f.columns, Names: duck.Names(f.columns), Without: f.without, InOrder: true})
-		if err != nil || len(f.gone) == 0 {
+		if scans[i], err = f.scan(files); err != nil || len(f.gone) == 0 {
 			return scans[0], err
 		}
 	}

@@ -17,7 +17,7 @@ import (
 // extensionOnly are the functions of DuckDB's DuckLake extension that eider lacks.
 var extensionOnly = []string{
 	"add_data_files", "cleanup_old_files", "delete_orphaned_files", "expire_snapshots", "flush_inlined_data", "merge_adjacent_files", "rewrite_data_files",
-	"last_committed_snapshot", "options", "set_option", "settings", "set_commit_message", "table_changes", "table_deletions", "table_insertions",
+	"last_committed_snapshot", "options", "set_option", "settings", "set_commit_message",
 }
 
 // formatCall spells catalog.snapshots() as ducklake_snapshots('catalog'), and so on, if the catalog has reports of its own.
@@ -33,6 +33,15 @@ func formatCall(st *query.Statement, name syntax.Name, arguments syntax.Tokens) 
 	if _, ours := tableFunctions[prefix+called]; ours && reports && len(arguments) == 0 {
 		return prefix + called, syntax.Words(syntax.Quote(l.Name)), nil
 	}
+	if function := tableFunctions[prefix+called]; reports && slices.Equal(function.positional, feedArguments) {
+		schema := l.Home()
+		if len(name) > 2 {
+			schema = name[1]
+		} else if l == st.Place.Lake {
+			schema = st.Place.Namespace
+		}
+		return prefix + called, slices.Concat(syntax.Words(syntax.Quote(l.Name)+", "+syntax.Quote(schema)+","), arguments), nil
+	}
 	if short, prefixed := strings.CutPrefix(called, prefix); slices.Contains(extensionOnly, short) && (prefixed || reports) {
 		return "", nil, failure.Unsupported.Errorf("%s is not supported; DuckDB's ducklake extension can run it on the same catalog", name)
 	}
@@ -42,17 +51,12 @@ func formatCall(st *query.Statement, name syntax.Name, arguments syntax.Tokens) 
 // ofFormat runs a report that is a format's own.
 func ofFormat(name string) func(*query.Statement, query.Options) (*query.Source, error) {
 	return func(st *query.Statement, opts query.Options) (*query.Source, error) {
-		var reporter format.Reporter
-		l := st.Lakes.Named(opts.Text("catalog"))
-		if l != nil {
-			reporter, _ = st.Tx.In(l).(format.Reporter)
-		}
-		if reporter == nil {
-			return nil, failure.NotFound.Errorf("no DuckLake catalog is attached as '%s'", opts.Text("catalog"))
+		l, reporter, err := reporterOf(st, opts)
+		if err != nil {
+			return nil, err
 		}
 		var rows format.Table
 		var version table.Version
-		var err error
 		if name == "list_files" {
 			if rows, version, err = listedTable(st, l, opts); err != nil {
 				return nil, err
@@ -64,6 +68,15 @@ func ofFormat(name string) func(*query.Statement, query.Options) (*query.Source,
 		}
 		return query.Fixed(duck.Values(made.Columns, made.Rows), nil)
 	}
+}
+
+func reporterOf(st *query.Statement, opts query.Options) (*lake.Lake, format.Reporter, error) {
+	if l := st.Lakes.Named(opts.Text("catalog")); l != nil {
+		if reporter, reports := st.Tx.In(l).(format.Reporter); reports {
+			return l, reporter, nil
+		}
+	}
+	return nil, nil, failure.NotFound.Errorf("no DuckLake catalog is attached as '%s'", opts.Text("catalog"))
 }
 
 func listedTable(st *query.Statement, l *lake.Lake, opts query.Options) (rows format.Table, version table.Version, err error) {

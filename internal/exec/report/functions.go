@@ -8,6 +8,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
@@ -48,6 +49,9 @@ var tableFunctions = map[string]tableFunction{
 	"ducklake_snapshots":          {ofCatalog, nil, ofFormat("snapshots")},
 	"ducklake_current_snapshot":   {ofCatalog, nil, ofFormat("current_snapshot")},
 	"ducklake_table_info":         {ofCatalog, nil, ofFormat("table_info")},
+	"ducklake_table_changes":      {feedArguments, nil, rowFeed(labelledChanges)},
+	"ducklake_table_insertions":   {feedArguments, nil, rowFeed(insertions)},
+	"ducklake_table_deletions":    {feedArguments, nil, rowFeed(deletions)},
 	"ducklake_list_files":         {[]string{"catalog", "table"}, []string{"schema", "snapshot_version", "snapshot_time"}, ofFormat("list_files")},
 }
 
@@ -121,7 +125,7 @@ func scanFunction(st *query.Statement, opts query.Options) (*query.Source, error
 }
 
 func changesFunction(st *query.Statement, opts query.Options) (*query.Source, error) {
-	t, err := openTable(st, opts)
+	t, err := openRows(st, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -148,22 +152,15 @@ func reportOn(st *query.Statement, t *table.Table, opts query.Options, run table
 	return query.Fixed(run(st, t, version))
 }
 
-// openTable finds the table that a function's first argument gives, by path or by name.
+// openTable finds the Iceberg table that a function's first argument gives, by path or by name.
 func openTable(st *query.Statement, opts query.Options) (*table.Table, error) {
-	text := opts.Text("table")
-	if codec := strings.ToLower(opts.Text("metadata_compression_codec")); codec != "" && codec != "none" && codec != "gzip" {
-		return nil, failure.Unsupported.Errorf("metadata_compression_codec must be none or gzip, not '%s'", codec)
-	}
-	if !lake.IsPath(text) || st.Lakes.Host != nil && !strings.Contains(text, "/") {
-		o, err := st.Need(syntax.ParseName(text))
-		if err != nil {
-			return nil, err
-		}
-		if o.Ref != "" {
-			opts["ref"] = &o.Ref
-		}
+	switch o, err := namedTable(st, opts); {
+	case err != nil:
+		return nil, err
+	case o != nil:
 		return st.LoadTable(o)
 	}
+	text := opts.Text("table")
 	if strings.HasPrefix(text, "~/") {
 		text = lake.Absolute(text)
 	}
@@ -171,6 +168,37 @@ func openTable(st *query.Statement, opts query.Options) (*table.Table, error) {
 		Path: text, Version: opts.Text("version"), NameFormats: opts.Text("version_name_format"),
 		Guess: st.GuessesVersions(), AllowMoved: syntax.IsTrue(opts.Text("allow_moved_paths")),
 	})
+}
+
+// openRows is openTable for a table of any format that has a history.
+func openRows(st *query.Statement, opts query.Options) (format.Table, error) {
+	switch o, err := namedTable(st, opts); {
+	case err != nil:
+		return nil, err
+	case o != nil:
+		return st.WithHistory(o)
+	}
+	t, err := openTable(st, opts)
+	if err != nil {
+		return nil, err
+	}
+	return lake.RowsOf(t), nil
+}
+
+// namedTable returns nil if the argument is a path. It puts a branch or tag that the name has among the options.
+func namedTable(st *query.Statement, opts query.Options) (*lake.Object, error) {
+	text := opts.Text("table")
+	if codec := strings.ToLower(opts.Text("metadata_compression_codec")); codec != "" && codec != "none" && codec != "gzip" {
+		return nil, failure.Unsupported.Errorf("metadata_compression_codec must be none or gzip, not '%s'", codec)
+	}
+	if lake.IsPath(text) && (st.Lakes.Host == nil || strings.Contains(text, "/")) {
+		return nil, nil
+	}
+	o, err := st.Need(syntax.ParseName(text))
+	if err == nil && o.Ref != "" {
+		opts["ref"] = &o.Ref
+	}
+	return o, err
 }
 
 // information is the value of Snowflake's SYSTEM$GET_ICEBERG_TABLE_INFORMATION.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
@@ -18,8 +19,8 @@ const maxSampleText = 200
 
 // Sample returns up to limit rows from a version's oldest files, as text with nil for NULL.
 // It reads no file that the table's store refuses, not even one that is local or cached.
-func Sample(ctx context.Context, db *duck.DB, t *table.Table, version table.Version, limit int) ([][]*string, error) {
-	s, err := query.ScanSource(lake.RowsOf(t), version)
+func Sample(ctx context.Context, db *duck.DB, t format.Table, version table.Version, limit int) ([][]*string, error) {
+	s, err := query.ScanSource(t, version)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +36,7 @@ func Sample(ctx context.Context, db *duck.DB, t *table.Table, version table.Vers
 		}
 		batch, q := *plan, s.Scan
 		batch.Files, unread = unread[:n], unread[n:]
-		if err := lake.CheckReach(ctx, t, lake.PathsOf(batch.Files)); err != nil {
+		if err := lake.CheckReach(ctx, t.Described(), lake.PathsOf(batch.Files)); err != nil {
 			return nil, err
 		}
 		q.Plan, q.Usage = &batch, duck.Usage{Limited: true}

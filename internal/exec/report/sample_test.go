@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/eider-lake/eider/internal/failure"
+	icebergformat "github.com/eider-lake/eider/internal/format/iceberg"
 	"github.com/eider-lake/eider/internal/storage/faulty"
 	"github.com/eider-lake/eider/internal/testenv/scripted"
 )
@@ -26,7 +27,7 @@ func TestSample(t *testing.T) {
 			}
 			return nil
 		})
-		rows, err := l.Engine.Sample(t.Context(), &confined, confined.Current(), 3)
+		rows, err := l.Engine.Sample(t.Context(), icebergformat.Of(&confined), confined.Current(), 3)
 		var cells []string
 		for _, cell := range slices.Concat(rows...) {
 			if cell == nil {

@@ -3,12 +3,12 @@ package ducklake
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -28,7 +28,7 @@ type column struct {
 	defaultIsExpression   bool
 }
 
-const never = math.MaxInt64
+const never = format.Never
 
 func (c columnRow) visibleIn(snapshot int64) bool { return c.begin <= snapshot && snapshot < c.end }
 

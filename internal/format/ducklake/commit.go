@@ -40,6 +40,9 @@ func (e *entry) changes() (changes []change) {
 	if e.dropped || e.base == e.current {
 		return changes
 	}
+	if e.onlyRewrites() { // DuckDB lets an inlined delete from a file pass a rewrite of that file, but not a flush.
+		return []change{changeOf(rewritten, e.id), changeOf(flushed, e.id)}
+	}
 	add(changeOf(alteredTable, e.id), !e.isNew && (e.placement != e.stored || e.altered()))
 	add(changeOf(inserted, e.id), slices.ContainsFunc(e.current.files, func(f *dataFile) bool { return f.isNew }))
 	add(changeOf(deleted, e.id), len(e.droppedFiles()) > 0 || slices.ContainsFunc(e.current.files, func(f *dataFile) bool { return f.thinned && !f.isNew }))
@@ -54,7 +57,12 @@ func (tx *Transaction) Commit(ctx context.Context, author string) error {
 		tx.Rollback(ctx)
 		return nil
 	}
+	if err := tx.checkPresent(ctx); err != nil {
+		tx.Rollback(ctx)
+		return err
+	}
 	tx.noteReads()
+	tx.noteRestores()
 	var sent *Snapshot
 	err := tx.catalog.transact(ctx, true, func(s *session) {
 		s.lockSnapshots()
@@ -136,7 +144,7 @@ func (c *commit) write(author string) {
 	texts := make([]string, len(changes))
 	for i, change := range changes {
 		// DuckDB keeps definitions until the schema version moves, and statistics until the next file id does.
-		if texts[i] = change.String(); change.kind == deleted || change.kind == deletedInline {
+		if texts[i] = change.String(); slices.Contains([]string{deleted, deletedInline, rewritten, flushed}, change.kind) {
 			c.newFileID()
 		} else if change.kind != inserted {
 			c.next.SchemaVersion = c.latest.SchemaVersion + 1
@@ -234,5 +242,7 @@ func (c *tableCommit) write() {
 	}
 	c.writeProperties()
 	c.writeFiles(c.writePartitioning())
-	c.writeInlinedDeletes()
+	if c.writeInlinedDeletes(); c.onlyRewrites() {
+		c.discountMoved()
+	}
 }

@@ -19,6 +19,7 @@ var rivals = map[string][]string{
 	inserted:      {droppedTable, alteredTable, deleted, deletedInline},
 	deleted:       {droppedTable, alteredTable, inserted, insertedInline, compacted, merged, rewritten},
 	deletedInline: {droppedTable, alteredTable, inserted, insertedInline, deletedInline, flushed},
+	rewritten:     {droppedTable, alteredTable, deleted, deletedInline, compacted, merged, rewritten, flushed},
 }
 
 var deeds = map[string]string{
@@ -131,14 +132,18 @@ func (c *commit) checkDeletes(e *entry, latest *Table) {
 		if own := ours[before.id]; own != nil && !own.thinned {
 			continue
 		}
-		// DuckDB adds to a delete file in place, as far as snapshots go. Read after that, it holds more than this transaction saw.
-		grown := func(d deleteFile) bool { return d.partialMax > e.base.snapshot.ID }
-		now := theirs[before.id]
-		if now == nil || !slices.Equal(before.deletes, now.deletes) || slices.ContainsFunc(now.deletes, grown) || before.inlinedDeleteCount() != now.inlinedDeleteCount() {
+		if now := theirs[before.id]; now == nil || !before.sameDeletes(now, e.base.snapshot.ID) {
 			c.conflict("table", e.ident().String(), "deleted from")
 			return
 		}
 	}
+}
+
+// sameDeletes compares a file as it was read in a snapshot with a later state of it.
+func (f *dataFile) sameDeletes(now *dataFile, snapshot int64) bool {
+	// DuckDB adds to a delete file in place, as far as snapshots go. Read after that, it holds more than the snapshot had.
+	grown := func(d deleteFile) bool { return d.partialMax > snapshot }
+	return slices.Equal(f.deletes, now.deletes) && !slices.ContainsFunc(now.deletes, grown) && f.inlinedDeleteCount() == now.inlinedDeleteCount()
 }
 
 func (f *dataFile) inlinedDeleteCount() uint64 {

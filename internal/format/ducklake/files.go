@@ -17,6 +17,7 @@ type storedFile struct {
 	isNew                  bool
 	path                   string
 	rows, size, footerSize int64
+	end                    int64 // the first snapshot that lacks it
 }
 
 // dataFile is a live file of a table. It never changes: a transaction replaces it with a copy.
@@ -41,6 +42,7 @@ type dataFile struct {
 type deleteFile struct {
 	storedFile
 	isVector   bool
+	begin      int64
 	partialMax int64 // the last snapshot that has deletes in it, if it has those of several
 }
 
@@ -61,16 +63,19 @@ func (t *Table) readFile(s *session, r row, formats ...string) storedFile {
 	return f
 }
 
-func (t *Table) readFiles(s *session) {
+func (t *Table) readFiles(s *session) { t.readFilesWhere(s, visible(t.snapshot.ID)) }
+
+// readFilesWhere reads the data and delete files whose snapshots meet a condition.
+func (t *Table) readFilesWhere(s *session, lifetime raw) {
 	byID, names, specs := map[int64]*dataFile{}, map[string]bool{}, map[int64]int{}
 	for spec, id := range t.partitionIDs {
 		specs[id] = spec
 	}
 	var mappings map[int64]*nameMapping
-	for _, r := range s.query("SELECT data_file_id, record_count, file_format, "+fileColumns+`, begin_snapshot, partial_max, row_id_start, partition_id, mapping_id
-		FROM ducklake_data_file WHERE table_id = %s AND %s ORDER BY file_order NULLS LAST, data_file_id`, t.ID, visible(t.snapshot.ID)) {
+	for _, r := range s.query("SELECT data_file_id, record_count, file_format, "+fileColumns+`, begin_snapshot, partial_max, row_id_start, partition_id, mapping_id, end_snapshot
+		FROM ducklake_data_file WHERE table_id = %s AND %s ORDER BY file_order NULLS LAST, data_file_id`, t.ID, lifetime) {
 		f := &dataFile{storedFile: t.readFile(s, r, "parquet"), begin: r.number(8), partialMax: r.number(9), firstRowID: nullable(r, 10, row.number)}
-		if f.name = f.path; names[f.name] {
+		if f.name, f.end = f.path, endOf(r, 13); names[f.name] {
 			f.name = fmt.Sprint(f.path, "#", f.id)
 		}
 		if r[11] != nil {
@@ -90,7 +95,7 @@ func (t *Table) readFiles(s *session) {
 		return
 	}
 	slices.SortStableFunc(t.files, func(a, b *dataFile) int { return int(a.begin - b.begin) })
-	t.readDeletes(s, byID)
+	t.readDeletes(s, byID, lifetime)
 	if len(specs) == 0 {
 		return
 	}
@@ -101,11 +106,13 @@ func (t *Table) readFiles(s *session) {
 	}
 }
 
-func (t *Table) readDeletes(s *session, byID map[int64]*dataFile) {
-	for _, r := range s.query("SELECT delete_file_id, delete_count, format, "+fileColumns+", data_file_id, partial_max FROM ducklake_delete_file WHERE table_id = %s AND %s ORDER BY 1",
-		t.ID, visible(t.snapshot.ID)) {
+func (t *Table) readDeletes(s *session, byID map[int64]*dataFile, lifetime raw) {
+	for _, r := range s.query("SELECT delete_file_id, delete_count, format, "+fileColumns+", data_file_id, partial_max, begin_snapshot, end_snapshot FROM ducklake_delete_file WHERE table_id = %s AND %s ORDER BY 1",
+		t.ID, lifetime) {
 		if f := byID[r.number(8)]; f != nil {
-			f.deletes = append(f.deletes, deleteFile{t.readFile(s, r, "parquet", "puffin"), strings.EqualFold(r.text(2), "puffin"), r.number(9)})
+			d := deleteFile{t.readFile(s, r, "parquet", "puffin"), strings.EqualFold(r.text(2), "puffin"), r.number(10), r.number(9)}
+			d.end = endOf(r, 11)
+			f.deletes = append(f.deletes, d)
 		}
 	}
 	name := inlinedDeletesName(t.ID)

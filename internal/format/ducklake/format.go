@@ -16,7 +16,14 @@ import (
 	"github.com/eider-lake/eider/internal/storage"
 )
 
-var _ format.Transaction = (*Transaction)(nil)
+var (
+	_ format.Transaction = (*Transaction)(nil)
+	_ format.Restorer    = (*Transaction)(nil)
+	_ format.Rewriter    = (*Transaction)(nil)
+	_ format.History     = (*formatTable)(nil)
+	_ format.Ledger      = (*formatTable)(nil)
+	_ format.Collector   = (*Catalog)(nil)
+)
 
 // Traits are DuckLake's.
 var Traits = format.Traits{Name: "DuckLake", DuckDBTypes: true}

@@ -20,8 +20,37 @@ import (
 type inlinedRows struct {
 	scan.Inlined
 	table   string
-	rowIDs  []int64
+	ids     []inlinedID
+	ends    []int64
 	deleted *roaring64.Bitmap // by the transaction, as positions; or nil
+}
+
+// inlinedID tells the versions of a row apart.
+type inlinedID struct{ row, begin int64 }
+
+// only returns some of the rows.
+func (r *inlinedRows) only(keep func(id inlinedID, end int64) bool) *inlinedRows {
+	some := &inlinedRows{table: r.table, Inlined: scan.Inlined{Columns: r.Columns}}
+	for i, id := range r.ids {
+		if keep(id, r.ends[i]) {
+			some.Rows, some.ids, some.ends = append(some.Rows, r.Rows[i]), append(some.ids, id), append(some.ends, r.ends[i])
+		}
+	}
+	return some
+}
+
+// positionsOf finds those of some rows that are among these.
+func (r *inlinedRows) positionsOf(some *inlinedRows) *roaring64.Bitmap {
+	wanted, positions := map[inlinedID]bool{}, roaring64.New()
+	for _, id := range some.ids {
+		wanted[id] = true
+	}
+	for i, id := range r.ids {
+		if wanted[id] {
+			positions.Add(uint64(i))
+		}
+	}
+	return positions
 }
 
 // inlinedTables lists each one's name, and the snapshot whose columns it has if that is recorded.
@@ -40,14 +69,14 @@ func (t *Table) readInlinedRows(s *session) {
 		for _, oldest := range s.query("SELECT %s", raw(strings.Join(probes, ", "))) {
 			for i, r := range tables {
 				if oldest[i] != nil {
-					t.readInlinedTable(s, r.text(0), *cmp.Or(nullable(r, 1, row.number), new(oldest.number(i))))
+					t.inlined = append(t.inlined, t.readInlinedWhere(s, r.text(0), *cmp.Or(nullable(r, 1, row.number), new(oldest.number(i))), visible(t.snapshot.ID)))
 				}
 			}
 		}
 	}
 }
 
-func (t *Table) readInlinedTable(s *session, name string, columnsAt int64) {
+func (t *Table) readInlinedWhere(s *session, name string, columnsAt int64, lifetime raw) *inlinedRows {
 	fields, err := t.fieldsAt(columnsAt, nil)
 	if s.fail(err); len(fields) == 0 {
 		s.fail(failure.Corrupt.Errorf("the columns of %s are not recorded", name))
@@ -64,8 +93,9 @@ func (t *Table) readInlinedTable(s *session, name string, columnsAt int64) {
 			items[i] = "CAST(" + items[i] + " AS VARCHAR)"
 		}
 	}
-	for _, r := range s.query("SELECT %s, row_id, begin_snapshot FROM %s WHERE %s ORDER BY row_id", raw(strings.Join(items, ", ")), identifier(name), visible(t.snapshot.ID)) {
-		inlined.rowIDs = append(inlined.rowIDs, r.number(len(fields)))
+	for _, r := range s.query("SELECT %s, row_id, begin_snapshot, end_snapshot FROM %s WHERE %s ORDER BY row_id", raw(strings.Join(items, ", ")), identifier(name), lifetime) {
+		n := len(fields)
+		inlined.ids, inlined.ends, r = append(inlined.ids, inlinedID{r.number(n), r.number(n + 1)}), append(inlined.ends, endOf(r, n+2)), r[:n+2]
 		for i, value := range r {
 			if blob, isBlob := value.([]byte); isBlob && inlined.Columns[i].Type.Kind == iceberg.Binary {
 				r[i] = spell.Blob(blob)
@@ -77,7 +107,7 @@ func (t *Table) readInlinedTable(s *session, name string, columnsAt int64) {
 		}
 		inlined.Rows = append(inlined.Rows, r)
 	}
-	t.inlined = append(t.inlined, inlined)
+	return inlined
 }
 
 var (
@@ -91,9 +121,9 @@ func (e *entry) deletedInlinedRows() map[string][]int64 {
 	ids := map[string][]int64{}
 	for _, before := range e.base.inlined {
 		now := iceberg.Find(e.current.inlined, func(now *inlinedRows) bool { return now.table == before.table })
-		for position, id := range before.rowIDs {
+		for position, id := range before.ids {
 			if now == nil || now.deleted != nil && now.deleted.Contains(uint64(position)) {
-				ids[before.table] = append(ids[before.table], id)
+				ids[before.table] = append(ids[before.table], id.row)
 			}
 		}
 	}

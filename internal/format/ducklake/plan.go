@@ -54,7 +54,7 @@ func (t *Table) scanFile(ctx context.Context, f *dataFile) (file *scan.File, err
 		file.Constants, err = f.mapping.constants(f.path, t.fields())
 	}
 	if f.inlinedDeletes != nil {
-		file.Deletes = append(file.Deletes, &scan.Deletes{Positions: f.inlinedDeletes})
+		file.Deletes = append(file.Deletes, &scan.Deletes{File: scan.File{Rows: int64(f.inlinedDeleteCount())}, Positions: f.inlinedDeletes})
 	}
 	for i := 0; i < len(f.deletes) && err == nil; i++ {
 		d := f.deletes[i]
@@ -154,10 +154,14 @@ func (t *formatTable) PartitionOf(file *scan.File) (*iceberg.Spec, iceberg.Tuple
 	if !isFile {
 		return nil, nil
 	}
-	spec := t.stored.Metadata.Spec(f.spec)
-	tuple, known := t.stored.tuple(f)
+	return t.stored.partitionOf(f)
+}
+
+func (t *Table) partitionOf(f *dataFile) (*iceberg.Spec, iceberg.Tuple) {
+	spec := t.Metadata.Spec(f.spec)
+	tuple, known := t.tuple(f)
 	if !known || slices.ContainsFunc(spec.Fields, func(field iceberg.PartitionField) bool {
-		return f.begin < t.stored.statsHoldFrom(iceberg.Field{ID: field.SourceID, Type: t.stored.Metadata.SourceType(field.SourceID)})
+		return f.begin < t.statsHoldFrom(iceberg.Field{ID: field.SourceID, Type: t.Metadata.SourceType(field.SourceID)})
 	}) {
 		return nil, nil
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -155,34 +154,11 @@ func (t *Table) Summary() *iceberg.Snapshot {
 
 // Commits lists the snapshots up to the table's own that may have changed its columns or rows, oldest first.
 func (t *formatTable) Commits() (commits []format.Commit, err error) {
-	err = t.tx.catalog.transact(t.ctx, false, func(s *session) {
-		spans := s.query(`SELECT begin_snapshot, end_snapshot, partial_max FROM ducklake_data_file WHERE table_id = %[1]s
-			UNION SELECT begin_snapshot, end_snapshot, partial_max FROM ducklake_delete_file WHERE table_id = %[1]s
-			UNION SELECT begin_snapshot, end_snapshot, NULL FROM ducklake_column WHERE table_id = %[1]s`, t.stored.ID)
-		for _, r := range s.inlinedTables(t.stored.ID) {
-			spans = append(spans, s.query("SELECT DISTINCT begin_snapshot, end_snapshot, NULL FROM %s", identifier(r.text(0)))...)
-		}
-		if name := inlinedDeletesName(t.stored.ID); s.hasTable(name) {
-			spans = append(spans, s.query("SELECT DISTINCT begin_snapshot, NULL, NULL FROM %s", identifier(name))...)
-		}
-		all := s.snapshots("snapshot_id <= %s", t.stored.snapshot.ID)
-		// What an expired snapshot changed shows in the next one that is left.
-		from := func(id int64) int {
-			i, _ := slices.BinarySearchFunc(all, id, func(s *Snapshot, id int64) int { return int(s.ID - id) })
-			return i
-		}
-		changed := make([]bool, len(all)+1)
-		for _, r := range spans {
-			for i := from(r.number(0)); i <= from(max(r.number(0), r.number(2))); i++ {
-				changed[i] = true
-			}
-			if r[1] != nil {
-				changed[from(r.number(1))] = true
-			}
-		}
-		for i, snapshot := range all {
-			if changed[i] {
-				commits = append(commits, format.Commit{ID: snapshot.ID, Time: snapshot.Time, Message: *cmp.Or(snapshot.Message, new(""))})
+	err = t.stored.withLedger(t.ctx, func(_ *session, l *ledger) {
+		redefined := l.redefined()
+		for i, records := range l.touched() {
+			if s := l.snapshots[i]; len(records) > 0 || redefined[i] {
+				commits = append(commits, format.Commit{ID: s.ID, Time: s.Time, Message: *cmp.Or(s.Message, new(""))})
 			}
 		}
 	})

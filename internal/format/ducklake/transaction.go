@@ -22,9 +22,9 @@ type Transaction struct {
 	listing
 	written []string // files that no snapshot names yet
 
-	backdated time.Time
-	read      []*entry
-	lone      bool
+	firstWrite, backdated time.Time
+	read                  []*entry
+	lone                  bool
 
 	// Message and Extra go into the snapshot.
 	Message, Extra string
@@ -65,6 +65,10 @@ type entry struct {
 	folder        string
 	base, current *Table // nil until it is loaded; a new table's base is empty
 	restsOnRows   bool   // a change to it holds only for the rows that it has now
+
+	// The states that a compaction and a return to an earlier snapshot have led to. They count if they are the last.
+	rewritten, restored *Table
+	restoredTo          int64
 }
 
 // Begin starts a transaction.

@@ -3,12 +3,13 @@ package ducklake
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
@@ -89,11 +90,20 @@ func (t *Table) applyDeletes(c table.Change, deleteFiles map[string][]deleteFile
 			t.files[i].deletes, t.files[i].thinned = deleteFiles[f.name], true
 		}
 	}
-	t.inlined = slices.DeleteFunc(slices.Clone(t.inlined), func(rows *inlinedRows) bool { return c.ReplaceAll || dropped[rows.table] })
-	for i, rows := range t.inlined {
+	before := t.inlined
+	t.inlined = nil
+	for _, rows := range before {
+		left := *rows
 		if thinned[rows.table] {
-			t.inlined[i] = new(*rows)
-			t.inlined[i].deleted = c.Deleted[rows.table]
+			left.deleted = c.Deleted[rows.table]
+		}
+		for _, f := range c.Dropped {
+			if gone, inlined := f.Origin.(*inlinedRows); inlined && gone.table == rows.table { // They may be only some of those that it has.
+				left.deleted = roaring64.Or(rows.positionsOf(gone), cmp.Or(left.deleted, roaring64.New()))
+			}
+		}
+		if !c.ReplaceAll && (left.deleted == nil || left.deleted.GetCardinality() < uint64(len(left.Rows))) {
+			t.inlined = append(t.inlined, &left)
 		}
 	}
 }
@@ -124,10 +134,7 @@ func (t *Table) newFile(w scan.Written) *dataFile {
 // partitionFolders says where each new file goes: beside those of its partition, if DuckDB's extension has put them in a folder of their own.
 // The extension refuses to compact a partition whose later files lie elsewhere.
 func (t *Table) partitionFolders() func(scan.Written) string {
-	key := func(f *dataFile) string {
-		values, _ := json.Marshal(f.partition) // Strings always encode.
-		return fmt.Sprint(f.spec, string(values))
-	}
+	key := func(f *dataFile) string { return fmt.Sprint(f.Placement()) }
 	folders := map[string]string{}
 	for _, f := range t.files {
 		if folder := f.path[:strings.LastIndexByte(f.path, '/')+1]; f.spec != 0 && folder != t.folder && strings.HasPrefix(folder, t.folder) && !strings.Contains(folder, "/../") {
@@ -139,14 +146,31 @@ func (t *Table) partitionFolders() func(scan.Written) string {
 
 // place moves staged files into their folders.
 func (tx *Transaction) place(ctx context.Context, folderOf func(scan.Written) string, staged []scan.Written) ([]scan.Written, error) {
-	target := func(w scan.Written) string { return folderOf(w) + "ducklake-" + filepath.Base(w.Path) }
+	target := func(w scan.Written) string { return folderOf(w) + filePrefix + filepath.Base(w.Path) }
 	placed := slices.Clone(staged)
+	if tx.written == nil {
+		tx.firstWrite = time.Now()
+	}
 	for i, w := range staged {
 		placed[i].Path = target(w)
 		tx.written = append(tx.written, placed[i].Path)
 	}
 	return placed, table.ForEach(ctx, staged, func(ctx context.Context, w scan.Written) error {
 		return tx.catalog.options.Store.Put(ctx, target(w), w.Path)
+	})
+}
+
+// checkPresent looks for the transaction's files, if they have waited long enough for a clean-up to take them for orphans.
+func (tx *Transaction) checkPresent(ctx context.Context) error {
+	if time.Since(tx.firstWrite) < time.Minute {
+		return nil
+	}
+	return table.ForEach(ctx, tx.written, func(ctx context.Context, path string) error {
+		_, err := tx.catalog.options.Store.Stat(ctx, path)
+		if failure.Is(err, failure.NotFound) {
+			return failure.Conflict.Errorf("conflict: a clean-up took a file of this transaction for an orphan: %w", err)
+		}
+		return err
 	})
 }
 

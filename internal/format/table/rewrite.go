@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
@@ -12,6 +11,20 @@ import (
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
 	"github.com/eider-lake/eider/internal/scan"
 )
+
+// Placed is the Origin of a file that another format has planned.
+type Placed interface {
+	// Placement is the file's partition spec, and a key that the files of its partition share.
+	Placement() (spec int, partition string)
+}
+
+// PlacementOf is that for a file of any format.
+func PlacementOf(f *scan.File) (spec int, partition string) {
+	if other, isOther := f.Origin.(Placed); isOther {
+		return other.Placement()
+	}
+	return SpecOf(f), f.Partition
+}
 
 // SpecOf returns the partition spec of a file that a plan has found.
 func SpecOf(f *scan.File) int { return f.Origin.(*origin).manifest.SpecID }
@@ -28,7 +41,7 @@ func (t *Table) PartitionOf(f *scan.File) (*iceberg.Spec, iceberg.Tuple) {
 // KnownDeletes counts the rows of a planned file that are deleted by files which are for it alone.
 func KnownDeletes(f *scan.File) (rows int64) {
 	for _, d := range f.Deletes {
-		if d.Origin.(*origin).only != "" {
+		if o, isIceberg := d.Origin.(*origin); !isIceberg || o.only != "" {
 			rows += d.Rows
 		}
 	}
@@ -48,7 +61,7 @@ func (t *Table) Arranged(specID int, sorting []Term) (_ *Table, err error) {
 		}
 	}
 	arranged := *t
-	arranged.Metadata, err = iceberg.Apply(t.Metadata, "", append(updates, iceberg.SetDefaultSpec{ID: specID}), time.Now())
+	arranged.Metadata, err = iceberg.ApplyToDescription(t.Metadata, append(updates, iceberg.SetDefaultSpec{ID: specID}))
 	return &arranged, err
 }
 

@@ -4,7 +4,7 @@ CREATE TABLE ducks.t AS SELECT 1::UTINYINT AS n;
 --> 1
 ALTER TABLE ducks.t CREATE BRANCH b;
 --> error unsupported: table ducks.main.t is in the DuckLake format, and this works only on Iceberg; ducklake_to_iceberg converts it
-CALL expire_snapshots('ducks.t');
+CALL rewrite_manifests('ducks.t');
 --> error unsupported: table ducks.main.t is in the DuckLake format, and this works only on Iceberg; ducklake_to_iceberg converts it
 FROM ducks."t$files";
 --> error unsupported: table ducks.main.t is in the DuckLake format, and this works only on Iceberg; ducklake_to_iceberg converts it

@@ -27,6 +27,8 @@ type page struct {
 	Title    string
 	Viewer   Viewer // nil before signing in
 	Content  any
+	// OnlyTables is the site's option.
+	OnlyTables bool
 }
 
 // Is tells the layout which of its links is the current one.

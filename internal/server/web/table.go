@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/eider-lake/eider/internal/catalog"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/inspect"
@@ -29,7 +30,7 @@ func (s *site) tabs() []tab {
 // tableContent is what all of a table's pages show, and in Tab what one of them does.
 type tableContent struct {
 	catalog.Ident
-	table   *table.Table
+	table   format.Table
 	version table.Version
 	// Asked is the snapshot, branch or tag in the address, which goes along from tab to tab.
 	Asked   string
@@ -55,7 +56,7 @@ func (s *site) tablePage(current tab) func(*visit) (*page, error) {
 		if err != nil {
 			return nil, err
 		}
-		c := &tableContent{Ident: v.ident(), table: t, version: version, Asked: asked, Log: inspect.Log(t.Metadata)}
+		c := &tableContent{Ident: v.ident(), table: t, version: version, Asked: asked, Log: inspect.Log(t.Described().Metadata)}
 		for _, tab := range s.tabs() {
 			c.Tabs = append(c.Tabs, tabLink{tab.Label, link("table/"+tab.name, c.Ident, c.Asked), tab.name == current.name})
 		}
@@ -72,7 +73,10 @@ func (s *site) tablePage(current tab) func(*visit) (*page, error) {
 }
 
 // Metadata is the table's.
-func (c *tableContent) Metadata() *iceberg.Metadata { return c.table.Metadata }
+func (c *tableContent) Metadata() *iceberg.Metadata { return c.table.Described().Metadata }
+
+// Traits are those of its format.
+func (c *tableContent) Traits() format.Traits { return c.table.Traits() }
 
 // Snapshot is the one that the page is about, or nil.
 func (c *tableContent) Snapshot() *iceberg.Snapshot { return c.version.Snapshot }

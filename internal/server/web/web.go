@@ -19,6 +19,7 @@ import (
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/flow"
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/server/oidc"
@@ -46,7 +47,7 @@ type Viewer interface {
 	List(ctx context.Context, namespace string) ([]catalog.Object, error)
 	// Table has a Store that refuses files outside the table's own folders. It is audited as a
 	// read of the version: that of a snapshot, branch or tag, or with none the current one.
-	Table(ctx context.Context, id catalog.Ident, snapshot string) (*table.Table, table.Version, error)
+	Table(ctx context.Context, id catalog.Ident, snapshot string) (format.Table, table.Version, error)
 	View(ctx context.Context, id catalog.Ident) (*iceberg.View, error)
 	// Audit lists entries with ids below beforeID, newest first.
 	Audit(ctx context.Context, filter access.Filter, beforeID int64, limit int) ([]access.Entry, error)
@@ -91,6 +92,8 @@ type Options struct {
 	Provider *oidc.Provider // nil for none
 	// Encrypted says that browsers come by TLS, which a proxy may end.
 	Encrypted bool
+	// OnlyTables leaves out all but the pages of the catalog, its tables and its views. A Viewer is then asked for nothing else.
+	OnlyTables bool
 }
 
 type site struct {
@@ -106,15 +109,17 @@ func Handler(o Options) http.Handler {
 	mux.Handle("GET /favicon.ico", http.RedirectHandler(root+"icon.svg", http.StatusFound))
 	mux.Handle("GET /ui/{$}", s.page(catalogPage))
 	mux.Handle("GET /ui/view", s.page(viewPage))
-	mux.Handle("GET /ui/pipelines", s.page(pipelinesPage))
-	mux.Handle("GET /ui/audit", s.page(auditPage))
 	for _, tab := range s.tabs() {
 		mux.Handle("GET /ui/table/"+tab.name, s.page(s.tablePage(tab)))
 	}
-	s.routeSQL(mux)
-	mux.HandleFunc("GET "+signInPath, s.showSignIn)
-	mux.HandleFunc("POST "+signInPath, s.signIn)
-	mux.HandleFunc("POST /ui/sign-out", s.signOut)
+	if !s.OnlyTables {
+		mux.Handle("GET /ui/pipelines", s.page(pipelinesPage))
+		mux.Handle("GET /ui/audit", s.page(auditPage))
+		s.routeSQL(mux)
+		mux.HandleFunc("GET "+signInPath, s.showSignIn)
+		mux.HandleFunc("POST "+signInPath, s.signIn)
+		mux.HandleFunc("POST /ui/sign-out", s.signOut)
+	}
 	if s.Provider != nil {
 		mux.HandleFunc("GET "+departurePath, s.depart)
 		mux.HandleFunc("GET "+arrivalPath, s.arrive)
@@ -171,7 +176,7 @@ func (s *site) page(build func(*visit) (*page, error)) http.Handler {
 		if err != nil {
 			p = problemPage(err)
 		}
-		p.Viewer = viewer
+		p.Viewer, p.OnlyTables = viewer, s.OnlyTables
 		p.write(w)
 	})
 }
