@@ -200,8 +200,8 @@ func TestWhatOnlyIcebergHasIsRefused(t *testing.T) {
 	c.exec("CREATE TABLE t AS SELECT 1 AS a, 1.5 AS d, INTERVAL 1 DAY AS i")
 	for _, sql := range []string{
 		"ALTER TABLE t CREATE BRANCH b", "ALTER TABLE t CREATE TAG v", "INSERT INTO t.branch_b (a) VALUES (1)", "FROM t AT (VERSION => 'b')", `FROM "t$files"`,
-		"FROM iceberg_snapshots('t')", "FROM iceberg_changes('t')", "CALL rollback_to_snapshot('t', 1)", "CALL add_files('t', 'x')", "CALL expire_snapshots('t')",
-		"CALL remove_orphan_files('t')", "OPTIMIZE t", "DROP TABLE t PURGE", "CALL register_table('u', 'x')", "SHOW EXTERNAL VOLUMES",
+		"FROM iceberg_snapshots('t')", "CALL add_files('t', 'x')", "CALL rewrite_manifests('t')", "CALL fast_forward('t', 'main', 'b')",
+		"DROP TABLE t PURGE", "CALL register_table('u', 'x')", "SHOW EXTERNAL VOLUMES",
 		"CREATE TABLE u (a INTEGER PRIMARY KEY)", "CREATE TABLE u (a TIMESTAMPTZ_NS)", "CREATE TABLE u (a INTEGER) WITH ('format-version' = '2')",
 		"ALTER TABLE t SET ('format-version' = '3')", "ALTER TABLE t SET ('write.delete.mode' = 'copy-on-write')", "CREATE SCHEMA s WITH ('location' = 'x')",
 		"ALTER TABLE t SET PARTITIONED BY (truncate(2, a))", "ALTER TABLE t SET PARTITIONED BY (bucket(2, d))", "ALTER TABLE t SET SORTED BY (bucket(2, a))",

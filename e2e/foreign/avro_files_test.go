@@ -73,7 +73,26 @@ func TestReadingAndLoadingAvroFiles(t *testing.T) {
 	b.fails("COPY t (id) FROM "+syntax.Quote(halves), failure.Invalid, halves+", row 2", "1.5")
 	b.fails("FROM "+syntax.Quote(b.folder+"/in/bad.avro"), failure.Corrupt, "bad.avro: it is not an Avro file")
 	b.fails("FROM read_avro('nowhere.avro')", failure.NotFound, "nowhere.avro")
-	b.fails("FROM read_avro("+all+", header = true)", failure.Invalid, "read_avro takes")
+	b.fails("FROM read_avro("+all+", header = true)", failure.Invalid, "read_avro has no option header")
+	b.fails("SELECT file_row_number FROM read_avro("+all+")", failure.Invalid, "read_avro takes")
 	b.fails("COPY t FROM "+all+" (HEADER)", failure.Invalid, "HEADER")
 	b.fails("COPY t TO "+syntax.Quote(b.folder+"/out.avro"), failure.Unsupported, "Avro")
+}
+
+func TestWhatAnAvroFileCannotDoIsNamed(t *testing.T) {
+	t.Parallel()
+	b := newTable(t, 2, "1:id int")
+	folder, book := syntax.Quote(b.folder+"/in"), syntax.Quote(b.folder+"/book.xlsx")
+	b.write(b.folder+"/in/000000_0", encodeAvro(t, avroRecord("r", `- filename "string"`), []record{{"filename": "own"}}))
+	read := "read_avro(" + syntax.Quote(b.folder+"/in/000000_0")
+	b.run("CREATE TABLE t (filename VARCHAR)")
+	b.run("COPY (SELECT 1 AS a) TO " + book)
+
+	b.fails("CREATE TEMP VIEW v AS FROM "+read+")", failure.Unsupported, "temporary view or macro cannot read an Avro file")
+	b.fails("CREATE TEMP MACRO m() AS TABLE FROM "+book, failure.Unsupported, "temporary view or macro cannot read an Excel file")
+	b.fails("CALL add_files('t', "+folder+")", failure.Unsupported, "000000_0: it is an Avro file", "read_avro")
+	b.fails("CALL hive_to_iceberg("+folder+", 'moved')", failure.Unsupported, "000000_0: it is an Avro file", "read_avro")
+	b.fails("FROM "+read+", filename = true)", failure.Invalid, "filename = true cannot add its column")
+	b.run("CREATE TEMP TABLE kept AS SELECT filename FROM " + read + ")")
+	b.gives("FROM kept", "own")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/maintain"
 	"github.com/eider-lake/eider/internal/syntax"
 	"github.com/eider-lake/eider/internal/testenv"
 )
@@ -289,4 +290,46 @@ func TestTablesOfOtherFormatsOnS3(t *testing.T) {
 	folder := testenv.SharedTables(t, "hudi-tables/cow/v9_txns_simple_overwrite.zip")["cow/v9_txns_simple_overwrite"]
 	s.run("CALL hudi_to_iceberg(" + upload(folder, bucket+"/hudi") + ", 't')")
 	s.same("FROM t", "FROM hudi_scan("+syntax.Quote(folder)+")")
+}
+
+func TestAFolderWithNoDeltaTableSaysWhatItHolds(t *testing.T) {
+	t.Parallel()
+	d, other := newDeltaTable(t, "id:long", ""), t.TempDir()
+	d.fails("FROM delta_scan("+syntax.Quote(other+"/absent")+")", failure.NotFound, "the folder does not exist")
+	d.fails("FROM delta_scan("+syntax.Quote(d.logFile(0, "json"))+")", failure.NotFound, "that is a file")
+	check(t, os.Mkdir(other+"/.hoodie", 0o777))
+	check(t, os.WriteFile(other+"/.hoodie/hoodie.properties", []byte("hoodie.table.version=6"), 0o666))
+	d.fails("FROM delta_scan("+syntax.Quote(other)+")", failure.NotFound, "holds a Hudi table; use hudi_scan")
+	d.fails("FROM hudi_scan("+syntax.Quote(d.folder)+")", failure.NotFound, "holds a Delta Lake table; use delta_scan")
+	d.fails("FROM "+d.at("1"), failure.Invalid, "takes at most 1 argument by position")
+	if _, err := d.conn.MaintainNamed(t.Context(), d.folder, maintain.Options{}); !failure.Is(err, failure.Unsupported) || !strings.Contains(err.Error(), "is a Delta Lake table") {
+		t.Errorf("maintenance gave %v", err)
+	}
+}
+
+func TestAConversionOutlastsMaintenance(t *testing.T) {
+	t.Parallel()
+	d := newDeltaTable(t, "id:long", "")
+	call := "CALL delta_to_iceberg(" + syntax.Quote(d.folder) + ", 't')"
+	rewritten := func() int64 {
+		report, err := d.conn.MaintainNamed(t.Context(), "t", maintain.Options{Retain: new(time.Duration(0))})
+		check(t, err)
+		return report.Rewritten
+	}
+	for range 2 {
+		d.commit(d.add("SELECT 1::BIGINT AS id", "", ""), d.add("SELECT 2::BIGINT AS id", "", ""))
+		if d.run(call); rewritten() != 0 {
+			t.Error("the files of a table that follows its source were rewritten")
+		}
+	}
+	d.gives("SELECT sum(id) FROM t", "6")
+
+	check(t, os.RemoveAll(d.folder+"/_delta_log"))
+	d.version = 0
+	d.commit(deltaProtocol, strings.Replace(deltaMetadata("id:long", ""), `"one"`, `"two"`, 1))
+	d.fails(call, failure.Exists, "has been made anew since table lake.default.t was converted from it")
+
+	if d.run("INSERT INTO t VALUES (3)"); rewritten() != 5 {
+		t.Error("the files of a table with changes of its own were not rewritten")
+	}
 }

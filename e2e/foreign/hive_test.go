@@ -3,6 +3,7 @@ package foreign
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -78,9 +79,35 @@ func TestAFolderThatWouldGiveWrongRowsIsRefused(t *testing.T) {
 	}
 	overwrite("alike/k=1/s=a/p", "SELECT 9 AS id, 1 AS k, 'a' AS s")
 	s.fails(call("alike"), failure.Invalid, "has been written anew")
+	write("older/p", "SELECT 1 AS id")
+	s.run(call("older"))
+	write("older/p", "SELECT 2 AS id")
+	check(t, os.Chtimes(filepath.Join(root, "older/p"), time.Time{}, time.Now().Add(-time.Hour)))
+	s.fails(call("older"), failure.Invalid, "has been written anew")
 	write("unsigned/p", "SELECT 1::UINTEGER AS id")
 	s.run(call("unsigned"))
 	overwrite("unsigned/p", "SELECT 9::UINTEGER AS id")
 	s.run(call("unsigned"))
 	s.gives("FROM unsigned", "9")
+}
+
+func TestNoLoadPassesOverALinkedFolder(t *testing.T) {
+	t.Parallel()
+	s, root := newSession(t), t.TempDir()
+	for _, folder := range []string{"top/plain", "far"} {
+		check(t, os.MkdirAll(filepath.Join(root, folder), 0o777))
+		s.run("COPY (SELECT 1 AS id) TO " + syntax.Quote(filepath.Join(root, folder, "a.parquet")))
+	}
+	s.run("COPY (SELECT 1 AS id) TO " + syntax.Quote(root+"/top/plain/a.csv"))
+	check(t, os.Symlink("../far", root+"/top/link"))
+	s.run("CREATE TABLE t (id INT)")
+	in := func(sql string) string { return strings.ReplaceAll(sql, "{}", root+"/top") }
+	for _, sql := range []string{
+		"CALL add_files('t', '{}')", "COPY INTO t FROM '{}'", "COPY INTO t FROM '{}/*/*.parquet'", "COPY t FROM '{}/**/*.parquet'", "CREATE TABLE u AS FROM '{}/**/a.parquet'",
+	} {
+		s.fails(in(sql), failure.Unsupported, "top/link is a symbolic link")
+	}
+	for sql, rows := range map[string]string{"COPY t FROM '{}/**/*.csv'": "1", "COPY t FROM '{}/*/*.parquet'": "2", "COPY t FROM '{}/link/**/*.parquet'": "1"} {
+		s.gives(in(sql), rows)
+	}
 }

@@ -3,6 +3,7 @@ package foreign
 import (
 	"fmt"
 	"math/big"
+	"os"
 	"strings"
 	"testing"
 
@@ -93,6 +94,10 @@ func TestTwoLevelLists(t *testing.T) {
 				row, parquet.Row{parquet.NullValue().Level(0, 1, 0)}, parquet.Row{parquet.NullValue().Level(0, 0, 0)})
 			b.commit(b.editFooter(file, func(f *format.FileMetaData) { f.Schema[1].ConvertedType = thrift.New(deprecated.List) }))
 			b.want("FROM {t}", c.want+"; []; NULL")
+			loose := t.TempDir() + "/list.parquet"
+			check(t, os.Link(file.Path, loose))
+			b.run("CREATE TABLE adopter AS SELECT " + strings.ReplaceAll(c.want, "y", "x") + " AS c")
+			b.fails("CALL add_files('adopter', '"+loose+"')", failure.Invalid, "column c is a list in Parquet's two-level form")
 		})
 	}
 	t.Run("bare repeated field", func(t *testing.T) {

@@ -55,6 +55,12 @@ func (a *Adoption) describe(ctx context.Context, p *part) (file scan.Written, er
 		}
 		a.Mapping = a.Mapping.Extend(a.Columns).Extend(spelled)
 	}
+	read := &projection{schema: schema, mapping: a.Mapping}
+	for path := range iceberg.Walk(a.Columns) {
+		if column := read.leaf(path); column != nil && column.Repeated {
+			return file, fmt.Errorf("its column %s is a list in Parquet's two-level form, which Iceberg's Java library misreads; load it with INSERT instead", path[0].Name)
+		}
+	}
 	file, folders := describeFile(p.Path, p.footer.size, p.footer.Footer, a.Columns, a.Mapping), scan.FolderValues(p.Path)
 	p.Constants = map[int]any{}
 	for _, key := range a.Partition {

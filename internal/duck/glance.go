@@ -2,6 +2,7 @@ package duck
 
 import (
 	"context"
+	"strings"
 
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/parquet"
@@ -15,6 +16,11 @@ func (db *DB) Glance(ctx context.Context, store storage.Store, plan *scan.Plan) 
 	scope, parts := db.NewScope(), partsOf(plan)
 	defer scope.Close()
 	if err := scope.open(ctx, store, parts); err != nil {
+		for _, p := range parts {
+			if strings.Contains(err.Error(), storage.Redact(p.Path)+": ") && isAvro(ctx, store, p.Path) {
+				return nil, p.explain(errAvro)
+			}
+		}
 		return nil, err
 	}
 	schemas := make([]*parquet.Schema, len(parts))

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/parquet"
 	"github.com/eider-lake/eider/internal/scan"
@@ -60,7 +61,19 @@ func (p *part) readWholeFooter(ctx context.Context, store storage.Store) error {
 		p.footer.tail = t.footer()
 		p.footer.Footer, err = parquet.ReadFooter(t.footer(), size)
 	}
+	if failure.Is(err, failure.Corrupt) && isAvro(ctx, store, path) {
+		err = errAvro
+	}
 	return p.explain(err)
+}
+
+var errAvro = failure.Unsupported.Errorf("it is an Avro file, and only Parquet files can join a table where they lie; load it from read_avro, with INSERT or CREATE TABLE … AS")
+
+// isAvro goes by a file's first bytes, since Hive gives its files no extension.
+func isAvro(ctx context.Context, store storage.Store, path string) bool {
+	const magic = "Obj\x01"
+	head, _ := store.ReadAt(ctx, path, 0, int64(len(magic))) // What cannot be read is no Avro file either.
+	return string(head) == magic
 }
 
 func (p *part) lend(plan *scan.Plan) Lent {

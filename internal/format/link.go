@@ -25,8 +25,8 @@ type Link struct {
 	Own      Fingerprint `json:"own"`
 	// Fields has the ids that were given to those of a source which has none.
 	Fields map[string]int `json:"fields,omitempty"`
-	// Newest is when the last file of a source without a log had been written. One that is later has been written anew.
-	Newest int64 `json:"newest-file-ns,omitempty"`
+	// Folder is that of a source which is in no catalog.
+	Folder string `json:"folder,omitempty"`
 }
 
 // LinkOf returns a zero Link for a table that was not converted.

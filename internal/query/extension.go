@@ -27,6 +27,8 @@ type Site struct {
 	Tree *ast.Tree
 	// Indirect says that the query is not the statement's own, but that of a view, a macro or a string.
 	Indirect bool
+	// Kept says that the text defines a view or macro of DuckDB's own, which keeps the replacement beyond the statement.
+	Kept bool
 }
 
 // Replacement is a table expression in the place of what a query names.
@@ -124,7 +126,7 @@ func NameArguments(function string, given []syntax.Option, positional, named []s
 	for i, argument := range given {
 		switch {
 		case argument.Name == "" && i >= len(positional):
-			return nil, failure.Invalid.Errorf("%s takes at most %d arguments by position", function, len(positional))
+			return nil, failure.Invalid.Errorf("%s takes at most %s by position", function, spell.Count(int64(len(positional)), "argument"))
 		case argument.Name == "":
 			given[i].Name = positional[i]
 		case !slices.Contains(positional, argument.Name) && !slices.Contains(named, argument.Name):

@@ -137,7 +137,7 @@ func (w *rewriter) replacementFor(t *ast.Table) (*Replacement, error) {
 		}
 	}
 	for _, e := range w.Extensions {
-		if r, err := e.Replace(Site{t, w.tree, w.within != nil || w.resolving}); r != nil || err != nil {
+		if r, err := e.Replace(Site{t, w.tree, w.within != nil || w.resolving, w.definesOwn()}); r != nil || err != nil {
 			return r, err
 		}
 	}

@@ -46,6 +46,8 @@ type fileDiff struct {
 	byPath             map[string]*scan.File // the target's files
 	byKey              map[string][]*scan.File
 	kept               map[*scan.File]bool
+	shared             map[string]bool // the target's list
+	stamps             []string        // of the files that it adopts now
 }
 
 func (r *replay) convertFiles() (err error) {
@@ -87,6 +89,11 @@ func (r *replay) newFileDiff(had *scan.Plan) (d *fileDiff, err error) {
 			d.byKey[match[1]] = append(d.byKey[match[1]], f)
 		}
 	}
+	if r.listed != nil && r.listed.Format.Unlogged {
+		if d.shared, err = r.into.SharedNames(r.st.Ctx); err != nil {
+			return nil, err
+		}
+	}
 	if d.dead, err = r.st.Scope.Deleted(r.st.Ctx, r.then.Described().Store, r.plan); err == nil {
 		d.deadInTarget, err = r.st.Scope.Deleted(r.st.Ctx, r.into.Store, had)
 	}
@@ -113,7 +120,7 @@ func (d *fileDiff) compare(f *scan.File) (isNew bool, err error) {
 		return false, d.writePieces("files with deletes, which Iceberg version 1 lacks", d.wholePiece(f))
 	case strings.HasPrefix(f.Name, f.Path+"#"):
 		return false, d.writePieces("files that the table has twice", d.wholePiece(f))
-	case same != nil && d.listed != nil && (same.Size != f.Size || same.Rows != f.Rows || modified(f) > d.link.Newest):
+	case same != nil && d.listed != nil && (same.Size != f.Size || same.Rows != f.Rows || stampOf(f) != "" && !d.shared[stampOf(f)]):
 		return false, failure.Invalid.Errorf("file %s has been written anew since table %s took it, and Iceberg's files must never change; drop that table, and convert again", f.Path, d.target)
 	case same != nil && roaring64.AndNot(d.deadInTarget[same.Name], dead).IsEmpty(): // Otherwise rows have come back, and the file joins anew.
 		if d.kept[same] = true; !dead.Equals(d.deadInTarget[same.Name]) {
@@ -220,6 +227,9 @@ func (d *fileDiff) adopt(files []*scan.File) error {
 			err = d.writePieces(what, d.wholePiece(f))
 		} else {
 			d.change.Adopted, d.change.Deleted[f.Path] = append(d.change.Adopted, l.Written), d.dead[f.Name]
+			if stamp := stampOf(f); stamp != "" {
+				d.stamps = append(d.stamps, stamp)
+			}
 		}
 	}
 	return err

@@ -60,12 +60,12 @@ func (c *tableConversion) openListed(existing *lake.Object) (_ format.Table, err
 	return c.listed.Table(c.reader.Ctx, foreign.Latest, &c.ids)
 }
 
-// modified is when a file of a source without a log was written, in nanoseconds, or else 0.
-func modified(f *scan.File) int64 {
+// stampOf stands for a file of a source without a log as it is now, or is "". The list of shared files has the stamp of each that was adopted.
+func stampOf(f *scan.File) string {
 	if info, isListed := f.Origin.(storage.Info); isListed {
-		return info.Modified.UnixNano()
+		return "written-" + format.Digest(f.Path, info.Modified.UnixNano())
 	}
-	return 0
+	return ""
 }
 
 // whyLost says why an error makes a past state of the source one that does not remain, or gives "".

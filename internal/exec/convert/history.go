@@ -121,6 +121,8 @@ func (c *tableConversion) findLink(moments []moment) error {
 		return c.findMoment(moments, back.Own)
 	case isForward && c.listed != nil:
 		return failure.Invalid.Errorf("table %s has changed since it last agreed with %s, and converting would undo that; convert to a new name", c.target, c.sourceName())
+	case c.listed != nil && forward.Folder == c.sourceName():
+		return failure.Exists.Errorf("the %s table at %s has been made anew since table %s was converted from it; drop that table, or convert to a new name", c.from.Name, c.sourceName(), c.target)
 	case isForward || isBack:
 		return failure.Invalid.Errorf("table %s has changed since it last agreed with %s, and converting would undo that; convert the other way, or to a new name", c.target, c.source)
 	}

@@ -28,7 +28,7 @@ func (d *fileDiff) protectShared() error {
 	case len(paths) == 0:
 		return nil
 	case d.listed != nil:
-		return cmp.Or(d.into.MarkShared(d.st.Ctx, paths), d.alter(d.into.Metadata.OwnCleanUpOnly()...))
+		return cmp.Or(d.into.MarkShared(d.st.Ctx, append(paths, d.stamps...)), d.alter(d.into.Metadata.OwnCleanUpOnly()...))
 	case !d.toDuckLake:
 		return cmp.Or(d.into.MarkShared(d.st.Ctx, paths), d.restrainDuckDB(d.source.Lake), d.alter(d.into.Metadata.OwnCleanUpOnly()...))
 	}

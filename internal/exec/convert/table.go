@@ -101,9 +101,8 @@ func (c *tableConversion) replay(st *query.Statement, m moment) (err error) {
 			guest.Annotate(fmt.Sprintf(`{"iceberg-snapshot-id": %d, "iceberg-timestamp-ms": %d}`, m.id, m.time.UnixMilli()))
 		}
 	}
-	next.Fields = c.ids.IDs
-	for _, f := range r.plan.Files {
-		next.Newest = max(next.Newest, modified(f))
+	if next.Fields = c.ids.IDs; c.listed != nil {
+		next.Folder = c.sourceName()
 	}
 	c.link = next
 	text, _ := json.Marshal(next) // Strings and numbers always encode.

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"runtime"
@@ -29,7 +30,7 @@ const upward = "%2E%2E%2F/"
 func (ld *Loader) loadAvro(s query.Site) (*query.Replacement, error) {
 	r, err := ld.loadFiles(s, ld.loadSourceOf(s.Table))
 	if r == nil && err == nil {
-		err = failure.Invalid.Errorf("read_avro takes a constant for the files, and then only filename = true; it has no file_row_number or file_index, and WITH ORDINALITY cannot follow it")
+		err = cmp.Or(unknownOption("avro", s.Arguments), failure.Invalid.Errorf("read_avro takes a constant for the files, and then only filename = true; it has no file_row_number or file_index, and WITH ORDINALITY cannot follow it"))
 	}
 	return r, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
+	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/storage/cache"
@@ -258,4 +259,17 @@ func Glob(st *query.Statement, pattern string) (paths []string, err error) {
 		paths = append(paths, row[0].(string))
 	}
 	return paths, err
+}
+
+// GlobAll is Glob for files that go into a table, none of which may be passed over.
+func GlobAll(st *query.Statement, pattern string) ([]string, error) {
+	paths, err := Glob(st, pattern)
+	if err != nil || !strings.Contains(pattern, "**") { // Only there does DuckDB enter no linked folder.
+		return paths, err
+	}
+	folder, below := storage.SplitPattern(pattern)
+	if strings.HasPrefix(folder, "~/") {
+		folder = lake.Absolute(folder)
+	}
+	return paths, storage.RefuseLinkedFolders(st.Ctx, st.Lakes.Store, folder, below, paths)
 }

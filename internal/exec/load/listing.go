@@ -81,9 +81,13 @@ func (ld *Loader) list(from string, names []string) (files []storage.Info, folde
 	if names != nil {
 		return files, from + "/", nil
 	}
-	if wild := strings.IndexAny(from, "*?["); wild >= 0 && !storage.IsWeb(from) {
+	if strings.ContainsAny(from, "*?[") && !storage.IsWeb(from) {
+		folder, below := storage.SplitPattern(from)
 		files, err = storage.Glob(ld.Ctx, store, from)
-		return files, from[:strings.LastIndexByte(from[:wild], '/')+1], err
+		return files, folder, cmp.Or(err, storage.RefuseLinkedFolders(ld.Ctx, store, folder, below, nil))
+	}
+	if err := storage.RefuseLinkedFolders(ld.Ctx, store, from, "**", nil); err != nil {
+		return nil, "", err
 	}
 	if !storage.IsWeb(from) {
 		for f, failed := range store.List(ld.Ctx, from) {

@@ -107,7 +107,7 @@ func (ld *Loader) localPaths(pattern string, columns []string) (paths []string, 
 	patterns, err := ld.localFiles(pattern, columns)
 	for i := 0; i < len(patterns) && err == nil; i++ {
 		var more []string
-		more, err = Glob(ld.Statement, patterns[i])
+		more, err = GlobAll(ld.Statement, patterns[i])
 		paths = append(paths, more...)
 	}
 	return paths, err

@@ -79,6 +79,9 @@ func (ld *Loader) Replace(s query.Site) (*query.Replacement, error) {
 	if format == "parquet" {
 		ld.FileReads = append(ld.FileReads, query.FileRead{Patterns: arguments.Split(",")[0].String(), In: s.In})
 	}
+	if kind := map[string]string{"xlsx": "an Excel", "avro": "an Avro"}[format]; kind != "" && s.Kept {
+		return nil, failure.Unsupported.Errorf("a temporary view or macro cannot read %s file, which eider converts anew for each statement; make it in the lake, without TEMP, or use CREATE TEMP TABLE … AS", kind)
+	}
 	var r *query.Replacement
 	var err error
 	if format == "xlsx" {

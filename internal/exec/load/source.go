@@ -15,6 +15,7 @@ import (
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -44,6 +45,20 @@ var layoutOptions = map[string][]string{
 	"json": {"compression", "ignore_errors"},
 }
 
+// impliedOptions ask for what a load does anyway.
+var impliedOptions = []string{"union_by_name", "auto_detect", "hive_partitioning"}
+
+// unknownOption names the first option of a reader's call that a load of the format lacks, or returns nil.
+func unknownOption(format string, arguments syntax.Tokens) error {
+	own := append([]string{"filename"}, layoutOptions[format]...)
+	for _, option := range syntax.Arguments(arguments) {
+		if option.Name != "" && !slices.Contains(own, option.Name) && !slices.Contains(impliedOptions, option.Name) {
+			return failure.Invalid.Errorf("read_%s has no option %s; it takes only %s", format, option.Name, strings.Join(own, ", "))
+		}
+	}
+	return nil
+}
+
 // loadSourceOf returns nil unless a reference is to a file, or is a reader's call that leaves the types to be found.
 func (ld *Loader) loadSourceOf(r *ast.Table) *Files {
 	if !r.Call {
@@ -65,7 +80,7 @@ func (ld *Loader) loadSourceOf(r *ast.Table) *Files {
 		case slices.Contains(layoutOptions[s.format], option.Name):
 			s.options = append(s.options, option)
 		case option.Name == "sample_size", option.Name == "format" && text != "unstructured":
-		case !syntax.IsTrue(text) || !slices.Contains([]string{"union_by_name", "auto_detect", "hive_partitioning"}, option.Name): // A load does those anyway.
+		case !syntax.IsTrue(text) || !slices.Contains(impliedOptions, option.Name):
 			return nil
 		}
 	}
@@ -129,6 +144,9 @@ func (ld *Loader) loadFiles(at query.Site, s *Files) (*query.Replacement, error)
 	if l == nil { // A statement may be rewritten more than once.
 		reading := &load{Loader: ld, Files: *s, into: ld.loadingInto, withName: s.showsName || at.Tree.Tokens.Mentions(scan.FileName.Name)}
 		sql, err := reading.query()
+		if err == nil && s.showsName && !reading.withName {
+			err = failure.Invalid.Errorf("filename = true cannot add its column, since %s has one of that name; leave the option out", storage.Redact(s.patterns[0]))
+		}
 		if err == nil && at.In.InExpression { // Its judges are volatile, and over such a table DuckDB gets a correlated NOT IN wrong.
 			sql, err = ld.Materialize(sql)
 		}

@@ -114,10 +114,10 @@ func filesToAdd(st *query.Statement, arguments query.Options) ([]string, error) 
 		return nil, failure.Invalid.Errorf("partition_filter is given as {'column': 'value'}")
 	}
 	pattern := lake.Absolute(source)
-	root := pattern[:strings.LastIndexByte(pattern[:strings.IndexAny(pattern+"*", "*?[")], '/')+1]
-	paths, err := load.Glob(st, pattern)
+	root, _ := storage.SplitPattern(pattern)
+	paths, err := load.GlobAll(st, pattern)
 	if len(paths) == 0 && (err == nil || failure.Is(err, failure.NotFound)) {
-		paths, err = load.Glob(st, storage.Join(pattern, "**"))
+		paths, err = load.GlobAll(st, storage.Join(pattern, "**"))
 	}
 	paths = slices.DeleteFunc(paths, func(file string) bool {
 		values := scan.FolderValues(file)

@@ -43,7 +43,7 @@ func formatCall(st *query.Statement, name syntax.Name, arguments syntax.Tokens) 
 		return prefix + called, slices.Concat(syntax.Words(syntax.Quote(l.Name)+", "+syntax.Quote(schema)+","), arguments), nil
 	}
 	if short, prefixed := strings.CutPrefix(called, prefix); slices.Contains(extensionOnly, short) && (prefixed || reports) {
-		return "", nil, failure.Unsupported.Errorf("%s is not supported; DuckDB's ducklake extension can run it on the same catalog", name)
+		return "", nil, failure.Unsupported.Errorf("%s is not supported; DuckDB's ducklake extension can run it on the same catalog, and OPTIMIZE, VACUUM and eider maintain do the upkeep here", name)
 	}
 	return called, arguments, nil
 }

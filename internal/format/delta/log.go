@@ -67,7 +67,7 @@ func open(ctx context.Context, s foreign.Source) (foreign.Log, error) {
 		l.latest = max(l.latest, version)
 	}
 	if l.latest < 0 {
-		return nil, failure.NotFound.Errorf("there is none: the folder has no %s with a commit in it", logFolder)
+		return nil, failure.NotFound.Errorf("the folder has no %s with a commit in it", logFolder)
 	}
 	return l, nil
 }

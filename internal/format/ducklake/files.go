@@ -35,6 +35,7 @@ type dataFile struct {
 	deletes        []deleteFile
 	inlinedDeletes *roaring64.Bitmap
 	thinned        bool // the transaction has replaced its deletes
+	newer          bool // its delete file was written after the snapshot that was read, and may hold later deletes
 
 	stats map[int]columnStats // of a new file
 }
@@ -111,7 +112,7 @@ func (t *Table) readDeletes(s *session, byID map[int64]*dataFile, lifetime raw) 
 		t.ID, lifetime) {
 		if f := byID[r.number(8)]; f != nil {
 			d := deleteFile{t.readFile(s, r, "parquet", "puffin"), strings.EqualFold(r.text(2), "puffin"), r.number(10), r.number(9)}
-			d.end = endOf(r, 11)
+			d.end, f.newer = endOf(r, 11), f.newer || d.id >= t.snapshot.nextFileID
 			f.deletes = append(f.deletes, d)
 		}
 	}

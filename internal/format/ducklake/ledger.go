@@ -56,7 +56,10 @@ func (t *Table) readLedger(s *session) *ledger {
 			f.name = live[f.id].name
 		}
 		for i := range f.deletes {
-			f.deletes[i].end = min(f.deletes[i].end, f.end)
+			d := &f.deletes[i]
+			if d.end = min(d.end, f.end); d.partialMax == 0 && !d.isVector { // DuckDB's flush of inlined rows leaves that out.
+				d.partialMax = l.writtenIn(d.id) - 1
+			}
 		}
 	}
 	if name := inlinedDeletesName(t.ID); s.hasTable(name) {
@@ -84,6 +87,15 @@ func (l *ledger) shownIn(id int64) int64 {
 		return l.snapshots[i].ID
 	}
 	return never
+}
+
+// writtenIn is the first kept snapshot that a file's id had been given out by. The file may be recorded for earlier ones.
+func (l *ledger) writtenIn(file int64) int64 {
+	i, _ := slices.BinarySearchFunc(l.snapshots, file+1, func(s *Snapshot, next int64) int { return cmp.Compare(s.nextFileID, next) })
+	if i == len(l.snapshots) {
+		return l.snapshot.ID + 1
+	}
+	return l.snapshots[i].ID
 }
 
 // followsGap reports whether a snapshot also shows what expired ones did to the table.

@@ -16,12 +16,15 @@ import (
 
 // Placement implements table.Placed.
 func (f *dataFile) Placement() (spec int, partition string) {
+	if len(f.partition) == 0 {
+		return f.spec, ""
+	}
 	values, _ := json.Marshal(f.partition) // Strings always encode.
 	return f.spec, string(values)
 }
 
 // Placement implements table.Placed. Inlined rows go with the files that are in no partition.
-func (*inlinedRows) Placement() (spec int, partition string) { return new(dataFile).Placement() }
+func (*inlinedRows) Placement() (spec int, partition string) { return 0, "" }
 
 // Replace implements format.Rewriter. The old files may have been planned in an earlier transaction.
 func (tx *Transaction) Replace(ctx context.Context, r *table.Rewrite, old []*scan.File, rows []scan.Written) error {
@@ -86,7 +89,7 @@ func (t *Table) stillHas(files []*scan.File, planned int64) bool {
 			return now == nil || now.positionsOf(rows).GetCardinality() != uint64(len(rows.ids))
 		}
 		before, now := file.Origin.(*dataFile), byName[file.Name]
-		return now == nil || now.id != before.id || now.partialMax > planned || !before.sameDeletes(now, planned)
+		return now == nil || now.id != before.id || before.newer || now.partialMax > planned || !before.sameDeletes(now, planned)
 	})
 }
 

@@ -1,6 +1,7 @@
 package foreign
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/scan"
+	"github.com/eider-lake/eider/internal/storage"
 )
 
 // Opened is a table whose files have been listed.
@@ -26,8 +28,38 @@ type Opened struct {
 // Open lists them.
 func Open(ctx context.Context, f Format, s Source) (*Opened, error) {
 	log, err := f.Open(ctx, s)
+	if failure.Is(err, failure.NotFound) {
+		err = cmp.Or(s.whatElse(ctx, f), err)
+	}
 	o := &Opened{f, s, log}
 	return o, o.explain(err)
+}
+
+// signs has the folder by which each format is known, and what reads and converts such a table.
+var signs = []struct{ folder, format, advice string }{
+	{"_delta_log", "Delta Lake", "a Delta Lake table; use delta_scan or delta_to_iceberg"}, {".hoodie", "Hudi", "a Hudi table; use hudi_scan or hudi_to_iceberg"},
+	{"metadata", "Iceberg", "what seems to be an Iceberg table; use iceberg_scan or register_table"},
+}
+
+// whatElse says what a folder holds that has no table of a format, if that is a table of another or nothing at all.
+func (s Source) whatElse(ctx context.Context, f Format) error {
+	isEmpty := func(folder string) bool {
+		for range s.Store.List(ctx, folder) {
+			return false
+		}
+		return true
+	}
+	if _, err := s.Store.Stat(ctx, s.Folder); err == nil {
+		return failure.NotFound.Errorf("that is a file; give the table's folder")
+	} else if isEmpty(s.Folder) {
+		return failure.NotFound.Errorf("the folder does not exist, or has no files")
+	}
+	for _, sign := range signs {
+		if sign.format != f.Name && !isEmpty(storage.Join(s.Folder, sign.folder)) {
+			return failure.NotFound.Errorf("the folder holds %s", sign.advice)
+		}
+	}
+	return nil
 }
 
 func (o *Opened) explain(err error) error {

@@ -4,11 +4,8 @@ package hive
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"net/url"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -52,10 +49,10 @@ func open(ctx context.Context, s foreign.Source) (foreign.Log, error) {
 			f.files = append(f.files, file)
 		}
 	}
-	if f.files == nil {
-		return nil, failure.NotFound.Errorf("there is none: the folder has no files")
-	} else if err := refuseLinkedFolders(root); err != nil {
+	if err := storage.RefuseLinkedFolders(ctx, s.Store, root, "**", nil); err != nil {
 		return nil, err
+	} else if f.files == nil {
+		return nil, failure.NotFound.Errorf("the folder does not exist, or has no files")
 	}
 	if around, err := catalog.TableAround(ctx, s.Store, s.Folder, nil); err != nil {
 		return nil, err
@@ -69,22 +66,6 @@ func open(ctx context.Context, s foreign.Source) (foreign.Log, error) {
 		}
 	}
 	return f, nil
-}
-
-// refuseLinkedFolders finds what a listing passes over, and would leave out of the table.
-func refuseLinkedFolders(root string) error {
-	local, isLocal := storage.LocalPath(root)
-	if !isLocal {
-		return nil
-	}
-	return fs.WalkDir(os.DirFS(local), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.Type()&fs.ModeSymlink == 0 || slices.ContainsFunc(strings.Split(name, "/"), scan.IsHidden) {
-			return err
-		} else if target, err := os.Stat(filepath.Join(local, name)); err == nil && target.IsDir() {
-			return failure.Unsupported.Errorf("its folder %s is a symbolic link; put the folder itself there", name)
-		}
-		return nil
-	})
 }
 
 func (f *folder) relative(file storage.Info) string {

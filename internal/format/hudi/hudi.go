@@ -91,7 +91,7 @@ func readSettings(ctx context.Context, s foreign.Source) (iceberg.Properties, er
 	const limit, oldest, newest = 16 << 20, 6, 9
 	data, err := s.Store.Read(ctx, storage.Join(s.Folder, propertiesFile), limit)
 	if failure.Is(err, failure.NotFound) {
-		return nil, failure.NotFound.Errorf("there is none: the folder has no %s", propertiesFile)
+		return nil, failure.NotFound.Errorf("the folder has no %s", propertiesFile)
 	} else if err != nil {
 		return nil, err
 	}

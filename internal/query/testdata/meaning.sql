@@ -130,7 +130,7 @@ SELECT comment FROM duckdb_views() WHERE view_name = 'v';
 FROM read_avro('x.avro');
 --> error not_found: no file matches x.avro
 FROM delta_scan('x');
---> error not_found: Delta Lake table ./x: there is none: the folder has no _delta_log with a commit in it
+--> error not_found: Delta Lake table ./x: the folder does not exist, or has no files
 ATTACH 'host=127.0.0.1 port=1 user=u dbname=x password=hunter2' AS pg (TYPE postgres);
 --> error io: postgres://127.0.0.1:1/x: cannot connect: connect: connection refused
 ATTACH 'postgres://u:hunter2@127.0.0.1:1/db' AS x;
