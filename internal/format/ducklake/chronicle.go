@@ -90,7 +90,7 @@ func (l *ledger) operation(i int, t *tally) string {
 	adds := t.counts["added-records"] > 0 || slices.Contains(kinds, inserted) || slices.Contains(kinds, insertedInline)
 	deletes := t.counts["deleted-records"]+t.counts["added-position-deletes"] > 0 || slices.Contains(kinds, deleted) || slices.Contains(kinds, deletedInline)
 	switch {
-	case l.onlyCompacts(i):
+	case l.onlyCompacts(i), len(t.counts) == 0 && slices.Contains(kinds, flushed): // A flush of inlined deletes also names a delete.
 		return iceberg.OpReplace
 	case adds && deletes:
 		return iceberg.OpOverwrite
