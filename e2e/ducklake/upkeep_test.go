@@ -15,10 +15,10 @@ import (
 	"github.com/eider-lake/eider/internal/testenv"
 )
 
-// faults lists the problems that a deep check finds.
-func (c *client) faults(table string) (problems []string) {
+// faults lists the problems that a deep check of the table t finds.
+func (c *client) faults() (problems []string) {
 	c.t.Helper()
-	t, err := c.session.BrowseFiles(c.t.Context(), table)
+	t, err := c.session.BrowseFiles(c.t.Context(), "t")
 	check(c.t, err)
 	checked, err := c.session.Check(c.t.Context(), t.Rows, true)
 	check(c.t, err)
@@ -28,10 +28,10 @@ func (c *client) faults(table string) (problems []string) {
 	return problems
 }
 
-// maintain keeps no history, and gives orphans no time.
-func (c *client) maintain(table string) *maintain.Report {
+// maintain keeps no history of the table t, and gives orphans no time.
+func (c *client) maintain() *maintain.Report {
 	c.t.Helper()
-	report, err := c.session.MaintainNamed(c.t.Context(), table, maintain.Options{Retain: new(time.Duration(0)), Grace: new(time.Duration(0))})
+	report, err := c.session.MaintainNamed(c.t.Context(), "t", maintain.Options{Retain: new(time.Duration(0)), Grace: new(time.Duration(0))})
 	check(c.t, err)
 	return report
 }
@@ -53,12 +53,12 @@ func TestMaintenanceKeepsRowsAndTheirIDs(t *testing.T) {
 		c.want("FROM iceberg_changes('t', 6)")
 		foreseen := c.value("VACUUM t RETAIN 0 HOURS DRY RUN")
 		c.wantFiles(4)
-		if r := c.maintain("t"); fmt.Sprint(r.Expired, "|", r.Deleted, "|", r.Freed) != foreseen || r.Deleted != 3 {
+		if r := c.maintain(); fmt.Sprint(r.Expired, "|", r.Deleted, "|", r.Freed) != foreseen || r.Deleted != 3 {
 			t.Errorf("a dry run gave %s, and the real one %+v", foreseen, r)
 		}
 		c.wantFiles(1)
 		c.want("SELECT *, _row_id FROM t", rows...)
-		same(t, "the faults", c.faults("t"), nil)
+		same(t, "the faults", c.faults(), nil)
 		for _, table := range []string{"inlined_data_1_1", "inlined_delete_1", "delete_file", "files_scheduled_for_deletion"} {
 			same(t, table, c.inCatalog("SELECT count(*) FROM ducklake_"+table), []string{"0"})
 		}
@@ -73,10 +73,10 @@ func TestEveryTypeOutlastsUpkeep(t *testing.T) {
 		"INSERT INTO t FROM t")
 	rows := c.rows("FROM t")
 	c.exec("DELETE FROM t WHERE k = 1")
-	check(t, c.undo("t"))
+	check(t, c.undo())
 	c.exec("CALL rewrite_data_files('t', strategy => 'sort', sort_order => 'id DESC')")
-	same(t, "the faults", c.faults("t"), nil)
-	c.maintain("t")
+	same(t, "the faults", c.faults(), nil)
+	c.maintain()
 	c.wantFiles(2)
 	c.want("FROM t", rows...)
 	c.skips("FROM t WHERE k = 1", 1, 1)
@@ -85,12 +85,12 @@ func TestEveryTypeOutlastsUpkeep(t *testing.T) {
 func TestOtherTablesKeepTheirHistory(t *testing.T) {
 	c := onSQLite(t)
 	c.exec("CREATE TABLE t AS SELECT 1 AS a", "UPDATE t SET a = 2", "CREATE TABLE other AS SELECT 1 AS a", "UPDATE other SET a = 2", "UPDATE t SET a = 3")
-	if r := c.maintain("t"); r.Expired != 3 || r.Deleted != 1 || !strings.Contains(fmt.Sprint(r.Notes), "2 snapshots kept for the history of dl.main.other") {
+	if r := c.maintain(); r.Expired != 3 || r.Deleted != 1 || !strings.Contains(fmt.Sprint(r.Notes), "2 snapshots kept for the history of dl.main.other") {
 		t.Errorf("got %+v", r)
 	}
 	c.want("SELECT a FROM other AT (VERSION => 3) UNION ALL FROM t AT (VERSION => 3)", "1", "2")
 	c.exec("ALTER TABLE other SET ('history.expire.max-snapshot-age-ms' = '0', 'gc.enabled' = 'false')")
-	if r := c.maintain("t"); r.Expired != 0 {
+	if r := c.maintain(); r.Expired != 0 {
 		t.Errorf("got %+v", r)
 	}
 	c.refuses("CALL expire_snapshots('other')", failure.Denied, "gc.enabled")
@@ -99,7 +99,7 @@ func TestOtherTablesKeepTheirHistory(t *testing.T) {
 	c.wantFiles(1)
 	same(t, "the tables", c.inCatalog("SELECT table_name FROM ducklake_table"), []string{"t"})
 	c.exec("UPDATE t SET a = 5", "UPDATE t SET a = 6", "CALL expire_snapshots('t', now(), retain_last => 2)")
-	check(t, c.undo("t"))
+	check(t, c.undo())
 	c.want("FROM t", "5")
 }
 
@@ -119,13 +119,13 @@ func TestOnlyTheLakesOwnFilesAreDeleted(t *testing.T) {
 	c.exec("TRUNCATE t", "INSERT INTO t VALUES (2)")
 	live := c.value("SELECT filename FROM t")
 	c.inCatalog(schedule(live, false), "INSERT INTO ducklake_metadata VALUES ('delete_older_than', '1 day', NULL, NULL)")
-	if r := c.maintain("t"); r.Deleted != 0 || !strings.Contains(fmt.Sprint(r.Notes), "delete_older_than = '1 day'") {
+	if r := c.maintain(); r.Deleted != 0 || !strings.Contains(fmt.Sprint(r.Notes), "delete_older_than = '1 day'") {
 		t.Errorf("got %+v", r)
 	}
 	c.inCatalog("DELETE FROM ducklake_metadata WHERE key = 'delete_older_than'")
 	c.want("CALL remove_orphan_files('t')")
 	c.want("CALL remove_orphan_files('t', now(), dry_run => true)", c.data+"/main/t/ducklake-orphan.parquet|0|0")
-	c.maintain("t")
+	c.maintain()
 	same(t, "the files", filesIn(t, c.data), []string{c.data + "/main/t/added.parquet", live, c.data + "/main/t/mine.parquet"})
 	_, err := os.Stat(outside)
 	check(t, err)
@@ -136,7 +136,7 @@ func TestFilesThatAnotherCatalogNeedsStay(t *testing.T) {
 	c.exec("ATTACH "+quote("ducklake:sqlite:"+c.where+"2")+" AS twin (DATA_PATH "+quote(c.data)+")", "CREATE TABLE twin.t AS SELECT 'twin' AS a", "CREATE TABLE t AS SELECT 'shared' AS a",
 		"CALL ducklake_to_iceberg('dl.t', 'lake')", "TRUNCATE t")
 	for range 2 {
-		c.maintain("t")
+		c.maintain()
 		c.want("FROM twin.t UNION ALL FROM lake.default.t", "twin", "shared")
 		c.inCatalog("DELETE FROM ducklake_metadata WHERE key = 'delete_older_than'")
 	}
@@ -178,7 +178,7 @@ func TestCheckNamesEachFault(t *testing.T) {
 	} {
 		c.exec("CREATE OR REPLACE TABLE t PARTITIONED BY (k) AS SELECT range AS a, 7 AS k FROM range(3)", "DELETE FROM t WHERE a = 2", "INSERT INTO t VALUES (1, 7)")
 		c.inCatalog(test[0])
-		if faults := c.faults("t"); !slices.ContainsFunc(faults, func(fault string) bool { return strings.Contains(fault, test[1]) }) {
+		if faults := c.faults(); !slices.ContainsFunc(faults, func(fault string) bool { return strings.Contains(fault, test[1]) }) {
 			t.Errorf("%s gave the faults %q, want one with %q", test[0], faults, test[1])
 		}
 	}
@@ -191,9 +191,9 @@ func TestMaintenanceOnS3(t *testing.T) {
 	c := p.start(t)
 	c.exec(strings.Split(strings.TrimSpace(s3.SQL()), "\n")...)
 	c.exec(p.attach(), "USE dl", "CREATE TABLE t AS FROM range(3)", "DELETE FROM t WHERE range = 1", "INSERT INTO t VALUES (5)")
-	if r := c.maintain("t"); r.Before.Files != 3 || r.After.Files != 1 {
+	if r := c.maintain(); r.Before.Files != 3 || r.After.Files != 1 {
 		t.Errorf("got %+v", r)
 	}
 	c.want("FROM t", "0", "2", "5")
-	same(t, "the faults", c.faults("t"), nil)
+	same(t, "the faults", c.faults(), nil)
 }

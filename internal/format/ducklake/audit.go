@@ -131,10 +131,9 @@ func (a *auditor) checkDeletes() {
 	for _, f := range a.all {
 		for i, d := range f.deletes {
 			a.require(d.rows <= f.rows, d.path, "it has %d deletes for %s, which has %d rows", d.rows, f.path, f.rows)
-			overlaps := func(other deleteFile) bool {
-				return a.shownIn(max(d.begin, other.begin)) < a.shownIn(min(d.end, other.end))
-			}
-			a.require(!slices.ContainsFunc(f.deletes[:i], overlaps), f.path, "it has two delete files in one snapshot")
+			// Past snapshots may have two, since DuckDB dates a new one back to its first delete.
+			bothLive := func(other deleteFile) bool { return min(d.end, other.end) == never }
+			a.require(!slices.ContainsFunc(f.deletes[:i], bothLive), f.path, "it has two delete files at once")
 		}
 		for _, m := range a.marksOf(f) {
 			a.require(m.position >= 0 && m.position < f.rows, inlinedDeletesName(a.ID), "it deletes position %d of %s, which has %d rows", m.position, f.path, f.rows)
