@@ -75,7 +75,7 @@ func TestTheFeedOfDuckDBsHistories(t *testing.T) {
 			onlyReads := dialect{"read": plainSQL["read"], "read past alone": duckDBSQL["read past"], "version": eiderOnDuckLake["version"], "versions": eiderOnDuckLake["versions"]}
 			h := newHistory(t, uint64(seed), player{eider, "eider", "shop.t", onlyReads}, player{duck, "DuckDB", "shop.t", extensionOnDuckLake.and(dialect{"expire": "", "flush": "", "compact deletes": ""})})
 			h.transforms = []string{"region", "day(seen)"}
-			h.play(testenv.Scale(4, *steps))
+			h.play(testenv.Scale(4, 20))
 			expectSameFeed(eider, duck, expectFeed(l, eider))
 
 			// That moves the history into files of several snapshots. It sometimes loses deletes on the way, so only those are the measure.
@@ -97,7 +97,7 @@ func TestDuckDBGoesOnAfterUndoAndMaintenance(t *testing.T) {
 			h := newHistory(t, uint64(seed), player{eider, "eider", "shop.t", eiderOnDuckLake}, player{duck, "DuckDB", "shop.t", extensionOnDuckLake})
 			h.rowIDs, h.transforms, h.careless = map[string]string{}, []string{"region", "n", "bucket(3, id)", "month(due)"}, "DuckDB"
 			for range testenv.Scale(1, 2) {
-				h.play(testenv.Scale(4, *steps/2))
+				h.play(testenv.Scale(4, 10))
 
 				ids := eider.run("SELECT id, _row_id FROM shop.t")
 				changes := []string{"INSERT INTO shop.t (id) SELECT -1 - range FROM range(30)", "INSERT INTO shop.t (id) VALUES (-50)",
