@@ -159,7 +159,7 @@ func TestASmallSideSkips(t *testing.T) {
 		"SELECT n FROM t JOIN days ON date_trunc('day', ts) = day WHERE holiday":                         2,
 		"SELECT n FROM t JOIN words ON s BETWEEN loose AND upper(exact)":                                 10,
 		"SELECT n FROM t JOIN (SELECT 15 AS lo, 16::FLOAT AS hi) ON n BETWEEN lo AND hi":                 10,
-		"SELECT n FROM t JOIN open ON k BETWEEN n AND n":                                             9,
+		"SELECT n FROM t JOIN open ON k BETWEEN n AND n":                                                 9,
 		"SELECT n FROM t JOIN words ON s = exact":                                                        1,
 		"SELECT n FROM t JOIN words ON s = loose":                                                        10,
 		"SELECT n FROM t JOIN words ON s <= loose":                                                       10,
