@@ -74,7 +74,35 @@ func (p *projection) column(f iceberg.Field) (string, error) {
 	if inherited != "" {
 		return "coalesce(" + stored + ", " + inherited + ")", err
 	}
+	if i, _ := p.find(f, p.schema.Columns, p.mapping); i >= 0 && stored == fmt.Sprint("p", i) && isReadAs(p.schema.Columns[i], f.Type) {
+		return stored, err
+	}
 	return Cast(stored, f.Type), err
+}
+
+// isReadAs reports whether DuckDB is sure to give the column just that type. It takes longer to parse a cast than a name.
+func isReadAs(c *parquet.Column, t iceberg.Type) bool {
+	if t.Native != "" || c.CRS != "" {
+		return false
+	}
+	switch c.Meaning {
+	case parquet.Plain:
+		kind, known := plainKinds[c.Physical]
+		return known && kind == t.Kind && c.Bits == 0
+	case parquet.String:
+		return t.Kind == iceberg.String && c.Physical == parquet.ByteArray && !c.JSON
+	case parquet.Decimal:
+		return t.Kind == iceberg.Decimal && c.Precision == t.Precision && c.Scale == t.Scale
+	case parquet.Date:
+		return t.Kind == iceberg.Date
+	case parquet.Timestamp:
+		return c.Physical == parquet.Int64 && c.TicksPerSecond == 1e6 && t.TicksPerSecond() == 1e6 && c.UTC == t.Zoned()
+	}
+	return false
+}
+
+var plainKinds = map[parquet.Physical]iceberg.Kind{
+	parquet.Boolean: iceberg.Boolean, parquet.Int32: iceberg.Int, parquet.Int64: iceberg.Long, parquet.Float: iceberg.Float, parquet.Double: iceberg.Double,
 }
 
 func ifNumbered(file *part, n *int64) any {

@@ -1,6 +1,7 @@
 package duck
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -146,10 +147,18 @@ func (p *part) explain(err error) error {
 	return fmt.Errorf("table %s: file %s: %w", p.table, storage.Redact(p.Path), err)
 }
 
+func (q *Scan) quotedNames() []string {
+	names := make([]string, len(q.Columns))
+	for i := range names {
+		names[i] = syntax.ForceQuote(q.Names[i])
+	}
+	return names
+}
+
 func (q *Scan) selectList(expression func(iceberg.Field) string) string {
-	items := make([]string, len(q.Columns))
+	items := q.quotedNames()
 	for i, f := range q.Columns {
-		items[i] = expression(f) + " AS " + syntax.ForceQuote(q.Names[i])
+		items[i] = expression(f) + " AS " + items[i]
 	}
 	return "SELECT " + commaJoin(items)
 }
@@ -313,20 +322,25 @@ func abs(n int64) int64 { return max(n, -n) }
 func (s *Scope) union(q *Scan, groups []*projection, conditions map[*projection][]string) (string, error) {
 	branches := make([]string, len(groups))
 	for i, group := range groups {
-		var err error
+		var (
+			expressions []string
+			err         error
+		)
 		selectList := q.selectList(func(f iceberg.Field) string {
 			expression, problem := group.column(f)
-			if err == nil {
-				err = problem
-			}
+			expressions, err = append(expressions, expression), cmp.Or(err, problem)
 			return expression
 		})
 		if err != nil {
 			return "", group.files[0].explain(err)
 		}
-		branches[i] = selectList + " FROM " + readParquet(group)
-		if all := append(s.rowConditions(group), conditions[group]...); len(all) > 0 {
-			branches[i] += " WHERE " + strings.Join(all, " AND ")
+		switch all := append(s.rowConditions(group), conditions[group]...); {
+		case len(all) > 0:
+			branches[i] = selectList + " FROM " + readParquet(group) + " WHERE " + strings.Join(all, " AND ")
+		case group.misordered() == nil && slices.Equal(expressions, numberedNames("p", len(group.schema.Columns))):
+			branches[i] = "SELECT * FROM " + readParquetAs(group, q.quotedNames()) // A select list takes DuckDB longer to parse than all the rest.
+		default:
+			branches[i] = selectList + " FROM " + readParquet(group)
 		}
 	}
 	return UnionAll(branches), nil
@@ -348,6 +362,18 @@ func LiteralPath(path string) string { return globCharacters.Replace(path) }
 
 // readParquet names the columns by position, so that none can hide a virtual column.
 func readParquet(group *projection) string {
+	aliases := numberedNames("p", len(group.schema.Columns))
+	from := readParquetAs(group, aliases)
+	if group.misordered() == nil {
+		return from
+	}
+	for _, i := range group.misordered() {
+		aliases[i] = WithoutStatistics(aliases[i]) + " AS " + aliases[i]
+	}
+	return "(SELECT " + commaJoin(aliases) + ", file_index, file_row_number FROM " + from + ")"
+}
+
+func readParquetAs(group *projection, aliases []string) string {
 	paths := make([]*string, len(group.files))
 	for i, f := range group.files {
 		paths[i] = new(LiteralPath(f.local))
@@ -356,7 +382,6 @@ func readParquet(group *projection) string {
 	if len(paths) > 1 {
 		list = textList(paths)
 	}
-	aliases := numberedNames("p", len(group.schema.Columns))
 	options := "hive_partitioning = false, binary_as_string = false"
 	if group.testsRowsInside() { // DuckDB's late materialization fails on a scan's filter of a virtual column.
 		options += ", file_row_number = true"
@@ -367,14 +392,7 @@ func readParquet(group *projection) string {
 	if slices.ContainsFunc(group.schema.Leaves, func(c *parquet.Column) bool { return c.Physical == parquet.Float || c.Physical == parquet.Double }) {
 		options += ", can_have_nan = true" // Or "x > 5" would skip row groups whose only match is NaN.
 	}
-	from := fmt.Sprintf("read_parquet(%s, %s) AS f(%s)", list, options, commaJoin(aliases))
-	if group.misordered() == nil {
-		return from
-	}
-	for _, i := range group.misordered() {
-		aliases[i] = WithoutStatistics(aliases[i]) + " AS " + aliases[i]
-	}
-	return "(SELECT " + commaJoin(aliases) + ", file_index, file_row_number FROM " + from + ")"
+	return fmt.Sprintf("read_parquet(%s, %s) AS f(%s)", list, options, commaJoin(aliases))
 }
 
 // testsRowsInside reports whether deleted rows are left out by a condition on one column, which DuckDB puts into the scan.

@@ -2,6 +2,7 @@ package duck_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -152,5 +153,21 @@ func TestRefuseDuplicates(t *testing.T) {
 		if (err != nil) != refused || refused && !failure.Is(err, failure.Constraint) {
 			t.Errorf("%s: %v", rows, err)
 		}
+	}
+}
+
+func TestAScanGivesTheTablesTypes(t *testing.T) {
+	b := newBench(t)
+	for _, test := range [][2]string{
+		{"true", "boolean"}, {"1::TINYINT", "int"}, {"1::USMALLINT", "int"}, {"1", "int"}, {"1", "long"}, {"1::BIGINT", "long"}, {"1::FLOAT", "float"}, {"1::FLOAT", "double"},
+		{"'a'", "string"}, {"'1'::JSON", "string"}, {"'a'::ENUM ('a')", "string"}, {"'a'::BLOB", "string"}, {"1::DECIMAL(4,1)", "decimal(4, 1)"}, {"1::DECIMAL(4,1)", "decimal(20, 1)"},
+		{"current_date", "date"}, {"current_date", "timestamp"}, {"now()", "timestamptz"}, {"now()", "timestamp"}, {"current_localtimestamp()", "timestamp"},
+		{"current_localtimestamp()::TIMESTAMP_MS", "timestamp"}, {"current_localtimestamp()::TIMESTAMP_NS", "timestamp"},
+	} {
+		path, column := filepath.Join(t.TempDir(), "f.parquet"), field(1, "filename", test[1])
+		must(t, b.conn.Exec(t.Context(), "COPY (SELECT "+test[0]+" AS x) TO '"+path+"' (FIELD_IDS {x: 1})"))
+		info, err := os.Stat(path)
+		must(t, err)
+		b.wantScan(scanOf([]iceberg.Field{column}, &scan.File{Path: path, Size: info.Size(), Rows: 1}), "SELECT typeof(filename) FROM t", duck.TypeSQL(column.Type))
 	}
 }

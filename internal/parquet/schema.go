@@ -68,6 +68,7 @@ type Column struct {
 	Precision, Scale int
 	TicksPerSecond   int64 // of a time or timestamp
 	UTC              bool
+	JSON             bool   // a string that is annotated so
 	CRS              string // the coordinate system of a geometry, by name or definition; "" if the file does not say
 	Geography        bool   // its edges are not straight
 
@@ -188,7 +189,7 @@ func (n *node) describeLeaf(c *Column) {
 	}
 	switch l := n.Logical; {
 	case l.String != nil || l.Enum != nil || l.JSON != nil || n.converted(convertedUTF8, convertedEnum, convertedJSON):
-		c.Meaning = String
+		c.Meaning, c.JSON = String, l.JSON != nil || n.converted(convertedJSON)
 	case l.UUID != nil:
 		c.Meaning = UUID
 	case l.Null != nil:
@@ -239,7 +240,7 @@ func (n *node) describeTime(c *Column) {
 }
 
 func (c *Column) sign(b *strings.Builder) {
-	fmt.Fprintf(b, "%q %d %t %s%s(", c.Name, c.ID, c.Repeated, c.TypeName(), c.CRS)
+	fmt.Fprintf(b, "%q %d %t %t %s%s(", c.Name, c.ID, c.Repeated, c.JSON, c.TypeName(), c.CRS)
 	for _, child := range c.Children {
 		child.sign(b)
 	}

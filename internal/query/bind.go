@@ -184,12 +184,20 @@ func (st *Statement) NoteAbort(err error) {
 }
 
 func (st *Statement) parse(sql string) (*duck.Parsed, error) {
+	if err := st.beginQuery(); err != nil {
+		return nil, err
+	}
+	return st.Conn.Parse(st.Ctx, sql)
+}
+
+// beginQuery forgets what was found out for the query before.
+func (st *Statement) beginQuery() error {
 	if st.aborted != nil {
-		return nil, st.aborted
+		return st.aborted
 	}
 	if st.readsTables {
 		if err := st.begin(); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	st.preload()
@@ -197,7 +205,7 @@ func (st *Statement) parse(sql string) (*duck.Parsed, error) {
 	for _, s := range st.sources {
 		s.sql, s.unplanned, s.unnumbered, s.Scan.Scouted = "", false, false, false
 	}
-	return st.Conn.Parse(st.Ctx, sql)
+	return nil
 }
 
 // Bind plans the tables that SQL reads, with its filters if it can be explained, and binds it.

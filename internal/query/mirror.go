@@ -74,7 +74,8 @@ func listsTables(tree *ast.Tree) bool {
 
 // mirrorFor brings the mirror as far up to date as a statement needs.
 func (st *Statement) mirrorFor(tree *ast.Tree) error {
-	switch lists := listsTables(tree); {
+	lists := listsTables(tree)
+	switch st.readsMirror = st.readsMirror || lists; {
 	case !st.Tx.Explicit:
 		return st.refreshMirror(lists, tree.Tokens.Mentions)
 	case !lists || st.mirrored || st.resolving:

@@ -53,18 +53,24 @@ func (st *Statement) runInDuckDB(sql string) (*Result, error) {
 	}
 	if definesView(st.Tokens) || first.Is("DESCRIBE", "DESC") {
 		bind = func() (*duck.Prepared, error) { return st.bindShape(sql) }
+	} else if first.Is("SELECT", "FROM", "WITH") && !st.changes() {
+		bind = func() (*duck.Prepared, error) { return st.bindQuery(sql) }
 	}
 	statement, err := bind()
 	if err != nil {
 		return nil, err
 	}
 	// Rows that have gone out cannot be taken back, so a query that may need a second try does not stream.
-	stream := first.StartsQuery() && !st.Scope.Partial() && st.Tokens.Index("INSERT", "UPDATE", "DELETE", "MERGE") == len(st.Tokens)
+	stream := first.StartsQuery() && !st.Scope.Partial() && !st.changes()
 	result, err := NewResult(statement.Run(st.Ctx, stream))
 	if err == nil && result.rows != nil {
 		result.streaming = stream
 	}
 	return result, err
+}
+
+func (st *Statement) changes() bool {
+	return st.Tokens.Index("INSERT", "UPDATE", "DELETE", "MERGE") < len(st.Tokens)
 }
 
 // checkPassable refuses what would seem to change a lake, but would only change its mirror in memory.

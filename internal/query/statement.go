@@ -65,6 +65,7 @@ type Statement struct {
 	cover
 
 	readsTables bool
+	readsMirror bool
 	combines    bool  // it has a join or a subquery
 	began       bool  // DuckDB is in a transaction for this statement alone
 	incomplete  bool  // it failed for want of bytes that were not fetched

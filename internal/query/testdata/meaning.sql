@@ -169,3 +169,25 @@ CREATE VIEW lost AS SELECT {a: 1}::STRUCT(a number);
 --> error invalid: view lake.default.lost would outlast the type number, which is not in an Iceberg or DuckLake catalog; make it TEMP, or store what it uses
 CREATE MACRO lost(a number) AS a;
 --> error invalid: macro lake.default.lost would outlast the type number, which is not in an Iceberg or DuckLake catalog; make it TEMP, or store what it uses
+
+-- A table that only a view or macro of DuckDB's names is read beside one that the query names.
+CREATE TABLE named AS SELECT 1 AS a;
+--> 1
+CREATE TABLE unnamed AS SELECT 2 AS b;
+--> 1
+CREATE TEMP VIEW behind AS FROM unnamed;
+CREATE MACRO largest() AS (SELECT max(b) FROM unnamed);
+BEGIN;
+FROM named, behind;
+--> 1 | 2
+SELECT a, largest() FROM named;
+--> 1 | 2
+SELECT a, bin, count FROM named, histogram(unnamed, b);
+--> 1 | x <= 2 | 1
+SELECT b FROM named;
+--> error not_found: Binder Error: Referenced column "b" not found in FROM clause!
+--> Candidate bindings: "a"
+-->
+--> LINE 1: SELECT b FROM named;
+-->                ^
+ROLLBACK;
