@@ -1,6 +1,7 @@
 package ducklake
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -134,12 +135,48 @@ func TestOnlyTheLakesOwnFilesAreDeleted(t *testing.T) {
 func TestFilesThatAnotherCatalogNeedsStay(t *testing.T) {
 	c := onSQLite(t)
 	c.exec("ATTACH "+quote("ducklake:sqlite:"+c.where+"2")+" AS twin (DATA_PATH "+quote(c.data)+")", "CREATE TABLE twin.t AS SELECT 'twin' AS a", "CREATE TABLE t AS SELECT 'shared' AS a",
-		"CALL ducklake_to_iceberg('dl.t', 'lake')", "TRUNCATE t")
+		"CALL ducklake_to_iceberg('dl.t', 'lake')", "TRUNCATE t", "CALL claim_catalog('dl')")
 	for range 2 {
 		c.maintain()
 		c.want("FROM twin.t UNION ALL FROM lake.default.t", "twin", "shared")
 		c.inCatalog("DELETE FROM ducklake_metadata WHERE key = 'delete_older_than'")
 	}
+}
+
+func TestOnlyTheSoleOwnerOfTheDataPathCleansUp(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, c *client) {
+		const orphans = "CALL remove_orphan_files('t', now())"
+		c.exec("CREATE TABLE t AS SELECT 'first' AS a", orphans)
+		elsewhere := newPlace(t, c.dialect)
+		elsewhere.data = c.data
+		second := elsewhere.open(t)
+		second.exec("CREATE TABLE t AS SELECT 'second' AS a")
+		second.refuses(orphans, failure.Denied, "belongs to the catalog")
+		c.refuses(orphans, failure.Denied, "also holds files of the catalog")
+		c.refuses("VACUUM t", failure.Denied, "CALL claim_catalog('dl')")
+		second.want("FROM t", "second")
+
+		check(t, os.RemoveAll(filepath.Join(c.data, "_eider")))
+		c.refuses(orphans, failure.Denied, "has no mark")
+		c.want("CALL claim_catalog('dl')", "dl|"+c.data+"/")
+		c.exec(orphans)
+		c.wantFiles(1)
+		c.want("FROM t", "first")
+	})
+}
+
+func TestACopyOfTheCatalogDeletesNothing(t *testing.T) {
+	c := onSQLite(t)
+	c.exec("CREATE TABLE t AS SELECT 1 AS a")
+	c.close()
+	copied := c.place
+	copied.where += ".copy"
+	data, err := os.ReadFile(c.where)
+	check(t, errors.Join(err, os.WriteFile(copied.where, data, 0o600)))
+	other := copied.open(t)
+	other.exec("TRUNCATE t")
+	other.refuses("CALL expire_snapshots('t', now())", failure.Denied, "belongs to the catalog "+c.where+".")
+	c.open(t).want("FROM t", "1")
 }
 
 func TestACompactionAndOtherCommits(t *testing.T) {

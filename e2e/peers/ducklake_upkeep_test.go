@@ -94,6 +94,7 @@ func TestDuckDBGoesOnAfterUndoAndMaintenance(t *testing.T) {
 			t.Parallel()
 			l, eider, duck := commandingDuckLake(t, database, seed%2 == 0)
 			duck.run("CREATE TABLE shop.t "+historyColumns, "CREATE TABLE shop.gone AS FROM range(20)", "INSERT INTO shop.gone VALUES (1)", "DROP TABLE shop.gone")
+			eider.run("CALL claim_catalog('shop')")
 			h := newHistory(t, uint64(seed), player{eider, "eider", "shop.t", eiderOnDuckLake}, player{duck, "DuckDB", "shop.t", extensionOnDuckLake})
 			h.rowIDs, h.transforms, h.careless = map[string]string{}, []string{"region", "n", "bucket(3, id)", "month(due)"}, "DuckDB"
 			for range testenv.Scale(1, 2) {

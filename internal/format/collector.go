@@ -22,8 +22,10 @@ type Collector interface {
 	Transaction() Transaction
 	// Commits lists the snapshots, oldest first.
 	Commits(ctx context.Context) ([]Commit, error)
-	// Timeline fails with failure.Denied if the files seem to be those of another catalog.
+	// Timeline fails with failure.Denied unless the catalog can show that its folder is its alone.
 	Timeline(ctx context.Context) (*Timeline, error)
+	// Claim makes that so, whichever catalog had the folder.
+	Claim(ctx context.Context) (folder string, err error)
 	// Expire forgets the snapshots before one, and all that only they had. It returns the files of its own that it has thereby scheduled for deletion.
 	Expire(ctx context.Context, before int64, dryRun bool) ([]table.StoredFile, error)
 	// Files returns the paths that the snapshots from one on need, and the files that are scheduled for deletion.

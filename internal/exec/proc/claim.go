@@ -20,9 +20,11 @@ func claimTable(st *query.Statement, arguments query.Options) ([]any, error) {
 func claimCatalog(st *query.Statement, arguments query.Options) (rows []any, err error) {
 	l := st.Lakes.Named(arguments.Text("catalog"))
 	if l == nil {
-		return nil, failure.NotFound.Errorf("there is no Iceberg catalog %s", arguments.Text("catalog"))
+		return nil, failure.NotFound.Errorf("there is no Iceberg or DuckLake catalog %s", arguments.Text("catalog"))
 	}
-	if _, err := write.UpkeepIn(st, l); err != nil {
+	if l.Collector() != nil {
+		return claimShared(st, l)
+	} else if _, err := write.UpkeepIn(st, l); err != nil {
 		return nil, err
 	}
 	objects, err := st.AllObjectsIn(l)
@@ -39,12 +41,25 @@ func claimCatalog(st *query.Statement, arguments query.Options) (rows []any, err
 	return rows, err
 }
 
+// claimShared claims the one folder of all the lake's tables.
+func claimShared(st *query.Statement, l *lake.Lake) ([]any, error) {
+	if st.Tx.Explicit {
+		return nil, errClaimInTransaction
+	} else if _, err := write.ChangeIn(st, l); err != nil {
+		return nil, err
+	}
+	folder, err := l.Collector().Claim(st.Ctx)
+	return []any{l.Name, folder}, err
+}
+
+var errClaimInTransaction = failure.Invalid.Errorf("a table cannot be claimed inside a transaction, since no ROLLBACK could give it back")
+
 func claim(st *query.Statement, o *lake.Object) ([]any, error) {
 	switch {
 	case o.Ref != "" || o.Part != "":
 		return nil, failure.Invalid.Errorf("only a whole table can be claimed; name %s", o)
 	case st.Tx.Explicit:
-		return nil, failure.Invalid.Errorf("a table cannot be claimed inside a transaction, since no ROLLBACK could give it back")
+		return nil, errClaimInTransaction
 	}
 	t, err := write.Maintained(st, o)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/eider-lake/eider/internal/failure"
@@ -39,6 +40,7 @@ type Catalog struct {
 	options  Options
 	dataPath string    // absolute, and ends in a slash
 	pinned   *Snapshot // nil to follow the latest
+	entered  atomic.Bool
 }
 
 // Open reads a catalog's settings, or makes the catalog. One that it refuses is left as it was. The catalog takes over db.

@@ -57,14 +57,18 @@ func (tx *Transaction) Commit(ctx context.Context, author string) error {
 		tx.Rollback(ctx)
 		return nil
 	}
-	if err := tx.checkPresent(ctx); err != nil {
+	err := tx.checkPresent(ctx)
+	if err == nil {
+		err = tx.catalog.enter(ctx, tx.written)
+	}
+	if err != nil {
 		tx.Rollback(ctx)
 		return err
 	}
 	tx.noteReads()
 	tx.noteRestores()
 	var sent *Snapshot
-	err := tx.catalog.transact(ctx, true, func(s *session) {
+	err = tx.catalog.transact(ctx, true, func(s *session) {
 		s.lockSnapshots()
 		c := &commit{Transaction: tx, session: s, latest: s.latestSnapshot()}
 		c.checkConflicts()

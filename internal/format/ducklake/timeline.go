@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,12 +27,9 @@ func (c *Catalog) Commits(ctx context.Context) (commits []format.Commit, err err
 	return commits, err
 }
 
-// FilesSuffix makes the default data path of a catalog that is in a file.
-const FilesSuffix = ".files"
-
 // Timeline implements format.Collector.
 func (c *Catalog) Timeline(ctx context.Context) (*format.Timeline, error) {
-	if err := c.checkOriginal(); err != nil {
+	if err := c.checkSoleOwner(ctx); err != nil {
 		return nil, err
 	}
 	line := &format.Timeline{Folder: c.dataPath, Store: c.options.Store}
@@ -56,22 +52,6 @@ func (c *Catalog) Timeline(ctx context.Context) (*format.Timeline, error) {
 			line.DeleteAfter, line.Setting = wait, "delete_older_than = '"+text+"'"
 		}
 	})
-}
-
-// checkOriginal refuses a copy of a catalog's file, which still names the folder of the original.
-func (c *Catalog) checkOriginal() error {
-	original, byDefault := strings.CutSuffix(c.dataPath, FilesSuffix+"/")
-	if !byDefault {
-		return nil
-	}
-	theirs, err := os.Stat(original)
-	if err != nil || theirs.IsDir() {
-		return nil //nolint:nilerr // No catalog lies beside the folder.
-	}
-	if own, err := os.Stat(strings.TrimSuffix(c.options.DefaultDataPath, FilesSuffix)); err == nil && os.SameFile(own, theirs) {
-		return nil
-	}
-	return c.explain(failure.Denied.Errorf("its files lie in the folder of the catalog %s, so it may not clean them up; if they were copied too, attach it with their DATA_PATH and OVERRIDE_DATA_PATH true", original))
 }
 
 // members returns every table and view that has a record, by its id.
