@@ -144,9 +144,10 @@ func hintedQuery(r random, k *kind) string {
 	where := pick(r, "", "", " WHERE "+predicate(r, column{"x", k}), " WHERE "+condition(r, []column{{"x", k}, {"y", k}, {"id", integers}}, 1))
 	side, few := pick(r, "few", "few", "memory.few", "(SELECT n, j AS k, k AS j FROM few)"), "("+predicate(r, column{pick(r, "k", "j"), k})+")"
 	x, key := "x", pick(r, "k", "k", "coalesce(k, "+k.value(r)+")")
-	if k == dates || k == timestamps || k == instants {
+	switch k {
+	case dates, timestamps, instants:
 		x, key = pick(r, "x", "x::DATE"), key+pick(r, "", "::DATE", "::TIMESTAMP", "::TIMESTAMPTZ")
-	} else if k == integers || k == longs || k == decimals {
+	case integers, longs, decimals:
 		key += pick(r, "", "", "::DECIMAL(30,3)", " / 2", "::DECIMAL(38,0)")
 	}
 	matches := x + pick(r, " = ", operator(r)) + key

@@ -34,7 +34,7 @@ type shipper struct {
 	freed    *sync.Cond
 	files    map[string]*finished // by path; nil while it is being finished
 	waiting  int64                // the bytes of those that have yet to go
-	nextLook time.Time
+	unlooked int                  // how many vectors may pass before the next look
 }
 
 // Ship is SQL, a run of that, and Collect. It sends each file that is complete while the statement runs.
@@ -62,29 +62,27 @@ func (w *Writer) Ship(ctx context.Context, s *Scope, query string, run func(sql 
 }
 
 func (h *shipper) watch(done <-chan struct{}) error {
-	ticker := time.NewTicker(lookEvery)
-	defer ticker.Stop()
-	for {
+	for pause := lookEvery; ; {
 		select {
 		case <-done:
 			return nil
 		case <-h.ctx.Done():
 			return nil
-		case <-ticker.C:
+		case <-time.After(pause):
 			h.mutex.Lock()
+			start := time.Now()
 			h.look()
+			pause = max(lookEvery, 20*time.Since(start))
 			h.mutex.Unlock()
 		}
 	}
 }
 
-// look starts to ship the files that have become complete. It takes no more than a twentieth of the time.
+// look starts to ship the files that have become complete. A vector may then pass for each entry that it saw, which keeps its cost a vector flat.
 func (h *shipper) look() {
-	start := time.Now()
-	if start.Before(h.nextLook) {
-		return
-	}
+	h.unlooked = 0
 	_ = filepath.WalkDir(h.Folder, func(path string, _ fs.DirEntry, _ error) error { // What it misses goes when the statement has ended.
+		h.unlooked++
 		if _, seen := h.files[path]; seen || filepath.Ext(path) != ".parquet" {
 			return nil
 		}
@@ -93,7 +91,6 @@ func (h *shipper) look() {
 		}
 		return nil
 	})
-	h.nextLook = start.Add(20 * time.Since(start))
 }
 
 // completeSize is 0 for a file that has no rows, or whose footer is still to come.
@@ -123,8 +120,12 @@ func (h *shipper) ship(path string, size int64) error {
 func (h *shipper) pass() error {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	for h.look(); h.waiting > h.FileSize+h.FileSize/2; h.look() {
+	if h.unlooked--; h.unlooked < 0 {
+		h.look()
+	}
+	for h.waiting > h.FileSize+h.FileSize/2 {
 		h.freed.Wait()
+		h.look()
 	}
 	return context.Cause(h.ctx)
 }

@@ -1,4 +1,4 @@
-// Package ahead, by being imported, has DuckDB open while the program starts.
+// Package ahead has DuckDB open while the program starts, just by being imported.
 package ahead
 
 import "github.com/eider-lake/eider/internal/duck/instance"
