@@ -90,9 +90,9 @@ func (o *outline) useNumbered(number string) *use {
 
 // useAt returns the use that an item of a FROM clause is, or nil.
 func (o *outline) useAt(item ast.Node) *use {
-	for _, call := range item.Child("function").List("arguments") {
-		if given := call.Child("expression").List("arguments"); len(given) > 2 && call.Child("expression").Text("function_name") == "eider_sql" {
-			constant := func(i int) string { return given[i].Child("expression").Child("literal").Text("text") }
+	for _, call := range item.Child("function").Arguments() {
+		if given := call.Arguments(); len(given) > 2 && call.Text("function_name") == "eider_sql" {
+			constant := func(i int) string { return given[i].Child("literal").Text("text") }
 			if u := o.useNumbered(constant(1)); constant(0) == useKind && u != nil && u.source != nil {
 				return u
 			}

@@ -53,6 +53,17 @@ func (n Node) Texts(key string) (texts []string) {
 	return texts
 }
 
+// Path is the whole name of the table or function that the node stands for, or nil.
+func (n Node) Path() []string { return n.Child("qualified_name").Texts("path") }
+
+// Arguments are the expressions that a call is given.
+func (n Node) Arguments() (values []Node) {
+	for _, argument := range n.List("arguments") {
+		values = append(values, argument.Child("expression"))
+	}
+	return values
+}
+
 // All yields the node and all that it holds, parents first and in one order.
 func (n Node) All() iter.Seq[Node] {
 	return func(yield func(Node) bool) { n.visit(yield) }

@@ -64,7 +64,7 @@ func piecesOf(ts syntax.Tokens) syntax.Tokens {
 }
 
 func (r *Reach) add(n Node) {
-	name := syntax.Name(n.Child("qualified_name").Texts("path"))
+	name := syntax.Name(n.Path())
 	switch kind, class := n.Text("type"), n.Text("class"); {
 	case class == "FUNCTION" || class == "WINDOW":
 		r.Functions = append(r.Functions, strings.ToLower(n.Text("function_name")))

@@ -86,7 +86,7 @@ func (w *walker) query(n Node, outer scope) {
 		return
 	}
 	if target := n.Child("table"); target != nil {
-		s.in.From = append(s.in.From, &Table{In: s.in, Name: target.Child("qualified_name").Texts("path"), Alias: target.Text("alias")})
+		s.in.From = append(s.in.From, &Table{In: s.in, Name: target.Path(), Alias: target.Text("alias")})
 	}
 	list := slices.Concat(n.List("select_list"), n.List("returning_list"))
 	items := make([]item, len(list))
@@ -123,11 +123,11 @@ func (w *walker) join(n Node, s scope) {
 }
 
 func (w *walker) table(n Node, s scope) {
-	t := &Table{In: s.in, Start: w.place(n), Alias: n.Text("alias"), Concealed: s.concealed, Name: n.Child("qualified_name").Texts("path")}
+	t := &Table{In: s.in, Start: w.place(n), Alias: n.Text("alias"), Concealed: s.concealed, Name: n.Path()}
 	s.in.From = append(s.in.From, t)
 	function := n.Child("function")
 	if w.members(n, s, "function"); function != nil {
-		t.Name, t.Call = function.Child("qualified_name").Texts("path"), true
+		t.Name, t.Call = function.Path(), true
 		w.members(function, s)
 	}
 	if t.Start < 0 || t.Name == nil || !t.Call && len(t.Name) == 1 && slices.Contains(s.ctes, strings.ToLower(t.Name[0])) {
@@ -161,7 +161,7 @@ func (w *walker) expression(n Node, s scope) {
 	if alias := n.Text("alias"); alias != "" && class != "TYPE" {
 		w.Aliases[strings.ToLower(alias)] = true
 	}
-	switch name := syntax.Name(n.Child("qualified_name").Texts("path")); class {
+	switch name := syntax.Name(n.Path()); class {
 	case "COLUMN_REF":
 		if name = n.Texts("column_names"); start >= 0 && w.Tokens[start].Names(name[0]) {
 			w.column(&Column{In: s.in, Start: start, Name: name, Unplaced: strings.EqualFold(s.alias, name.Last())})

@@ -68,7 +68,7 @@ func (c ctes) hide(table ast.Node) bool {
 }
 
 func names(table, entry ast.Node) bool {
-	path := table.Child("qualified_name").Texts("path")
+	path := table.Path()
 	return table.Text("type") == "BASE_TABLE" && len(path) == 1 && same(path[0], entry.Text("key"))
 }
 

@@ -94,7 +94,7 @@ func (c scope) operand(expression ast.Node, op iceberg.Op) (*leaf, duck.Match) {
 	cast := castOf(expression)
 	if cast == "DATE" || cast == "BIGINT" {
 		expression = expression.Child("child")
-	} else if given := arguments(expression); function(expression) == "date_trunc" && len(given) == 2 && same(literal(given[0], "STRING"), "day") {
+	} else if given := expression.Arguments(); function(expression) == "date_trunc" && len(given) == 2 && same(literal(given[0], "STRING"), "day") {
 		cast, expression = "DATE", given[1] // A date is compared as its midnight.
 	}
 	for _, l := range c.filtered {

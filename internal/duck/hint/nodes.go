@@ -98,18 +98,11 @@ func conjuncts(condition ast.Node) (all []ast.Node) {
 
 // function names the one that a node calls, in lower case. It is "" for any other node, and for x.f(), which takes a column.
 func function(n ast.Node) string {
-	path := n.Child("qualified_name").Texts("path")
+	path := n.Path()
 	if n.Text("class") != "FUNCTION" || len(path) > 2 || len(path) == 2 && path[0] != "main" {
 		return ""
 	}
 	return strings.ToLower(n.Text("function_name"))
-}
-
-func arguments(call ast.Node) (values []ast.Node) {
-	for _, argument := range call.List("arguments") {
-		values = append(values, argument.Child("expression"))
-	}
-	return values
 }
 
 // literal is the text of a constant of a kind, or "".

@@ -80,7 +80,7 @@ func (m *summarizer) visit(n ast.Node, _ ctes) bool {
 }
 
 func (m *summarizer) aggregate(call ast.Node) {
-	name, given := function(call), arguments(call)
+	name, given := function(call), call.Arguments()
 	if m.failed = len(given) > 1 || call["filter"] != nil || call["export_state"] != nil || call.Child("order_bys")["orders"] != nil; m.failed {
 		return
 	}
@@ -118,7 +118,7 @@ var calendarUnits = map[string]string{
 
 // calendarPart recognizes an expression that is the same throughout a unit of a date or timestamp.
 func calendarPart(n ast.Node) (of ast.Node, unit string) {
-	switch name, given := function(n), arguments(n); {
+	switch name, given := function(n), n.Arguments(); {
 	case castOf(n) == "DATE":
 		return n.Child("child"), iceberg.Day
 	case len(given) == 1:

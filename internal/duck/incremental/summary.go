@@ -201,8 +201,8 @@ func (s *splitter) replaced(member any) any {
 // aggregate returns an expression on the state for one.
 func (s *splitter) aggregate(call ast.Node) string {
 	argument := "1"
-	if given := call.List("arguments"); given != nil {
-		argument = s.expression(given[0].Child("expression"))
+	if given := call.Arguments(); given != nil {
+		argument = s.expression(given[0])
 	}
 	if filter := call.Child("filter"); filter != nil {
 		argument = "CASE WHEN " + s.expression(filter) + " THEN " + argument + " END"

@@ -153,7 +153,7 @@ func (q *Query) note(n ast.Node) {
 }
 
 func (q *Query) table(n ast.Node, find Finder, ctes map[string]ast.Node) (any, error) {
-	name := syntax.Name(n.Child("qualified_name").Texts("path"))
+	name := syntax.Name(n.Path())
 	item := map[string]any{"type": "SUBQUERY", "alias": cmp.Or(n.Text("alias"), name.Last()), "column_name_alias": n["column_name_alias"]}
 	if cte, defined := ctes[strings.ToLower(name[0])]; defined && len(name) == 1 {
 		item["subquery"] = map[string]any(cte)

@@ -88,7 +88,7 @@ func spaced(name string) string { return strings.ReplaceAll(name, "_", " ") }
 
 // checkCall looks at the arguments of the functions that agree only for some values.
 func checkCall(n ast.Node) error {
-	arguments := argumentsOf(n)
+	arguments := n.Arguments()
 	switch name := strings.ToLower(n.Text("function_name")); {
 	case (name == "/" || name == "%") && len(arguments) == 2 && number(arguments[1]) == 0 && !excludesZero(arguments[1]):
 		return differs("a division by what may be zero, unlike nullif(x, 0),")
@@ -102,13 +102,6 @@ func checkCall(n ast.Node) error {
 	return nil
 }
 
-func argumentsOf(call ast.Node) (arguments []ast.Node) {
-	for _, argument := range call.List("arguments") {
-		arguments = append(arguments, argument.Child("expression"))
-	}
-	return arguments
-}
-
 // number is a constant's value, or 0.
 func number(n ast.Node) float64 {
 	value, _ := strconv.ParseFloat(n.Child("literal").Text("text"), 64)
@@ -116,6 +109,6 @@ func number(n ast.Node) float64 {
 }
 
 func excludesZero(n ast.Node) bool {
-	arguments := argumentsOf(n)
+	arguments := n.Arguments()
 	return strings.EqualFold(n.Text("function_name"), "nullif") && len(arguments) == 2 && arguments[1].Child("literal").Text("text") == "0"
 }
