@@ -155,6 +155,15 @@ func (c *Conn) Query(ctx context.Context, sql string, parameters Parameters) (*R
 	return s.Run(ctx, false)
 }
 
+// stream runs a query whose rows are made as they are read. The connection is busy until they are closed.
+func (c *Conn) stream(ctx context.Context, sql string) (*Rows, error) {
+	s, err := c.Prepare(ctx, sql, nil)
+	if err != nil {
+		return nil, err
+	}
+	return s.Run(ctx, true)
+}
+
 // Table runs a query and returns all its rows.
 func (c *Conn) Table(ctx context.Context, sql string, parameters Parameters) ([][]any, error) {
 	rows, err := c.Query(ctx, sql, parameters)

@@ -83,11 +83,7 @@ func (db *DB) confine(folders []string) error {
 	if folders == nil {
 		return nil
 	}
-	quoted := make([]string, len(folders))
-	for i, folder := range folders {
-		quoted[i] = syntax.Quote(folder)
-	}
-	return db.Exec(context.Background(), "SET allowed_directories = ["+commaJoin(quoted)+`]; SET enable_external_access = false; SET GLOBAL TimeZone = 'UTC';
+	return db.Exec(context.Background(), "SET allowed_directories = ["+commaJoin(syntax.QuoteTexts(folders))+`]; SET enable_external_access = false; SET GLOBAL TimeZone = 'UTC';
 		SET allowed_configs = ['disabled_optimizers', 'explain_output', 'memory_limit', 'search_path', 'TimeZone', 'Calendar',
 			'errors_as_json', 'enable_progress_bar', 'enable_progress_bar_print'];
 		SET lock_configuration = true`)

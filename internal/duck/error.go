@@ -83,13 +83,18 @@ func newError(ctx context.Context, text, sql string) error {
 		return failure.Kind(kind).Errorf("%s", message)
 	}
 	e := &Error{Type: fields.Type, Message: fields.Message}
-	if position, err := strconv.Atoi(fields.Position); err == nil && position >= 0 && position <= len(sql) {
-		e.Before, e.After = sql[:position], sql[position:]
-	}
+	e.place(sql, fields.Position)
 	if fields.Subtype == "MISSING_ENTRY" && fields.Entry == "Table" {
 		e.MissingTable = fields.Name
 	}
 	return e.kind(fields.Subtype).Errorf("%w", e)
+}
+
+// place parts the statement at the position that DuckDB gave, if it gave one.
+func (e *Error) place(sql, position string) {
+	if at, err := strconv.Atoi(position); err == nil && at >= 0 && at <= len(sql) {
+		e.Before, e.After = sql[:at], sql[at:]
+	}
 }
 
 func (e *Error) kind(subtype string) failure.Kind {

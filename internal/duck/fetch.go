@@ -124,7 +124,7 @@ func (p *projection) leavesOf(fields []iceberg.Field) (leaves []int) {
 // ranges lists the leaves' chunks in the wanted row groups. Each is a range of its own, since each must be whole or absent.
 func (p *part) ranges(leaves []int, wanted func(parquet.RowGroup) bool) (ranges []cache.Range) {
 	for i, group := range p.footer.Groups {
-		if p.endGroup > 0 && (i < p.firstGroup || i >= p.endGroup) || !wanted(group) {
+		if !p.hasGroup(i) || !wanted(group) {
 			continue
 		}
 		for _, leaf := range leaves {

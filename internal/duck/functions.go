@@ -161,11 +161,7 @@ func runJudge(_ *Conn, rows int, input capi.DataChunk, output capi.Vector) error
 // at a time, until visit wants no more of that column. A text is good only during the call.
 func (db *DB) EachColumnOfText(ctx context.Context, sql string, visit func(column int, text string) (more bool)) error {
 	return db.withConn(func(c *Conn) error {
-		prepared, err := c.Prepare(ctx, sql, nil)
-		if err != nil {
-			return err
-		}
-		rows, err := prepared.Run(ctx, true)
+		rows, err := c.stream(ctx, sql)
 		if err != nil {
 			return err
 		}

@@ -19,10 +19,7 @@ func castGeometry(x string, t iceberg.Type) string {
 	if t.CRS != "" && !knownCRS(t.CRS) {
 		cast = "st_setcrs(" + cast + ", " + syntax.Quote(iceberg.CRSName(t.CRS)) + ")"
 	}
-	var allowed []string
-	for _, name := range iceberg.CRSNames(t.CRS) {
-		allowed = append(allowed, syntax.Quote(name))
-	}
+	allowed := syntax.QuoteTexts(iceberg.CRSNames(t.CRS))
 	refusal := Raise(failure.Invalid, "'a geometry in the coordinate system ' || eider_crs || "+
 		syntax.Quote(" cannot be stored in a column in "+iceberg.CRSName(cmp.Or(t.CRS, iceberg.DefaultCRS))))
 	return fmt.Sprintf("CASE WHEN list_transform(%s, lambda eider_crs: CASE WHEN upper(eider_crs) NOT IN ('', %s) THEN %s ELSE true END)[1] THEN %s END",

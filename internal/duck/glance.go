@@ -33,11 +33,7 @@ func (db *DB) Glance(ctx context.Context, store storage.Store, plan *scan.Plan) 
 // EachRow gives the values of a select list for those rows of a local Parquet file that meet a condition. It runs outside every session.
 func (db *DB) EachRow(ctx context.Context, file, list, condition string, visit func(row []any) error) error {
 	return db.withConn(func(c *Conn) error {
-		prepared, err := c.Prepare(ctx, "SELECT "+list+" FROM read_parquet("+syntax.Quote(LiteralPath(file))+", hive_partitioning = false) WHERE "+condition, nil)
-		if err != nil {
-			return err
-		}
-		rows, err := prepared.Run(ctx, true)
+		rows, err := c.stream(ctx, "SELECT "+list+" FROM read_parquet("+syntax.Quote(LiteralPath(file))+", hive_partitioning = false) WHERE "+condition)
 		if err != nil {
 			return err
 		}

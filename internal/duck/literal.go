@@ -94,8 +94,8 @@ func Literal(t iceberg.Type, v any) string {
 	return FromWire(t, syntax.Quote(*Wire(t, v)))
 }
 
-// Default is a constant expression for the default that choose picks from a field.
-func Default(f iceberg.Field, choose func(iceberg.Field) json.RawMessage) (string, error) {
+// defaultSQL is a constant expression for the default that choose picks from a field.
+func defaultSQL(f iceberg.Field, choose func(iceberg.Field) json.RawMessage) (string, error) {
 	v, err := iceberg.ParseJSONValue(f.Type, choose(f))
 	if err != nil {
 		return "", failure.Corrupt.Errorf("the default of column %s cannot be read: %w", f.Name, err)
@@ -103,15 +103,12 @@ func Default(f iceberg.Field, choose func(iceberg.Field) json.RawMessage) (strin
 	return nestedLiteral(f.Type, v, choose)
 }
 
-// InitialDefault is the value of a field in files that were written before it was added.
-func InitialDefault(f iceberg.Field) json.RawMessage { return f.InitialDefault }
-
 // WriteDefault is an expression for the value of a field that an insert leaves out.
 func WriteDefault(f iceberg.Field) (string, error) {
 	if f.DefaultSQL != "" {
 		return Cast("("+f.DefaultSQL+")", f.Type), nil
 	}
-	return Default(f, func(f iceberg.Field) json.RawMessage { return f.WriteDefault })
+	return defaultSQL(f, func(f iceberg.Field) json.RawMessage { return f.WriteDefault })
 }
 
 func nestedLiteral(t iceberg.Type, v any, choose func(iceberg.Field) json.RawMessage) (_ string, err error) {
@@ -135,7 +132,7 @@ func nestedLiteral(t iceberg.Type, v any, choose func(iceberg.Field) json.RawMes
 			if member, given := v[t.Fields[i].ID]; given {
 				members[i], err = nestedLiteral(t.Fields[i].Type, member, choose)
 			} else {
-				members[i], err = Default(t.Fields[i], choose)
+				members[i], err = defaultSQL(t.Fields[i], choose)
 			}
 		}
 		return Pack(t.Fields, members), err

@@ -47,8 +47,9 @@ func (p *part) deletedWithin() *roaring64.Bitmap {
 	if p.endGroup == 0 {
 		return p.deleted
 	}
-	within, last := roaring64.New(), p.footer.Groups[p.endGroup-1]
-	within.AddRange(uint64(p.footer.Groups[p.firstGroup].FirstRow), uint64(last.FirstRow+last.Rows))
+	first, end := p.runRows()
+	within := roaring64.New()
+	within.AddRange(uint64(first), uint64(end))
 	return roaring64.And(within, p.deleted)
 }
 

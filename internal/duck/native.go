@@ -20,7 +20,7 @@ var nativeNames = map[capi.Type]string{
 
 // readsNatively reports whether a cast turns the column into values of a type that only DuckLake has.
 func readsNatively(t iceberg.Type, c *parquet.Column) bool {
-	integer := (c.Meaning == parquet.Plain || c.Meaning == parquet.Unsigned) && (c.Physical == parquet.Int32 || c.Physical == parquet.Int64)
+	integer := holdsIntegers(c)
 	switch t.Native {
 	case "UBIGINT":
 		return integer

@@ -1,6 +1,7 @@
 package duck
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -142,7 +143,7 @@ func (p *projection) member(f iceberg.Field, columns []*parquet.Column, mapping 
 	case constants == 0 && f.Required && f.InitialDefault == nil:
 		return "", failure.Corrupt.Errorf("it lacks the required column %s", f.Name)
 	case constants == 0:
-		return Default(f, InitialDefault)
+		return defaultSQL(f, func(f iceberg.Field) json.RawMessage { return f.InitialDefault })
 	}
 	fallback, err := iceberg.ParseJSONValue(f.Type, f.InitialDefault)
 	return p.perFile(f.Type, func(file *part) any {
@@ -240,7 +241,7 @@ func (p *projection) convertEntries(t iceberg.Type, c *parquet.Column, mapping i
 // convertLeaf returns "" if the column cannot hold values of the type.
 func convertLeaf(t iceberg.Type, c *parquet.Column, x string) string {
 	plain := c.Meaning == parquet.Plain
-	integer := (plain || c.Meaning == parquet.Unsigned) && (c.Physical == parquet.Int32 || c.Physical == parquet.Int64)
+	integer := holdsIntegers(c)
 	raw := plain && (c.Physical == parquet.ByteArray || c.Physical == parquet.FixedByteArray)
 	switch kind := t.Kind; {
 	case readsNatively(t, c),
@@ -276,6 +277,10 @@ func convertLeaf(t iceberg.Type, c *parquet.Column, x string) string {
 		return fmt.Sprintf("variant_bytes_to_variant(struct_extract(%s, 'metadata') || struct_extract(%s, 'value'))", x, x)
 	}
 	return ""
+}
+
+func holdsIntegers(c *parquet.Column) bool {
+	return (c.Meaning == parquet.Plain || c.Meaning == parquet.Unsigned) && (c.Physical == parquet.Int32 || c.Physical == parquet.Int64)
 }
 
 // widens reports whether a cast gives the column's numbers exactly, though Iceberg allows no such change of type.

@@ -119,6 +119,15 @@ func partsOf(plan *scan.Plan) []*part {
 	return parts
 }
 
+// hasGroup reports whether one of the file's row groups belongs to the part.
+func (p *part) hasGroup(i int) bool { return p.endGroup == 0 || i >= p.firstGroup && i < p.endGroup }
+
+// runRows returns the positions at which a run of row groups starts and ends.
+func (p *part) runRows() (first, end int64) {
+	last := p.footer.Groups[p.endGroup-1]
+	return p.footer.Groups[p.firstGroup].FirstRow, last.FirstRow + last.Rows
+}
+
 func (p *part) deletedRows() int64 {
 	if p.deleted == nil {
 		return 0
@@ -163,6 +172,11 @@ func (q *Scan) selectList(expression func(iceberg.Field) string) string {
 	return "SELECT " + commaJoin(items)
 }
 
+// noRows is a query with the scan's columns and no row.
+func (q *Scan) noRows() string {
+	return q.selectList(func(f iceberg.Field) string { return Null(f.Type) }) + " WHERE false"
+}
+
 const (
 	unfetched = "a column was read that the plan did not show"
 	unplanned = "a table was read while the statement was still being planned; run it outside a transaction"
@@ -191,7 +205,7 @@ func (s *Scope) Select(ctx context.Context, q *Scan) (string, error) {
 	}
 	parts := partsOf(q.Plan)
 	if len(parts) == 0 {
-		return q.selectList(func(f iceberg.Field) string { return Null(f.Type) }) + " WHERE false", nil
+		return q.noRows(), nil
 	}
 	if q.Usage.Columns != nil && len(q.Usage.Columns) == 0 && !slices.ContainsFunc(parts, (*part).hasKeyDeletes) {
 		return s.countOnly(ctx, q, parts)
@@ -411,8 +425,8 @@ func WithoutStatistics(column string) string { return "TRY(" + column + ")" }
 // rowConditions leave out deleted rows, and those outside a part's row groups.
 func (s *Scope) rowConditions(group *projection) (conditions []string) {
 	if p := group.files[0]; p.endGroup > 0 {
-		last := p.footer.Groups[p.endGroup-1]
-		conditions = append(conditions, fmt.Sprintf("file_row_number >= %d AND file_row_number < %d", p.footer.Groups[p.firstGroup].FirstRow, last.FirstRow+last.Rows))
+		first, end := p.runRows()
+		conditions = append(conditions, fmt.Sprintf("file_row_number >= %d AND file_row_number < %d", first, end))
 	}
 	if dead := deadRowsOf(group.files); dead != nil {
 		index := "file_index"

@@ -50,7 +50,7 @@ func (s *Scope) shouldStream(q *Scan) bool {
 func (s *Scope) stream(ctx context.Context, q *Scan) (string, error) {
 	f := &streamFeed{ctx: ctx, db: s.db, scan: q, budget: max(1, s.room()/int64(2*runtime.NumCPU()))}
 	err := s.db.withConn(func(c *Conn) (err error) {
-		f.empty, err = c.Query(ctx, q.selectList(func(f iceberg.Field) string { return Null(f.Type) })+" WHERE false", nil)
+		f.empty, err = c.Query(ctx, q.noRows(), nil)
 		return err
 	})
 	if err != nil {
@@ -229,10 +229,7 @@ func (c *streamCursor) openPiece() error {
 	if err != nil {
 		return err
 	}
-	statement, err := c.conn.Prepare(ctx, sql, nil)
-	if err == nil {
-		c.rows, err = statement.Run(ctx, true)
-	}
+	c.rows, err = c.conn.stream(ctx, sql)
 	return c.scope.Explain(ctx, err)
 }
 

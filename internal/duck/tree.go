@@ -3,7 +3,6 @@ package duck
 import (
 	"context"
 	"encoding/json"
-	"strconv"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/duck/ast"
@@ -26,9 +25,7 @@ func (db *DB) Tree(ctx context.Context, sql string) (ast.Node, error) {
 	}
 	if tree["error"] == true {
 		e := &Error{Type: "Parser", Message: tree.Text("error_message")}
-		if position, err := strconv.Atoi(tree.Text("position")); err == nil && position >= 0 && position <= len(sql) {
-			e.Before, e.After = sql[:position], sql[position:]
-		}
+		e.place(sql, tree.Text("position"))
 		return nil, failure.Syntax.Errorf("%w", e)
 	}
 	const bytesPerByteOfJSON = 8

@@ -75,7 +75,7 @@ func (p *part) unverified(ctx context.Context, store storage.Store, leaves []int
 		}
 	}
 	for i, group := range v.groups {
-		if p.endGroup > 0 && (i < p.firstGroup || i >= p.endGroup) || !wanted(group) {
+		if !p.hasGroup(i) || !wanted(group) {
 			continue
 		}
 		for _, leaf := range leaves {

@@ -62,7 +62,7 @@ func (w *rewriter) userCalls() error {
 		case t.Names("is_role_in_session") && tokens.At(i+1).Is("(") && tokens.Closing(i+1) < len(tokens):
 			opening := "coalesce(true, '' = lower(" // The lake's own user has every role.
 			if host != nil {
-				opening = "list_contains(CAST([" + strings.Join(quoteEach(host.User().Roles), ", ") + "] AS VARCHAR[]), lower("
+				opening = "list_contains(CAST([" + strings.Join(syntax.QuoteTexts(host.User().Roles), ", ") + "] AS VARCHAR[]), lower("
 			}
 			w.edit(i, i+2, opening)
 			w.edit(tokens.Closing(i+1), tokens.Closing(i+1)+1, "))")
@@ -75,11 +75,4 @@ func (w *rewriter) userCalls() error {
 		}
 	}
 	return nil
-}
-
-func quoteEach(texts []string) (quoted []string) {
-	for _, text := range texts {
-		quoted = append(quoted, syntax.Quote(text))
-	}
-	return quoted
 }

@@ -83,6 +83,15 @@ func Quote(text string) string {
 	return quoted
 }
 
+// QuoteTexts makes a constant of each text.
+func QuoteTexts(texts []string) []string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = Quote(text)
+	}
+	return quoted
+}
+
 // ForceQuote makes a quoted identifier.
 func ForceQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
