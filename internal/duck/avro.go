@@ -159,3 +159,12 @@ func (f *storedFile) Read(into []byte) (n int, err error) {
 	f.ahead = f.ahead[n:]
 	return n, nil
 }
+
+var errAvro = failure.Unsupported.Errorf("it is an Avro file, and only Parquet files can join a table where they lie; load it from read_avro, with INSERT or CREATE TABLE … AS")
+
+// isAvro goes by a file's first bytes, since Hive gives its files no extension.
+func isAvro(ctx context.Context, store storage.Store, path string) bool {
+	const magic = "Obj\x01"
+	head, _ := store.ReadAt(ctx, path, 0, int64(len(magic))) // What cannot be read is no Avro file either.
+	return string(head) == magic
+}

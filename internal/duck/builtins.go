@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -92,4 +93,21 @@ func (db *DB) Natures(ctx context.Context) (map[string]Nature, error) {
 func (db *DB) IsKeyword(ctx context.Context, word string) bool {
 	rows, err := db.Table(ctx, "FROM duckdb_keywords() WHERE keyword_name = lower("+syntax.Quote(word)+")")
 	return len(rows) > 0 || err != nil
+}
+
+// IsBuiltIn reports whether DuckDB has a function or a keyword of the name. Listing its functions would take far longer than asking for one.
+func (db *DB) IsBuiltIn(ctx context.Context, name string) bool {
+	name = strings.ToLower(name)
+	if known, asked := db.builtIn.Load(name); asked {
+		return known.(bool)
+	}
+	keywords, err := db.Table(ctx, "FROM duckdb_keywords() WHERE keyword_category <> 'unreserved' AND keyword_name = "+syntax.Quote(name))
+	is := len(keywords) > 0 || name == "iceberg_truncate"
+	if !is && err == nil {
+		is = !failure.Is(db.Bind(ctx, "SELECT system.main."+syntax.ForceQuote(name)+"()", nil), failure.NotFound)
+	}
+	if ctx.Err() == nil {
+		db.builtIn.Store(name, is)
+	}
+	return is
 }

@@ -1,9 +1,7 @@
 package duck
 
 import (
-	"context"
 	"strconv"
-	"strings"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 )
@@ -86,51 +84,4 @@ func (c Cell) Len() int {
 func (c Cell) Element(i int) Cell {
 	first, _ := c.v.span(c.row)
 	return Cell{&c.v.children[0], first + i}
-}
-
-// Shape is what a statement takes and gives.
-type Shape struct {
-	// Parameters has the types that DuckDB could tell, by the parameters' numbers.
-	Parameters map[int]string
-	// Columns is nil while there are parameters.
-	Columns []Column
-}
-
-// Shape binds the statement without its parameters' values, and closes p. It must be Simple.
-func (p *Parsed) Shape(ctx context.Context) (Shape, error) {
-	defer p.Close()
-	var statement capi.PreparedStatement
-	defer capi.DestroyPrepare(&statement)
-	stop := p.conn.watch(ctx)
-	state := capi.PrepareExtractedStatement(p.conn.conn, p.parts, 0, &statement)
-	if stop(); state == capi.StateError {
-		return Shape{}, newError(ctx, capi.PrepareError(statement), p.sql)
-	}
-	r, parameters := &Rows{ctx: ctx, conn: p.conn}, capi.NParams(statement)
-	add := func(name string, t capi.LogicalType) {
-		r.names, r.types = append(r.names, name), append(r.types, newValueType(t))
-	}
-	defer func() {
-		for _, t := range r.types {
-			t.free()
-		}
-	}()
-	for i := capi.IdxT(1); i <= parameters; i++ {
-		if t := capi.ParamType(statement, i); t != capi.TypeInvalid && t != capi.TypeAny && t != capi.TypeSQLNull {
-			add(capi.ParameterName(statement, i), capi.ParamLogicalType(statement, i))
-		}
-	}
-	for i := capi.IdxT(0); parameters == 0 && i < capi.PreparedStatementColumnCount(statement); i++ {
-		add(capi.PreparedStatementColumnName(statement, i), capi.PreparedStatementColumnLogicalType(statement, i))
-	}
-	columns, err := r.Columns()
-	if parameters == 0 || err != nil {
-		return Shape{Columns: columns}, err
-	}
-	shape := Shape{Parameters: map[int]string{}}
-	for _, c := range columns {
-		number, _ := strconv.Atoi(strings.TrimPrefix(c.Name, positionPrefix)) // One with a name has no number.
-		shape.Parameters[number] = c.Type
-	}
-	return shape, nil
 }

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 
-	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -89,29 +87,6 @@ func (c *Conn) ZoneChanged(ctx context.Context) ([]any, error) {
 		return nil, err
 	}
 	return settings[0], caster.Exec(ctx, "SET TimeZone = "+syntax.Quote(settings[0][0].(string))+"; SET Calendar = "+syntax.Quote(settings[0][1].(string)))
-}
-
-// watch interrupts the connection if ctx ends before stop is called.
-func (c *Conn) watch(ctx context.Context) (stop func()) {
-	done, finished := make(chan struct{}), make(chan struct{})
-	unwatch := context.AfterFunc(ctx, func() {
-		defer close(finished)
-		for start := time.Now(); ; { // DuckDB forgets an interrupt that comes between two of its steps.
-			if capi.Interrupt(c.conn); time.Since(start) > LongestStop {
-				Stall(ctx)
-			}
-			select {
-			case <-done:
-				return
-			case <-time.After(20 * time.Millisecond):
-			}
-		}
-	})
-	return func() {
-		if close(done); !unwatch() {
-			<-finished
-		}
-	}
 }
 
 // Exec runs statements that have no parameters, and drops their results.
@@ -200,174 +175,4 @@ func IsUTC(setting func(name string) string) bool {
 // inUTC asks that of the connection, at most once.
 func (c *Conn) inUTC(ctx context.Context) func() bool {
 	return sync.OnceValue(func() bool { return IsUTC(func(name string) string { return c.Setting(ctx, name) }) })
-}
-
-// Parsed is a statement that has been parsed, but not bound.
-type Parsed struct {
-	conn  *Conn
-	sql   string
-	parts capi.ExtractedStatements
-	count capi.IdxT
-}
-
-// Parse checks a statement's syntax.
-func (c *Conn) Parse(ctx context.Context, sql string) (*Parsed, error) {
-	p := &Parsed{conn: c, sql: sql}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	defer c.watch(ctx)()
-	if p.count = capi.ExtractStatements(c.conn, sql, &p.parts); p.count == 0 {
-		defer p.Close()
-		if message := capi.ExtractStatementsError(p.parts); message != "" {
-			return nil, newError(ctx, message, sql)
-		}
-		return c.Parse(ctx, "DEALLOCATE eider$nothing") // Some pragmas do all their work when parsed.
-	}
-	return p, nil
-}
-
-// Close frees the statement.
-func (p *Parsed) Close() { capi.DestroyExtracted(&p.parts) }
-
-// Simple is false for a statement that DuckDB runs as several, such as a PIVOT that first looks for its columns.
-func (p *Parsed) Simple() bool { return p.count == 1 }
-
-// Prepared is a statement that has been bound.
-type Prepared struct {
-	conn      *Conn
-	sql       string
-	statement capi.PreparedStatement
-	rest      *Parsed // holds what must run after it
-	next      capi.IdxT
-}
-
-// Prepare parses and binds a statement.
-func (c *Conn) Prepare(ctx context.Context, sql string, parameters Parameters) (*Prepared, error) {
-	parsed, err := c.Parse(ctx, sql)
-	if err != nil {
-		return nil, err
-	}
-	return parsed.Prepare(ctx, parameters)
-}
-
-// Prepare binds the statement, first running what must come before it, and closes p.
-func (p *Parsed) Prepare(ctx context.Context, parameters Parameters) (*Prepared, error) {
-	for i := capi.IdxT(0); ; i++ {
-		s, err := p.part(ctx, i, parameters)
-		if err != nil {
-			p.Close()
-			return nil, err
-		}
-		if i == p.count-1 || s.isQuery() {
-			s.rest, s.next = p, i+1
-			return s, nil
-		}
-		rows, err := s.Run(ctx, false)
-		if err != nil {
-			p.Close()
-			return nil, err
-		}
-		rows.Close()
-	}
-}
-
-func (p *Parsed) part(ctx context.Context, i capi.IdxT, parameters Parameters) (*Prepared, error) {
-	s := &Prepared{conn: p.conn, sql: p.sql}
-	defer p.conn.watch(ctx)()
-	var err error
-	if capi.PrepareExtractedStatement(p.conn.conn, p.parts, i, &s.statement) == capi.StateError {
-		err = newError(ctx, capi.PrepareError(s.statement), p.sql)
-	} else {
-		err = parameters.bind(s.statement)
-	}
-	if err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
-}
-
-// Close frees a statement that is not going to run.
-func (s *Prepared) Close() {
-	if capi.DestroyPrepare(&s.statement); s.rest != nil {
-		s.rest.Close()
-	}
-}
-
-func (s *Prepared) isQuery() bool {
-	return capi.PreparedStatementType(s.statement) == capi.StatementTypeSelect
-}
-
-// Run executes the statement and closes it. With stream, a query's rows are
-// made as they are read, and the connection is busy until they are closed or buffered.
-func (s *Prepared) Run(ctx context.Context, stream bool) (*Rows, error) {
-	defer s.Close()
-	hasRest := s.rest != nil && s.next < s.rest.count
-	execute := capi.ExecutePrepared
-	if stream && s.isQuery() && !hasRest {
-		execute = capi.ExecutePreparedStreaming
-	}
-	r := &Rows{ctx: ctx, conn: s.conn, sql: s.sql, result: new(capi.Result)}
-	err := ctx.Err()
-	if err == nil {
-		stop := s.conn.watch(ctx)
-		if execute(s.statement, r.result) == capi.StateError {
-			err = newError(ctx, capi.ResultError(r.result), s.sql)
-		}
-		stop()
-	}
-	if err == nil {
-		r.describe()
-		if r.streams = capi.ResultIsStreaming(*r.result); !r.streams {
-			r.ctx = context.WithoutCancel(ctx) // The work is done, and may have been committed.
-		}
-	}
-	for i := s.next; hasRest && i < s.rest.count && err == nil; i++ {
-		var part *Prepared
-		var later *Rows
-		if part, err = s.rest.part(ctx, i, nil); err == nil {
-			later, err = part.Run(ctx, false)
-		}
-		if err == nil {
-			later.Close()
-		}
-	}
-	if err != nil {
-		r.Close()
-		return nil, err
-	}
-	return r, nil
-}
-
-// All returns the remaining rows, and closes them.
-func (r *Rows) All() (table [][]any, err error) {
-	defer r.Close()
-	for {
-		row, err := r.NextValues()
-		if failure.IsEnd(err) {
-			return table, nil
-		} else if err != nil {
-			return nil, err
-		}
-		table = append(table, row)
-	}
-}
-
-// LongestStop is how long a canceled statement has to stop before it counts as stalled.
-const LongestStop = 400 * time.Millisecond
-
-type stallKey struct{}
-
-// OnStall has stalled called, perhaps many times, if DuckDB works on after the context is canceled. Its planner and some
-// of its functions never look for an interrupt.
-func OnStall(ctx context.Context, stalled func()) context.Context {
-	return context.WithValue(ctx, stallKey{}, stalled)
-}
-
-// Stall calls the function of OnStall, if the context has one.
-func Stall(ctx context.Context) {
-	if stalled, has := ctx.Value(stallKey{}).(func()); has {
-		stalled()
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"strconv"
-	"strings"
 	"sync"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
@@ -151,57 +150,4 @@ func (db *DB) Bind(ctx context.Context, sql string, r Resolver) error {
 		}
 		return err
 	})
-}
-
-// IsBuiltIn reports whether DuckDB has a function or a keyword of the name. Listing its functions would take far longer than asking for one.
-func (db *DB) IsBuiltIn(ctx context.Context, name string) bool {
-	name = strings.ToLower(name)
-	if known, asked := db.builtIn.Load(name); asked {
-		return known.(bool)
-	}
-	keywords, err := db.Table(ctx, "FROM duckdb_keywords() WHERE keyword_category <> 'unreserved' AND keyword_name = "+syntax.Quote(name))
-	is := len(keywords) > 0 || name == "iceberg_truncate"
-	if !is && err == nil {
-		is = !failure.Is(db.Bind(ctx, "SELECT system.main."+syntax.ForceQuote(name)+"()", nil), failure.NotFound)
-	}
-	if ctx.Err() == nil {
-		db.builtIn.Store(name, is)
-	}
-	return is
-}
-
-// memo keeps values that never go stale, up to a total weight. When that is
-// reached, the half that has gone longer unused is dropped.
-type memo[K comparable, V any] struct {
-	mutex         sync.Mutex
-	recent, older map[K]weighed[V]
-	weight        int64
-}
-
-type weighed[V any] struct {
-	value  V
-	weight int64
-}
-
-const memoGeneration = 64 << 20
-
-func (m *memo[K, V]) get(key K) (V, bool) {
-	m.mutex.Lock()
-	entry, recent := m.recent[key]
-	older, found := m.older[key]
-	m.mutex.Unlock()
-	if !recent && found {
-		m.put(key, older.value, older.weight)
-		return older.value, true
-	}
-	return entry.value, recent
-}
-
-func (m *memo[K, V]) put(key K, value V, weight int64) {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	if m.recent == nil || m.weight+weight > memoGeneration {
-		m.older, m.recent, m.weight = m.recent, map[K]weighed[V]{}, 0
-	}
-	m.recent[key], m.weight = weighed[V]{value, weight}, m.weight+weight
 }

@@ -7,12 +7,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/parquet"
 	"github.com/eider-lake/eider/internal/scan"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/storage/cache"
-	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // footer is a decoded footer. That of a local file has no row groups, and no bytes.
@@ -209,32 +208,25 @@ func (s *Scope) Footers(ctx context.Context, paths []string) ([]*parquet.Footer,
 	})
 }
 
-// openInlined writes rows that a catalog holds to a file that lasts as long as the scope. From there on they are read like any others.
-func (s *Scope) openInlined(ctx context.Context, p *part) error {
-	folder, remove, err := s.db.cache.Scratch()
+// ReadFooter reads a file's footer with its row groups.
+func ReadFooter(ctx context.Context, store storage.Store, path string) (*parquet.Footer, error) {
+	t, size, err := readTail(ctx, store, path, 64<<10)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.locked(func() { s.cleanups = append(s.cleanups, remove) })
-	fields := iceberg.MapFields(p.Inlined.Columns, func(f *iceberg.Field) {
-		if f.Type.Opaque() { // As text, values stay whole that Parquet would round.
-			f.Type.Native = ""
-		}
-	})
-	texts, items := []string{"position BIGINT"}, Names(fields)
-	for i, name := range items {
-		texts, items[i] = append(texts, fmt.Sprintf("c%d VARCHAR", i)), Cast(fmt.Sprint("given.c", i), fields[i].Type)+" AS "+syntax.ForceQuote(name)
+	return parquet.ReadFooter(t.footer(), size)
+}
+
+// readWholeFooter reads a footer with its statistics, and does not keep it for others.
+func (p *part) readWholeFooter(ctx context.Context, store storage.Store) error {
+	store, path := p.asParquet(store)
+	t, size, err := readTail(ctx, store, path, 64<<10)
+	if p.footer = (&footer{size: size}); err == nil {
+		p.footer.tail = t.footer()
+		p.footer.Footer, err = parquet.ReadFooter(t.footer(), size)
 	}
-	rows := make([][]any, len(p.Inlined.Rows))
-	for i, row := range p.Inlined.Rows {
-		rows[i] = append([]any{i}, row...)
+	if failure.Is(err, failure.Corrupt) && isAvro(ctx, store, path) {
+		err = errAvro
 	}
-	file := *p.File
-	p.File, file.Path = &file, filepath.Join(folder, "inlined.parquet")
-	err = s.db.Exec(ctx, fmt.Sprintf("COPY (SELECT %s FROM (%s) AS given ORDER BY given.position) TO %s (FORMAT parquet, FIELD_IDS {%s})",
-		commaJoin(items), Values(texts, rows), syntax.Quote(file.Path), fieldIDs(fields, true)))
-	if err != nil {
-		return fmt.Errorf("the rows in %s cannot be read: %w", p.Name, err)
-	}
-	return s.openLocal(ctx, localFiles, p, file.Path)
+	return p.explain(err)
 }

@@ -3,11 +3,9 @@ package duck
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"math"
 	"slices"
 
-	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/parquet"
 	"github.com/eider-lake/eider/internal/scan"
@@ -53,29 +51,6 @@ func DescribeLent(ctx context.Context, store storage.Store, plan *scan.Plan) ([]
 	})
 }
 
-// readWholeFooter reads a footer with its statistics, and does not keep it for others.
-func (p *part) readWholeFooter(ctx context.Context, store storage.Store) error {
-	store, path := p.asParquet(store)
-	t, size, err := readTail(ctx, store, path, 64<<10)
-	if p.footer = (&footer{size: size}); err == nil {
-		p.footer.tail = t.footer()
-		p.footer.Footer, err = parquet.ReadFooter(t.footer(), size)
-	}
-	if failure.Is(err, failure.Corrupt) && isAvro(ctx, store, path) {
-		err = errAvro
-	}
-	return p.explain(err)
-}
-
-var errAvro = failure.Unsupported.Errorf("it is an Avro file, and only Parquet files can join a table where they lie; load it from read_avro, with INSERT or CREATE TABLE … AS")
-
-// isAvro goes by a file's first bytes, since Hive gives its files no extension.
-func isAvro(ctx context.Context, store storage.Store, path string) bool {
-	const magic = "Obj\x01"
-	head, _ := store.ReadAt(ctx, path, 0, int64(len(magic))) // What cannot be read is no Avro file either.
-	return string(head) == magic
-}
-
 func (p *part) lend(plan *scan.Plan) Lent {
 	read, byID := p.projection(plan.Mapping), &projection{schema: p.footer.Schema}
 	footer := *p.footer.Footer
@@ -112,9 +87,6 @@ func (l *Lent) holdsOnly(id int, value any) bool {
 	}
 	return c.Nulls == 0 && c.Lower != nil && c.Upper != nil && iceberg.Compare(c.Lower, value) == 0 && iceberg.Compare(c.Upper, value) == 0
 }
-
-// ErrNoSuchValue is in the chain of the error for such a value, in rows that are written for Iceberg.
-var ErrNoSuchValue = errors.New("Iceberg has no such value") //nolint:staticcheck // It starts with a name.
 
 // mayBeEndless goes by the bounds as they are stored, since infinity is the greatest number in any unit.
 func mayBeEndless(c *parquet.Column, groups []parquet.RowGroup) bool {

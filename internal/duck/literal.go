@@ -206,3 +206,32 @@ func NullIfNegative(n int64) any {
 	}
 	return n
 }
+
+// wireText is ToWire as text, for a value that may have none.
+func wireText(t iceberg.Type, x string) string {
+	return "CASE WHEN " + hasWire(t, x) + " THEN CAST(" + ToWire(t, x) + " AS VARCHAR) END"
+}
+
+// hasWire is false of an infinite date or timestamp, and of text that is not compared byte by byte.
+func hasWire(t iceberg.Type, x string) string {
+	switch {
+	case t.Kind == iceberg.String: // A constant takes on the collation of what it is coalesced with.
+		return fmt.Sprintf("NOT (coalesce('a', %[1]s) < 'B' OR coalesce('é', %[1]s) IN ('e', 'e\u0301'))", x)
+	case t.Kind == iceberg.Date || t.TicksPerSecond() > 0:
+		return "isfinite(" + x + ")"
+	}
+	return "true"
+}
+
+// wireValues reads cells of wireText, unless one has none.
+func wireValues(t iceberg.Type, cells []any) (values []any, usable bool) {
+	for _, cell := range cells {
+		text, has := cell.(string)
+		value, err := ParseWire(t, text)
+		if !has || err != nil {
+			return nil, false
+		}
+		values = append(values, value)
+	}
+	return values, true
+}

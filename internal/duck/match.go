@@ -103,16 +103,3 @@ func (c *Conn) Matching(ctx context.Context, m Match, v Keys) (filter iceberg.Ex
 		return o.relate(m.Op, ends[1:]), 0, nil
 	}
 }
-
-// wireValues reads cells of wireText, unless one has none.
-func wireValues(t iceberg.Type, cells []any) (values []any, usable bool) {
-	for _, cell := range cells {
-		text, has := cell.(string)
-		value, err := ParseWire(t, text)
-		if !has || err != nil {
-			return nil, false
-		}
-		values = append(values, value)
-	}
-	return values, true
-}

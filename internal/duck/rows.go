@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"strconv"
-	"strings"
 	"time"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
@@ -293,7 +292,19 @@ func (c *chunkCursor) next(output capi.DataChunk) error {
 
 func (*chunkCursor) close() {}
 
-func commaJoin(items []string) string { return strings.Join(items, ", ") }
-
 // Names lists the names of the result's columns.
 func (r *Rows) Names() []string { return r.names }
+
+// All returns the remaining rows, and closes them.
+func (r *Rows) All() (table [][]any, err error) {
+	defer r.Close()
+	for {
+		row, err := r.NextValues()
+		if failure.IsEnd(err) {
+			return table, nil
+		} else if err != nil {
+			return nil, err
+		}
+		table = append(table, row)
+	}
+}

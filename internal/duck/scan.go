@@ -7,75 +7,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/parquet"
 	"github.com/eider-lake/eider/internal/scan"
 	"github.com/eider-lake/eider/internal/storage"
-	"github.com/eider-lake/eider/internal/storage/cache"
 	"github.com/eider-lake/eider/internal/syntax"
 )
-
-// Scope owns what a statement's scans need while it runs: cached files and bitmaps of deleted rows.
-type Scope struct {
-	db    *DB
-	lease *cache.Lease
-	// Whole makes scans fetch every byte of their files, whatever they are said to need.
-	Whole bool
-	// AllGroups makes scans fetch their columns from every row group, which leaves less to go wrong.
-	AllGroups bool
-	// PlanOnly makes scans fetch no rows, for a query that is only explained.
-	PlanOnly bool
-
-	mutex    sync.Mutex
-	cleanups []func()
-	opened   []*part
-	glanced  []*part // those of no table
-	pinned   int64   // bytes in the cache
-	partial  bool
-}
-
-// NewScope starts a scope.
-func (db *DB) NewScope() *Scope { return &Scope{db: db, lease: db.cache.Lease()} }
-
-// SyncInBackground lets queries start before the bytes fetched for them are durable. Their answers count only after Settle.
-func (s *Scope) SyncInBackground() { s.lease.SyncInBackground() }
-
-// Settle returns an error if the disk failed to keep what the scope's queries have read. They must have ended.
-func (s *Scope) Settle() error { return s.lease.Settle() }
-
-// Close frees what the scope holds. Its queries must have ended.
-func (s *Scope) Close() {
-	for _, cleanup := range s.cleanups {
-		cleanup()
-	}
-	s.cleanups = nil
-	s.lease.Release()
-}
-
-// Partial reports whether a scan relies on its query needing no more than was said.
-// If such a query fails with an error that Incomplete accepts, it may succeed in a Whole scope.
-func (s *Scope) Partial() bool {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	return s.partial
-}
-
-func (s *Scope) locked(do func()) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	do()
-}
-
-func (s *Scope) hold(value any) handle {
-	h := newHandle(value)
-	s.locked(func() { s.cleanups = append(s.cleanups, h.release) })
-	return h
-}
 
 // Scan asks for the rows of a plan.
 type Scan struct {
@@ -95,65 +34,6 @@ type Scan struct {
 	Scouted bool
 	// exact says that the query is our own, and reads just what Usage says.
 	exact bool
-}
-
-// part is a file, or a run of its row groups, on its way into a query.
-type part struct {
-	*scan.File
-	number               int // in its plan
-	firstGroup, endGroup int // both 0 for the whole file
-	table                string
-	version              string // of a file that can change: its ETag
-
-	footer  *footer
-	local   string
-	entry   *cache.Entry // nil for a local file
-	deleted *roaring64.Bitmap
-}
-
-func partsOf(plan *scan.Plan) []*part {
-	parts := make([]*part, len(plan.Files))
-	for i, f := range plan.Files {
-		parts[i] = &part{File: f, number: i, table: plan.Table, version: f.Version}
-	}
-	return parts
-}
-
-// hasGroup reports whether one of the file's row groups belongs to the part.
-func (p *part) hasGroup(i int) bool { return p.endGroup == 0 || i >= p.firstGroup && i < p.endGroup }
-
-// runRows returns the positions at which a run of row groups starts and ends.
-func (p *part) runRows() (first, end int64) {
-	last := p.footer.Groups[p.endGroup-1]
-	return p.footer.Groups[p.firstGroup].FirstRow, last.FirstRow + last.Rows
-}
-
-func (p *part) deletedRows() int64 {
-	if p.deleted == nil {
-		return 0
-	}
-	return int64(p.deleted.GetCardinality())
-}
-
-func (p *part) checkRows(found int64) error {
-	if found != p.Rows {
-		return failure.Corrupt.Errorf("it holds %d rows, but the table's metadata says %d", found, p.Rows)
-	}
-	return nil
-}
-
-func (p *part) explain(err error) error {
-	switch kind := failure.KindOf(err); {
-	case err == nil || kind == failure.Canceled:
-		return err
-	case p.table == "":
-		return fmt.Errorf("%s: %w", p.Path, err)
-	case kind == failure.NotFound:
-		return failure.Corrupt.Errorf("table %s: %w: %w", p.table, scan.ErrMissing, err)
-	case strings.Contains(err.Error(), storage.Redact(p.Path)):
-		return fmt.Errorf("table %s: %w", p.table, err)
-	}
-	return fmt.Errorf("table %s: file %s: %w", p.table, storage.Redact(p.Path), err)
 }
 
 func (q *Scan) quotedNames() []string {

@@ -145,19 +145,3 @@ func (c *Conn) Last(ctx context.Context, t Top, query string, parameters Paramet
 	}
 	return ParseWire(t.Column.Type, rows[0][0].(string))
 }
-
-// wireText is ToWire as text, for a value that may have none.
-func wireText(t iceberg.Type, x string) string {
-	return "CASE WHEN " + hasWire(t, x) + " THEN CAST(" + ToWire(t, x) + " AS VARCHAR) END"
-}
-
-// hasWire is false of an infinite date or timestamp, and of text that is not compared byte by byte.
-func hasWire(t iceberg.Type, x string) string {
-	switch {
-	case t.Kind == iceberg.String: // A constant takes on the collation of what it is coalesced with.
-		return fmt.Sprintf("NOT (coalesce('a', %[1]s) < 'B' OR coalesce('é', %[1]s) IN ('e', 'e\u0301'))", x)
-	case t.Kind == iceberg.Date || t.TicksPerSecond() > 0:
-		return "isfinite(" + x + ")"
-	}
-	return "true"
-}

@@ -168,3 +168,5 @@ func numberedNames(prefix string, n int) []string {
 	}
 	return names
 }
+
+func commaJoin(items []string) string { return strings.Join(items, ", ") }

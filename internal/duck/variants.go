@@ -84,12 +84,3 @@ func PresentVariants(ctx context.Context, store storage.Store, path string, chun
 	}
 	return present, nil
 }
-
-// ReadFooter reads a file's footer with its row groups.
-func ReadFooter(ctx context.Context, store storage.Store, path string) (*parquet.Footer, error) {
-	t, size, err := readTail(ctx, store, path, 64<<10)
-	if err != nil {
-		return nil, err
-	}
-	return parquet.ReadFooter(t.footer(), size)
-}

@@ -2,6 +2,7 @@ package duck
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -179,3 +180,6 @@ func statisticsKeys(keys map[int]string, prefix string, fields []iceberg.Field) 
 	}
 	return keys
 }
+
+// ErrNoSuchValue is in the chain of the error for an infinite date or timestamp, or the time 24:00, in rows that are written for Iceberg.
+var ErrNoSuchValue = errors.New("Iceberg has no such value") //nolint:staticcheck // It starts with a name.
