@@ -43,8 +43,8 @@ func (a *attempt) run() (*query.Result, error) {
 			return nil, err
 		}
 	}
-	if targeted, ok := parsed.(interface{ TargetTable() syntax.Name }); ok && targeted.TargetTable() != nil {
-		return a.runOnTable(parsed, targeted.TargetTable(), parseErr)
+	if target := syntax.TargetOf(parsed); target != nil {
+		return a.runOnTable(parsed, target, parseErr)
 	}
 	switch parsed.(type) {
 	case *syntax.Copy, *syntax.Call, *syntax.Set, *syntax.CreateOther:

@@ -113,11 +113,12 @@ func (a *attempt) admit() (err error) {
 	if err := a.admitKind(parsed, parseErr); err != nil {
 		return err
 	}
-	if s, administers := parsed.(*syntax.Access); administers && s.Policy != nil { // A policy's text is checked wherever it is bound.
-		return nil
-	} else if _, isTask := parsed.(*syntax.CreateTask); isTask { // So are a task's statements, when they run.
-		return nil
-	} else if _, isFeed := parsed.(*syntax.CreateFeed); isFeed { // It has no SQL.
+	switch s := parsed.(type) {
+	case *syntax.Access:
+		if s.Policy != nil { // A policy's text is checked wherever it is bound.
+			return nil
+		}
+	case *syntax.CreateTask, *syntax.CreateFeed: // A task's statements are checked when they run, and a feed has no SQL.
 		return nil
 	}
 	a.Tokens, err = a.Admit(a.Tokens)
@@ -142,7 +143,7 @@ func (a *attempt) admitKind(parsed syntax.Statement, parseErr error) error {
 		a.owner.keeps = true
 		return parseErr
 	case *syntax.Insert, *syntax.RowChange, *syntax.AlterTable, *syntax.CopyInto:
-		return admitTarget(s.(interface{ TargetTable() syntax.Name }).TargetTable(), parseErr)
+		return admitTarget(syntax.TargetOf(s), parseErr)
 	case *syntax.DropTable:
 		if s.Purge {
 			return query.NotForGuests("PURGE")

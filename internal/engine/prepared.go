@@ -15,10 +15,9 @@ import (
 
 // prepare keeps a statement as text. DuckDB's own PREPARE would keep a plan, and so the files of one moment.
 func (a *attempt) prepare(s *syntax.Prepare) error {
-	if a.Tokens = s.Body; a.Lakes.Host != nil {
-		if err := a.admit(); err != nil {
-			return err
-		}
+	a.Tokens = s.Body
+	if err := a.admit(); err != nil {
+		return err
 	}
 	parsed, err := syntax.Parse(s.Body)
 	switch parsed.(type) {

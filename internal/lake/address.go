@@ -77,7 +77,12 @@ func (s *Set) Open(ctx context.Context, name string, a Address) (*Lake, error) {
 	}
 	config.UserAgent = "eider/" + s.config.Version
 	c := rest.New(config)
-	return &Lake{Name: name, Traits: icebergformat.Traits, catalog: c, stored: c, Volumes: access.Remote{Caller: c}, movable: stationary{}, remote: true}, nil
+	return remoteLake(name, c, access.Remote{Caller: c}), nil
+}
+
+// remoteLake is one whose Iceberg catalog another server keeps.
+func remoteLake(name string, c catalog.Catalog, volumes catalog.VolumeKeeper) *Lake {
+	return &Lake{Name: name, Traits: icebergformat.Traits, catalog: c, stored: c, Volumes: volumes, movable: stationary{}, remote: true}
 }
 
 func (s *Set) newGlueLake(name string, a Address) (*Lake, error) {
@@ -92,7 +97,7 @@ func (s *Set) newGlueLake(name string, a Address) (*Lake, error) {
 		ID: id, Region: cmp.Or(a.Options["sigv4_region"], a.Options["default_region"]), Secret: a.Options["secret"],
 		Warehouse: Absolute(a.Warehouse), Router: s.Router, UserAgent: "eider/" + s.config.Version,
 	})
-	return &Lake{Name: name, Traits: icebergformat.Traits, catalog: c, stored: c, Volumes: noVolumes{errNoVolumes}, movable: stationary{}, remote: true}, nil
+	return remoteLake(name, c, noVolumes{errNoVolumes}), nil
 }
 
 func (s *Set) newHiveLake(name string, a Address) (*Lake, error) {
@@ -101,7 +106,7 @@ func (s *Set) newHiveLake(name string, a Address) (*Lake, error) {
 		return nil, err
 	}
 	c := hive.New(hive.Config{Address: address, Warehouse: Absolute(a.Warehouse), Router: s.Router})
-	return &Lake{Name: name, Traits: icebergformat.Traits, catalog: c, stored: c, Volumes: noVolumes{errNoVolumes}, movable: stationary{}, remote: true}, nil
+	return remoteLake(name, c, noVolumes{errNoVolumes}), nil
 }
 
 // noVolumes is the catalog.VolumeKeeper of a catalog that has no place for them.

@@ -39,7 +39,7 @@ func (t *Transaction) Resolver(ctx context.Context, from Place, n Neighbours) *R
 	return &Resolver{Ctx: ctx, Lakes: t.set, Tx: t, Place: from, neighbours: n}
 }
 
-// Place is a schema: a lake's namespace, or one of DuckDB's own if lake is nil.
+// Place is a schema: a lake's namespace, or one of DuckDB's own if Lake is nil.
 type Place struct {
 	Lake               *Lake
 	Catalog, Namespace string
@@ -131,7 +131,7 @@ func (r *Resolver) Lookup(name syntax.Name, base Place) (*Object, error) {
 // metadataParts are what can follow the $ in the name of a metadata table.
 var metadataParts = []string{"properties", "snapshots", "history", "refs", "metadata_log_entries", "manifests", "files", "partitions", "loads"}
 
-// LookupInLakes is lookup, with no temporary table to hide a name.
+// LookupInLakes is Lookup, with no temporary table to hide a name.
 func (r *Resolver) LookupInLakes(name syntax.Name, base Place) (*Object, error) {
 	o, err := r.find(name, base)
 	if o == nil {
@@ -198,7 +198,7 @@ func (r *Resolver) LookupExactly(name syntax.Name, base Place) (*Object, error) 
 	return &Object{Object: objects[i], Lake: p.Lake}, nil
 }
 
-// Need is lookup, for a name that must be a lake's.
+// Need is Lookup, for a name that must be a lake's.
 func (r *Resolver) Need(name syntax.Name) (*Object, error) {
 	o, err := r.Lookup(name, r.Place)
 	if o == nil && err == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/eider-lake/eider/internal/format"
 	icebergformat "github.com/eider-lake/eider/internal/format/iceberg"
 	"github.com/eider-lake/eider/internal/format/table"
+	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -29,6 +30,11 @@ func (r *Resolver) Described(o *Object) (*table.Table, error) {
 		return nil, err
 	}
 	return t.Described(), nil
+}
+
+// LoadView returns a view, or what is stored as one.
+func (r *Resolver) LoadView(o *Object) (*iceberg.View, error) {
+	return r.Tx.In(o.Lake).LoadView(r.Ctx, o.Ident)
 }
 
 // UpkeepOf is Transaction.Upkeep for a table or view.

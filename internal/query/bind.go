@@ -348,7 +348,7 @@ func (st *Statement) Materialize(query string) (string, error) {
 	return "FROM temp.main." + name, err
 }
 
-// ColumnNames is columnsOf for the names alone.
+// ColumnNames is ColumnsOf for the names alone.
 func (st *Statement) ColumnNames(query string) ([]string, error) {
 	shape, err := st.ShapeOf(query)
 	if err != nil {

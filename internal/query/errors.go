@@ -67,11 +67,10 @@ func lackingExtension(e *duck.Error) error {
 		return nil
 	}
 	extension := strings.Trim(strings.Fields(rest + " ?")[0], `;"'.`)
-	const attachIt = "; ATTACH the database with (TYPE postgres), and query its tables"
-	instead := map[string]string{
-		"postgres":         attachIt,
-		"postgres_scanner": attachIt,
-	}[extension]
+	instead := ""
+	if extension == "postgres" || extension == "postgres_scanner" {
+		instead = "; ATTACH the database with (TYPE postgres), and query its tables"
+	}
 	return failure.Unsupported.Errorf("this needs DuckDB's %s extension, which eider does not have and cannot load%s", extension, instead)
 }
 

@@ -17,11 +17,11 @@ func (st *Statement) ExplainedWrite(sql string) (*Result, error) {
 	if st.Explain.Analyze {
 		return nil, failure.Unsupported.Errorf("EXPLAIN ANALYZE cannot run a change to an Iceberg or DuckLake table; explain its query instead")
 	}
-	return st.Explained(sql)
+	return st.explained(sql)
 }
 
-// Explained gives DuckDB's plan, and then a row for each table that says what was skipped.
-func (st *Statement) Explained(sql string) (*Result, error) {
+// explained gives DuckDB's plan, and then a row for each table that says what was skipped.
+func (st *Statement) explained(sql string) (*Result, error) {
 	bound, err := st.Bind(sql, true)
 	if err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ import (
 type Extension interface {
 	// Replace returns what takes the place of a file or a table function, or nil if it is not this extension's.
 	Replace(s Site) (*Replacement, error)
-	// Answer returns what a call of sourceCall stands for, or nil if its kind is not this extension's.
+	// Answer returns what a call of SourceCall stands for, or nil if its kind is not this extension's.
 	Answer(kind string, arguments Options) (*Source, error)
 }
 
@@ -62,7 +62,7 @@ func Selecting(list, from string, offers map[string]string) *Replacement {
 	}}
 }
 
-// Scanning is a replacement by a sourceCall that is answered with a scan.
+// Scanning is a replacement by a SourceCall that is answered with a scan.
 func Scanning(kind string, arguments ...string) *Replacement {
 	return &Replacement{Offers: slices.Collect(maps.Keys(virtualFields)), SQL: func(added []Virtual) string {
 		all := slices.Clone(arguments)

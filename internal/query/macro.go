@@ -25,7 +25,7 @@ func (st *Statement) FindMacro(name syntax.Name, base lake.Place) (*lake.Object,
 	return st.StoredMacro(name, base)
 }
 
-// calledMacro is findMacro for a call. A bare name is also looked for in the lake's default schema, and x.f() calls f on x.
+// calledMacro is FindMacro for a call. A bare name is also looked for in the lake's default schema, and x.f() calls f on x.
 func (st *Statement) calledMacro(name syntax.Name, base lake.Place) (o *lake.Object, chained bool, err error) {
 	if len(name) > 1 {
 		if st.DB.IsBuiltIn(st.Ctx, name.Last()) {
@@ -97,7 +97,7 @@ func (st *Statement) loadMacro(o *lake.Object, name string, within []string) err
 	} else if st.resolving {
 		return failure.Unsupported.Errorf("macro %s cannot be reached by way of query or query_table; name it, or the view that calls it", lake.MacroName(o))
 	}
-	view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+	view, err := st.LoadView(o)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (st *Statement) noteOwnChange(tokens syntax.Tokens) {
 
 func (st *Statement) runInDuckDB(sql string) (*Result, error) {
 	if st.Explain != nil {
-		return st.Explained(sql)
+		return st.explained(sql)
 	}
 	first := st.Tokens.At(0)
 	bind := func() (*duck.Prepared, error) {
@@ -104,8 +104,8 @@ func (st *Statement) changesLakeInCTE() bool {
 			continue
 		}
 		parsed, _ := syntax.Parse(st.Tokens[i+1 : st.Tokens.Closing(i)])
-		if targeted, ok := parsed.(interface{ TargetTable() syntax.Name }); ok && targeted.TargetTable() != nil {
-			if o, _ := st.Lookup(targeted.TargetTable(), st.Place); o != nil {
+		if target := syntax.TargetOf(parsed); target != nil {
+			if o, _ := st.Lookup(target, st.Place); o != nil {
 				return true
 			}
 		}

@@ -87,7 +87,7 @@ func (st *Statement) SchemaNamed(name syntax.Name) (p lake.Place, exists bool, e
 	return st.FindNamespace(l, name.String())
 }
 
-// NeedSchema is schemaNamed for one that must be a lake's.
+// NeedSchema is SchemaNamed for one that must be a lake's.
 func (st *Statement) NeedSchema(name string) (lake.Place, error) {
 	p, exists, err := st.SchemaNamed(syntax.ParseName(name))
 	if err == nil && !exists {

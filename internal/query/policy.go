@@ -68,13 +68,9 @@ func refuseInPolicy(within []string, o *lake.Object) error {
 }
 
 // makerOf returns the deputy that reads a guest's secure view, or "".
-func (st *Statement) makerOf(o *lake.Object) (string, error) {
+func (st *Statement) makerOf(o *lake.Object, view *iceberg.View) (string, error) {
 	if st.Lakes.Host == nil {
 		return "", nil
-	}
-	view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
-	if err != nil {
-		return "", err
 	}
 	maker, err := st.Lakes.Host.Maker(st.Ctx, o.Ident, view)
 	if maker == nil || err != nil {

@@ -161,7 +161,7 @@ func (r *Result) WithNotices(notices []string) *Result {
 	if notices == nil {
 		return r
 	}
-	noted := *r // It may be noResult.
+	noted := *r // It may be NoResult.
 	noted.notices = notices
 	return &noted
 }

@@ -41,14 +41,14 @@ func NewInstance(db *duck.DB, lakes *lake.Set) *Instance {
 }
 
 // IsAttached reports whether a name is that of another system's database.
-func (in *Instance) IsAttached(name string) bool {
-	_, attached := in.Attached.Load(strings.ToLower(name))
+func (i *Instance) IsAttached(name string) bool {
+	_, attached := i.Attached.Load(strings.ToLower(name))
 	return attached
 }
 
 // AttachedNames lists those databases.
-func (in *Instance) AttachedNames() (names []string) {
-	for name := range in.Attached.Range {
+func (i *Instance) AttachedNames() (names []string) {
+	for name := range i.Attached.Range {
 		names = append(names, name.(string))
 	}
 	slices.Sort(names)

@@ -205,7 +205,7 @@ func (st *Statement) ScratchFolder() (string, error) {
 // Signature is what every snapshot's summary says of its writer.
 func (st *Statement) Signature() iceberg.Properties {
 	summary := st.Lakes.Summary()
-	if message := st.setting(messageSetting); message != "" {
+	if message := st.Message(); message != "" {
 		summary[messageSetting] = message
 	}
 	if table.MakesLive(st.Ctx) {

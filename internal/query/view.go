@@ -47,7 +47,7 @@ func (st *Statement) ViewSQL(o *lake.Object, within []string) (string, error) {
 	if sql, known := st.views[key]; known && st.authors == nil {
 		return sql, nil
 	}
-	view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+	view, err := st.LoadView(o)
 	if err != nil {
 		return "", err
 	} else if flow.StreamOf(view) != nil {
@@ -56,7 +56,7 @@ func (st *Statement) ViewSQL(o *lake.Object, within []string) (string, error) {
 		st.readsTables = true
 		return "SELECT * FROM " + SourceCall("stream", objectArguments(o)...), err
 	}
-	deputy, err := st.makerOf(o)
+	deputy, err := st.makerOf(o, view)
 	if err != nil {
 		return "", err
 	}
@@ -102,7 +102,7 @@ func (st *Statement) missingUnderView(o *lake.Object, name syntax.Name, base lak
 
 // ViewQuery returns a view's query in DuckDB's dialect, and the place from which it takes its names.
 func (st *Statement) ViewQuery(o *lake.Object) (tokens syntax.Tokens, base lake.Place, err error) {
-	view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+	view, err := st.LoadView(o)
 	if err != nil {
 		return nil, base, err
 	}

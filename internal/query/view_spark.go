@@ -91,7 +91,7 @@ func (st *Statement) columnsOnly(t *ast.Table, base lake.Place) (string, error) 
 	case o == nil || o.Part != "" || o.Ref != "":
 		return "", failure.Unsupported.Errorf("%s is no plain table or view", t.Name.Quoted())
 	case o.View:
-		view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+		view, err := st.LoadView(o)
 		if err != nil {
 			return "", err
 		}

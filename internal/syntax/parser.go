@@ -16,6 +16,14 @@ type Target struct{ Table Name }
 // TargetTable returns the table's name, which is nil if it could not be read.
 func (t Target) TargetTable() Name { return t.Table }
 
+// TargetOf returns the name of the table that a statement acts on, or nil if it has none or that could not be read.
+func TargetOf(s Statement) Name {
+	if targeted, is := s.(interface{ TargetTable() Name }); is {
+		return targeted.TargetTable()
+	}
+	return nil
+}
+
 // Parse reads one statement. With an error it still returns as much as it
 // read: if the target turns out to be one of DuckDB's own tables, the error
 // does not count, since DuckDB's grammar is wider than ours.
