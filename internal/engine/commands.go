@@ -9,6 +9,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/exec/dml"
 	"github.com/eider-lake/eider/internal/exec/erase"
 	"github.com/eider-lake/eider/internal/exec/proc"
 	"github.com/eider-lake/eider/internal/exec/report"
@@ -191,4 +192,22 @@ func (e *Engine) Store() storage.Store { return e.lakes.Store }
 // Sample returns up to limit rows from a version's oldest files, as text with nil for NULL.
 func (e *Engine) Sample(ctx context.Context, t format.Table, version table.Version, limit int) ([][]*string, error) {
 	return report.Sample(ctx, e.instance.DB, t, version, limit)
+}
+
+// Received is what a Receive is about to commit.
+type Received = dml.Received
+
+// Receive loads local files into a table of the engine's own catalog, by the rules of COPY and in one snapshot. staged is called before each try at the commit.
+func (s *Session) Receive(ctx context.Context, id catalog.Ident, files []storage.Info, staged func(*Received) error) error {
+	return s.step(table.Live(ctx), func(a *attempt) error {
+		o := a.Lakes.Own().Object(id.Namespace, id.Name)
+		if err := a.admitChange(&syntax.Insert{}, o); err != nil {
+			return err
+		}
+		received, err := dml.Receive(a.Statement, o, files)
+		if err != nil {
+			return err
+		}
+		return staged(received)
+	})
 }

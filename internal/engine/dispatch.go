@@ -15,13 +15,6 @@ import (
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
-// attempt is a statement, and the session that it is an attempt of.
-type attempt struct {
-	*query.Statement
-	owner   *Session
-	streams *pipeline.Streams
-}
-
 func (a *attempt) run() (*query.Result, error) {
 	if err := a.admit(); err != nil {
 		return nil, err

@@ -3,12 +3,8 @@ package engine
 import (
 	"context"
 
-	"github.com/eider-lake/eider/internal/catalog"
-	"github.com/eider-lake/eider/internal/exec/dml"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/query"
-	"github.com/eider-lake/eider/internal/storage"
-	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // insert is a statement that waits in the engine's queue.
@@ -50,22 +46,4 @@ func commitInserts(ctx context.Context, group []insert) (err error) {
 	}
 	_, err = group[0].session.run(ctx, r) // Its result is a count.
 	return err
-}
-
-// Received is what a Receive is about to commit.
-type Received = dml.Received
-
-// Receive loads local files into a table of the engine's own catalog, by the rules of COPY and in one snapshot. staged is called before each try at the commit.
-func (s *Session) Receive(ctx context.Context, id catalog.Ident, files []storage.Info, staged func(*Received) error) error {
-	return s.step(table.Live(ctx), func(a *attempt) error {
-		o := a.Lakes.Own().Object(id.Namespace, id.Name)
-		if err := a.admitChange(&syntax.Insert{}, o); err != nil {
-			return err
-		}
-		received, err := dml.Receive(a.Statement, o, files)
-		if err != nil {
-			return err
-		}
-		return staged(received)
-	})
 }

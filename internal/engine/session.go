@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -9,11 +8,6 @@ import (
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
-	"github.com/eider-lake/eider/internal/exec/attached"
-	"github.com/eider-lake/eider/internal/exec/load"
-	"github.com/eider-lake/eider/internal/exec/pipeline"
-	"github.com/eider-lake/eider/internal/exec/proc"
-	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/query"
@@ -133,54 +127,6 @@ func (s *Session) freeConnection() {
 	}
 }
 
-func (s *Session) newAttempt(ctx context.Context, r *query.Request) *attempt {
-	st := s.state.NewStatement(ctx, r)
-	streams := &pipeline.Streams{Statement: st}
-	st.Extensions = []query.Extension{s.engine.procedures, report.Functions{Statement: st}, load.New(st), streams, &attached.Tables{Statement: st}}
-	return &attempt{st, s, streams}
-}
-
-// try runs the statement, and ends it unless its result is still streaming.
-func (a *attempt) try() (*query.Result, error) {
-	result := query.NoResult
-	err := guarded(func() (err error) {
-		if err = a.SpoolPipes(); err == nil && len(a.Tokens) > 0 {
-			result, err = a.run()
-		}
-		return err
-	})
-	if err == nil && result.EndWith(func(err error) error {
-		a.owner.open = nil
-		return a.End(a.Ctx, a.conclude(err))
-	}) {
-		a.owner.open = result
-		return result, nil
-	}
-	if err = a.conclude(err); err != nil {
-		result.Close()
-		return nil, err
-	}
-	return result.WithNotices(append(a.Notices, load.Of(a.Statement).Notes()...)), a.End(a.Ctx, nil)
-}
-
-// conclude commits or rolls back what the attempt has staged, unless that is for COMMIT to do.
-func (a *attempt) conclude(err error) error {
-	if a.owner.settling.Store(true); err == nil {
-		err = cmp.Or(a.streams.Consume(), proc.RewriteDates(a.Statement))
-	}
-	return a.Finish(err)
-}
-
-// guarded keeps a fault in one statement or command from ending a shell or a server.
-func guarded(do func() error) (err error) {
-	defer func() {
-		if problem := recover(); problem != nil {
-			err = failure.Invalid.Errorf("internal error: %v", problem)
-		}
-	}()
-	return do()
-}
-
 // OnStall has stalled called if a canceled statement does not stop. It will then commit nothing, but keeps its session until it ends.
 func OnStall(ctx context.Context, stalled func()) context.Context { return duck.OnStall(ctx, stalled) }
 
@@ -196,4 +142,28 @@ func (s *Session) watchLongText(ctx context.Context, text string) (stop func() b
 			duck.Stall(ctx)
 		}
 	})
+}
+
+// Step is Perform, with another attempt after a conflict.
+func (s *Session) Step(ctx context.Context, do func(*query.Statement) error) error {
+	return s.step(ctx, func(a *attempt) error { return do(a.Statement) })
+}
+
+func (s *Session) step(ctx context.Context, do func(*attempt) error) error {
+	s.freeConnection()
+	_, err := s.retry(ctx, &query.Request{}, func(a *attempt) (*query.Result, error) {
+		return nil, a.conclude(guarded(func() error { return do(a) }))
+	})
+	return err
+}
+
+// Exec runs a statement to its end, and returns the first value of its result as text.
+func (s *Session) Exec(ctx context.Context, statement string) (string, error) {
+	result, err := s.Run(ctx, statement)
+	if err != nil {
+		return "", err
+	}
+	defer result.Close()
+	first, _, err := result.Drain()
+	return first, err
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/eider-lake/eider/internal/exec/pipeline"
 	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/lake"
-	"github.com/eider-lake/eider/internal/query"
 )
 
 // perform runs a task's script in a new session.
@@ -25,28 +24,4 @@ func (e *Engine) steps(ctx context.Context) (pipeline.Stepper, func(), error) {
 		return nil, nil, err
 	}
 	return s.Step, s.state.Disconnect, nil
-}
-
-// Step is Perform, with another attempt after a conflict.
-func (s *Session) Step(ctx context.Context, do func(*query.Statement) error) error {
-	return s.step(ctx, func(a *attempt) error { return do(a.Statement) })
-}
-
-func (s *Session) step(ctx context.Context, do func(*attempt) error) error {
-	s.freeConnection()
-	_, err := s.retry(ctx, &query.Request{}, func(a *attempt) (*query.Result, error) {
-		return nil, a.conclude(guarded(func() error { return do(a) }))
-	})
-	return err
-}
-
-// Exec runs a statement to its end, and returns the first value of its result as text.
-func (s *Session) Exec(ctx context.Context, statement string) (string, error) {
-	result, err := s.Run(ctx, statement)
-	if err != nil {
-		return "", err
-	}
-	defer result.Close()
-	first, _, err := result.Drain()
-	return first, err
 }

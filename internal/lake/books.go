@@ -1,10 +1,8 @@
 package lake
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/eider-lake/eider/internal/access"
 	"github.com/eider-lake/eider/internal/catalog"
@@ -12,7 +10,6 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
-	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // Books returns the records that only eider's own catalogs keep. what is the statement that a refusal names.
@@ -46,50 +43,6 @@ func (l *Lake) AuthorOf(ctx context.Context, id catalog.Ident, view *iceberg.Vie
 		return author, true, nil
 	}
 	return author, isPeer || err == nil && author.IsAdministrator(), err
-}
-
-// Suffixed lists those of a schema's views that stand for something else, by the end of their names.
-func (r *Resolver) Suffixed(p Place, suffix string) (found []*Object, err error) {
-	if keeps, err := r.KeepsMacros(p.Lake); !keeps {
-		return nil, err
-	}
-	objects, err := r.Tx.of(p.Lake).List(r.Ctx, p.Namespace)
-	for _, o := range objects {
-		if o.View && strings.HasSuffix(o.Name, suffix) {
-			found = append(found, &Object{Object: o, Lake: p.Lake})
-		}
-	}
-	return found, err
-}
-
-// FindSuffixed returns nil unless a lake has such a view for the name.
-func (r *Resolver) FindSuffixed(name syntax.Name, base Place, suffix string) (*Object, error) {
-	p, exists, err := r.Locate(name.Qualifier(), base)
-	if !exists || err != nil {
-		return nil, err
-	}
-	found, err := r.Suffixed(p, suffix)
-	if i, _ := match(found, func(o *Object) string { return o.Name }, name.Last()+suffix); i >= 0 {
-		return found[i], nil
-	}
-	return nil, err
-}
-
-// ByUUID finds a table whatever it is called now, and looks first under the name that it had. It returns nil if none that can be read has the UUID.
-func (r *Resolver) ByUUID(l *Lake, uuid string, was catalog.Ident) (*Object, error) {
-	objects, err := r.Tx.In(l).List(r.Ctx, was.Namespace)
-	has := func(o *Object) bool {
-		t, err := r.Described(o)
-		return err == nil && t.Metadata.UUID == uuid
-	}
-	if o := l.Object(was.Namespace, was.Name); err == nil && slices.Contains(objects, o.Object) && has(o) {
-		return o, nil
-	}
-	all, err := r.AllObjectsIn(l)
-	if i := slices.IndexFunc(all, has); i >= 0 {
-		return all[i], nil
-	}
-	return nil, cmp.Or(err, r.Ctx.Err())
 }
 
 // Reserve keeps a live snapshot, to which a cursor may move, from being thinned before the transaction ends.

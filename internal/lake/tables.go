@@ -1,7 +1,9 @@
 package lake
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/catalog"
@@ -155,30 +157,22 @@ func (o *Object) ShortName() string {
 	return TableName(o.Ident)
 }
 
-// KeepsMacros reports whether a lake, which may be nil, can store macros.
-func (r *Resolver) KeepsMacros(l *Lake) (bool, error) {
-	if l == nil || l.duckLake != nil {
-		return false, nil
-	}
-	can, err := r.Tx.of(l).Abilities(r.Ctx)
-	return can.Views && err == nil, err
-}
-
-// MacroSuffix ends the name of the view that a macro is stored as.
-const MacroSuffix = icebergformat.MacroSuffix
-
-// MacroName is the name of the macro that a view stands for.
-func MacroName(o *Object) string {
-	return catalog.Ident{Namespace: o.Namespace, Name: strings.TrimSuffix(o.Name, MacroSuffix)}.In(o.Lake.Name)
-}
-
-// MacrosIn lists the macros of a schema.
-func (r *Resolver) MacrosIn(p Place) ([]*Object, error) { return r.Suffixed(p, MacroSuffix) }
-
-// StoredMacro returns nil unless a lake has a macro of the name.
-func (r *Resolver) StoredMacro(name syntax.Name, base Place) (*Object, error) {
-	return r.FindSuffixed(name, base, MacroSuffix)
-}
-
 // RowsOf returns a table that came from LoadTable or by its path, in the shape that every format has.
 func RowsOf(t *table.Table) format.Table { return icebergformat.Of(t) }
+
+// ByUUID finds a table whatever it is called now, and looks first under the name that it had. It returns nil if none that can be read has the UUID.
+func (r *Resolver) ByUUID(l *Lake, uuid string, was catalog.Ident) (*Object, error) {
+	objects, err := r.Tx.In(l).List(r.Ctx, was.Namespace)
+	has := func(o *Object) bool {
+		t, err := r.Described(o)
+		return err == nil && t.Metadata.UUID == uuid
+	}
+	if o := l.Object(was.Namespace, was.Name); err == nil && slices.Contains(objects, o.Object) && has(o) {
+		return o, nil
+	}
+	all, err := r.AllObjectsIn(l)
+	if i := slices.IndexFunc(all, has); i >= 0 {
+		return all[i], nil
+	}
+	return nil, cmp.Or(err, r.Ctx.Err())
+}

@@ -11,9 +11,7 @@ import (
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format/table"
-	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
-	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // pass says what DuckDB is binding a query for, and so what a table stands for.
@@ -94,57 +92,6 @@ func (st *Statement) preload() {
 		st.Tx.In(l).Preload(st.Ctx, ids)
 	}
 	st.named = nil
-}
-
-// Query runs SQL that may read tables, and returns all of its result.
-func (st *Statement) Query(sql string) (*duck.Rows, error) {
-	prepared, err := st.Bind(sql, true)
-	if err != nil {
-		return nil, err
-	}
-	return prepared.Run(st.Ctx, false)
-}
-
-// Rows is Query, with the result as Go values.
-func (st *Statement) Rows(sql string) ([][]any, error) {
-	rows, err := st.Query(sql)
-	if err != nil {
-		return nil, err
-	}
-	return rows.All()
-}
-
-// Exec is Query, for a statement with no result.
-func (st *Statement) Exec(sql string) error {
-	_, err := st.Rows(sql)
-	return err
-}
-
-// ShapeOf returns a query's columns, as a result with no rows.
-func (st *Statement) ShapeOf(sql string) (*duck.Rows, error) {
-	prepared, err := st.bindShape("SELECT * FROM (" + sql + ") LIMIT 0")
-	if err != nil {
-		return nil, err
-	}
-	return prepared.Run(st.Ctx, false)
-}
-
-// Shape says what a query takes and gives, and reads no rows unless its columns depend on them.
-func (st *Statement) Shape(tokens syntax.Tokens) (duck.Shape, error) {
-	sql, err := st.SQL(tokens)
-	if err != nil {
-		return duck.Shape{}, err
-	}
-	parsed, err := st.parse(sql)
-	if err != nil {
-		return duck.Shape{}, err
-	}
-	if st.enter(shaping); parsed.Simple() && !st.noProbe {
-		return parsed.Shape(st.Ctx)
-	}
-	parsed.Close()
-	columns, err := st.ColumnsOf(sql)
-	return duck.Shape{Columns: columns}, err
 }
 
 // bindShape binds SQL that will read no rows. A PIVOT has to, for its columns.
@@ -307,59 +254,4 @@ func (st *Statement) failed(err, step error) error {
 		return err
 	}
 	return step
-}
-
-// ColumnsOf returns the names and types of a query's columns.
-func (st *Statement) ColumnsOf(query string) (columns []duck.Column, err error) {
-	if st.resolving { // The session's connection is busy, so the query can read only files.
-		described, err := st.DB.Table(st.Ctx, "DESCRIBE "+query)
-		for _, row := range described {
-			columns = append(columns, duck.Column{Name: row[0].(string), Type: row[1].(string)})
-		}
-		return columns, err
-	}
-	shape, err := st.ShapeOf(query)
-	if err != nil {
-		return nil, err
-	}
-	defer shape.Close()
-	return shape.Columns()
-}
-
-// TypeName spells a type just as DuckDB does, which quotes more names in a struct than it must.
-func (st *Statement) TypeName(t iceberg.Type) string {
-	if t.Nested() {
-		if rows, err := st.DB.Table(st.Ctx, "SELECT typeof("+duck.Null(t)+")"); err == nil {
-			return rows[0][0].(string)
-		}
-	}
-	return duck.TypeSQL(t)
-}
-
-// Materialize runs a query once, and returns one that reads its rows again.
-func (st *Statement) Materialize(query string) (string, error) {
-	if st.resolving {
-		return "", failure.Unsupported.Errorf("this file cannot be read in a subquery of an expression inside query(); read it in a FROM clause or a CTE")
-	}
-	name, err := st.ScratchTable()
-	if err == nil {
-		err = st.Exec("CREATE TEMP TABLE " + name + " AS " + query)
-	}
-	return "FROM temp.main." + name, err
-}
-
-// ColumnNames is ColumnsOf for the names alone.
-func (st *Statement) ColumnNames(query string) ([]string, error) {
-	shape, err := st.ShapeOf(query)
-	if err != nil {
-		return nil, err
-	}
-	defer shape.Close()
-	return shape.Names(), nil
-}
-
-// Listed runs a query on DuckDB's own catalog, for which that may bind views that it will not read.
-func (st *Statement) Listed(query string) ([][]any, error) {
-	st.enter(running)
-	return st.Conn.Table(st.Ctx, query, nil)
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/scan"
 )
@@ -38,11 +37,6 @@ func (st *Statement) explained(sql string) (*Result, error) {
 		rows = append(rows, []any{strings.ToLower(r.source.rows.Traits().Name) + "_scan", describeRead(r)})
 	}
 	return st.Values([]string{"explain_key VARCHAR", "explain_value VARCHAR"}, rows...)
-}
-
-// Values is a result of constant rows. A column is a name and a SQL type.
-func (st *Statement) Values(columns []string, rows ...[]any) (*Result, error) {
-	return NewResult(st.Conn.Query(st.Ctx, duck.Values(columns, rows), nil))
 }
 
 func describeRead(r read) string {

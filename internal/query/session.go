@@ -7,53 +7,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/eider-lake/eider/internal/duck"
-	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/syntax"
 )
-
-// Instance is a DuckDB with the lakes attached. It is safe for concurrent use.
-type Instance struct {
-	// Watched has new sessions know how far their queries are, which costs a short one a twentieth of its time.
-	Watched bool
-
-	// Attached has, by their names in lower case, the databases of other systems.
-	Attached sync.Map
-
-	DB    *duck.DB
-	lakes *lake.Set
-
-	mutex        sync.Mutex
-	hasMacros    bool
-	mirror       mirror
-	probes       sync.Map // how often each table has been planned, by its UUID
-	indirections indirections
-	defined      atomic.Int64 // counts the statements that may have made or dropped a macro or a type in DuckDB
-}
-
-// NewInstance has no lake until AddLake.
-func NewInstance(db *duck.DB, lakes *lake.Set) *Instance {
-	return &Instance{DB: db, lakes: lakes, mirror: mirror{views: map[lake.Place]map[string]bool{}}}
-}
-
-// IsAttached reports whether a name is that of another system's database.
-func (i *Instance) IsAttached(name string) bool {
-	_, attached := i.Attached.Load(strings.ToLower(name))
-	return attached
-}
-
-// AttachedNames lists those databases.
-func (i *Instance) AttachedNames() (names []string) {
-	for name := range i.Attached.Range {
-		names = append(names, name.(string))
-	}
-	slices.Sort(names)
-	return names
-}
 
 // Session is one connection's state. It runs one statement at a time.
 type Session struct {
@@ -100,16 +59,6 @@ func (s *Session) Disconnect() {
 	}
 	s.Conn.Close()
 }
-
-// Fail leaves the session's transaction, if it has one, good only for ROLLBACK.
-func (s *Session) Fail() {
-	if s.explicit != nil {
-		s.explicit.Failed = true
-	}
-}
-
-// InTransaction reports whether BEGIN has run, and neither COMMIT nor ROLLBACK.
-func (s *Session) InTransaction() bool { return s.explicit != nil }
 
 // Namespace is the current catalog and schema.
 func (s *Session) Namespace() string { return s.current.String() }
@@ -181,50 +130,4 @@ func (s *Session) MayHave(ctx context.Context, name syntax.Name) bool {
 // Look returns a statement that can only find and load tables. It needs no Finish, and leaves the connection as it is.
 func (s *Session) Look(ctx context.Context) *Statement {
 	return &Statement{Session: s, Resolver: s.lakes.Begin().Resolver(ctx, s.current, s)}
-}
-
-// BeginExplicit runs BEGIN.
-func (st *Statement) BeginExplicit(s *syntax.Begin) error {
-	if st.Tx.Explicit {
-		return failure.Invalid.Errorf("a transaction is open already")
-	}
-	// DuckDB's transaction will not see views or macros that are made after it begins.
-	for _, definition := range st.indirections.all() {
-		_, _ = st.rewritten(definition) // It mirrors what that reads. What is wrong with it, DuckDB will say if it is used.
-
-		if st.began { // Trying a stored view has begun a transaction.
-			_ = st.Conn.Exec(st.Ctx, "ROLLBACK") // If that fails, so does BEGIN.
-			st.began, st.aborted = false, nil
-			clear(st.macros)
-		}
-	}
-	if err := cmp.Or(st.refreshMirror(false, func(...string) bool { return true }), st.needMacros(st.Ctx)); err != nil {
-		return err
-	}
-	if err := st.Conn.Exec(st.Ctx, "BEGIN"); err != nil {
-		return err
-	}
-	st.explicit, st.mirrored, st.changedOwn = st.Lakes.BeginExplicit(st.Ctx, s), false, false
-	return nil
-}
-
-// EndExplicit commits the lake first: DuckDB's own tables follow only if that succeeds.
-func (st *Statement) EndExplicit(keep bool) (err error) {
-	tx := st.explicit
-	if tx == nil {
-		return failure.Invalid.Errorf("no transaction is open")
-	}
-	if st.explicit, st.temporaryStale = nil, st.temporaryStale || st.temporary != nil; st.changedOwn && st.defined.Load() > 0 {
-		defer st.defined.Add(1)
-	}
-	if keep && !tx.Failed {
-		st.Report("committing")
-		if err = tx.Commit(st.Ctx); err == nil {
-			return st.Conn.Exec(context.WithoutCancel(st.Ctx), "COMMIT")
-		}
-	} else if tx.Rollback(st.Ctx); keep {
-		err = failure.Invalid.Errorf("the transaction was rolled back, since one of its statements failed")
-	}
-	_ = st.Conn.Exec(context.WithoutCancel(st.Ctx), "ROLLBACK") // DuckDB may have done so itself.
-	return err
 }
