@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/spell"
 )
@@ -62,7 +63,7 @@ func Log(m *iceberg.Metadata) []Commit {
 	for _, s := range slices.Backward(m.Snapshots) {
 		c := Commit{
 			ID: s.ID, ParentID: s.ParentID, Sequence: s.Sequence, Time: time.UnixMilli(s.TimestampMS).UTC(), Operation: s.Operation(),
-			Counts: countsOf(s.Summary), Writer: writerOf(s.Summary), OnMain: onMain[s.ID], Message: s.Summary["commit_message"],
+			Counts: countsOf(s.Summary), Writer: writerOf(s.Summary), OnMain: onMain[s.ID], Message: s.Summary[format.MessageKey],
 		}
 		for _, name := range refs[s.ID] {
 			if m.Refs[name].Type == iceberg.Tag {

@@ -1,7 +1,6 @@
 package maintain
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,7 +100,7 @@ func (k *Keeper) Collect(ctx context.Context, d catalog.Dropped, o Options) (*Re
 			return r, nil
 		}
 	}
-	deleted, outlived, err := k.collect(ctx, d, s, time.Now().Add(-*cmp.Or(o.Grace, new(DefaultGrace))))
+	deleted, outlived, err := k.collect(ctx, d, s, time.Now().Add(-o.grace()))
 	if r.MetadataFile, r.Deleted, r.Freed = t.File, int64(len(deleted)), deleted.Bytes(); outlived {
 		r.Notes = append(r.Notes, "some of its files stay while another table needs them")
 	}

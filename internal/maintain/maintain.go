@@ -38,6 +38,17 @@ type Options struct {
 	AllTables bool
 }
 
+func (o Options) grace() time.Duration { return *cmp.Or(o.Grace, new(DefaultGrace)) }
+
+// retention is that of a round which starts at an instant.
+func (o Options) retention(now time.Time) Retention {
+	r := Retention{RetainLast: o.RetainLast, wholeSpan: true}
+	if o.Retain != nil {
+		r.OlderThan = new(now.Add(-*o.Retain))
+	}
+	return r
+}
+
 // Compactor rewrites the files that choose picks from a table's current ones, and says how many it has committed.
 type Compactor func(ctx context.Context, choose func(*table.Table, []*scan.File) []Group) (int64, error)
 
@@ -216,17 +227,14 @@ func (r *round) cleanUp(ctx context.Context) error {
 		return err
 	}
 	now := time.Now()
-	e := &expiry{Retention: Retention{RetainLast: r.RetainLast, wholeSpan: true}, now: now, trimLog: true, can: r.can, sweeping: sweeping{owner: r.table.Uncached(), id: r.id, dryRun: r.DryRun}}
-	if r.Retain != nil {
-		e.OlderThan = new(now.Add(-*r.Retain))
-	}
+	e := &expiry{Retention: r.retention(now), now: now, trimLog: true, can: r.can, sweeping: sweeping{owner: r.table.Uncached(), id: r.id, dryRun: r.DryRun}}
 	if err := r.expire(ctx, e); err != nil {
 		return err
 	}
 	r.Expired, r.ExpiredRefs, r.Notes = r.Expired+int64(e.snapshots), e.refs, append(r.Notes, e.spared...)
 	var deleted Deleted
 	var err error
-	if e.strays, err = r.newStrayHunt(e.owner, Orphans{Before: now.Add(-*cmp.Or(r.Grace, new(DefaultGrace)))}); err == nil {
+	if e.strays, err = r.newStrayHunt(e.owner, Orphans{Before: now.Add(-r.grace())}); err == nil {
 		deleted, err = r.sweepAfter(ctx, e)
 	}
 	if shared, is := errors.AsType[notAlone](err); is {
@@ -260,8 +268,10 @@ func (r *round) thin(ctx context.Context) error {
 		return nil
 	}
 	gone, err := r.Thin(ctx, r.id)
-	if err != nil || gone == nil {
-		return map[bool]error{false: err}[failure.Is(err, failure.Conflict)]
+	if failure.Is(err, failure.Conflict) { // The next round thins it.
+		return nil
+	} else if err != nil || gone == nil {
+		return err
 	}
 	deleted, err := r.ReleaseThinned(ctx, r.id, gone, nil)
 	r.Expired = int64(len(gone))

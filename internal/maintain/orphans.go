@@ -34,6 +34,15 @@ type Orphans struct {
 	DryRun bool
 }
 
+// folderIn returns the folder to search, unless that is none of the table's.
+func (o Orphans) folderIn(t *table.Table) (string, error) {
+	folder := cmp.Or(o.Folder, t.Folders()[0])
+	if !foldersOf(t).hold(folderKey(folder)) {
+		return "", failure.Invalid.Errorf("%s is not in a folder of table %s, which lies at %s", storage.Redact(folder), t.Name, t.Folders()[0])
+	}
+	return folder, nil
+}
+
 // RemoveOrphans deletes the files in a table's folder that nothing needs.
 func (k *Keeper) RemoveOrphans(ctx context.Context, id catalog.Ident, o Orphans) (Deleted, error) {
 	t, err := k.loadToDelete(ctx, id, "deleted")
@@ -63,14 +72,11 @@ type strayHunt struct {
 	listed map[string]storage.Info // by key
 }
 
-func (k *Keeper) newStrayHunt(t *table.Table, o Orphans) (*strayHunt, error) {
-	if o.Folder == "" {
-		o.Folder = t.Folders()[0]
+func (k *Keeper) newStrayHunt(t *table.Table, o Orphans) (_ *strayHunt, err error) {
+	if o.Folder, err = o.folderIn(t); err != nil {
+		return nil, err
 	}
-	switch warehouse := k.Catalog.Warehouse(); {
-	case !foldersOf(t).hold(folderKey(o.Folder)):
-		return nil, failure.Invalid.Errorf("%s is not in a folder of table %s, which lies at %s", storage.Redact(o.Folder), t.Name, t.Folders()[0])
-	case warehouse != "" && strings.HasPrefix(folderKey(warehouse), folderKey(o.Folder)):
+	if warehouse := k.Catalog.Warehouse(); warehouse != "" && strings.HasPrefix(folderKey(warehouse), folderKey(o.Folder)) {
 		return nil, notAlone{failure.Denied.Errorf("the folder %s of table %s holds the whole warehouse, so no orphan is deleted there", o.Folder, t.Name), true}
 	}
 	return &strayHunt{Orphans: o}, nil

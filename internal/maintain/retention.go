@@ -38,6 +38,11 @@ func (r Retention) cutoff(m *iceberg.Metadata, now time.Time) time.Time {
 	return ago(now, catalog.RetentionMS(m))
 }
 
+// fewest is how many snapshots stay whatever their age.
+func (r Retention) fewest(p iceberg.Properties) int {
+	return cmp.Or(r.RetainLast, int(p.Int("history.expire.min-snapshots-to-keep", 1)))
+}
+
 func madeBefore(s *iceberg.Snapshot, instant time.Time) bool {
 	return time.UnixMilli(s.TimestampMS).Before(instant)
 }
@@ -60,7 +65,7 @@ func (r Retention) expired(t *table.Table, now time.Time) (refs []string, snapsh
 		if kept[ref.SnapshotID] = true; ref.Type == iceberg.Tag {
 			continue
 		}
-		left := *cmp.Or(ref.MinSnapshotsToKeep, new(cmp.Or(r.RetainLast, int(m.Properties.Int("history.expire.min-snapshots-to-keep", 1)))))
+		left := *cmp.Or(ref.MinSnapshotsToKeep, new(r.fewest(m.Properties)))
 		since, keeping := cutoff, true
 		if ref.MaxSnapshotAgeMS != nil {
 			since = ago(now, *ref.MaxSnapshotAgeMS)

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
-	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -118,11 +117,10 @@ func (k *Keeper) removeSharedOrphans(ctx context.Context, t *table.Table, o Orph
 	if err != nil {
 		return nil, err
 	}
-	if c.settled, c.folder, c.onlyOrphans = o.Before, o.Folder, true; o.Folder == "" {
-		c.folder = t.Folders()[0]
-	} else if !foldersOf(t).hold(folderKey(o.Folder)) {
-		return nil, failure.Invalid.Errorf("%s is not in a folder of table %s, which lies at %s", storage.Redact(o.Folder), t.Name, t.Folders()[0])
+	if c.folder, err = o.folderIn(t); err != nil {
+		return nil, err
 	}
+	c.settled, c.onlyOrphans = o.Before, true
 	return k.sweepShared(ctx, c)
 }
 

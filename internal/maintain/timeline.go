@@ -31,7 +31,7 @@ func (r Retention) horizon(line *format.Timeline, m format.Member, now time.Time
 		i = max(0, i-1)
 	}
 	oldest := line.Snapshots[i].ID
-	if last := cmp.Or(r.RetainLast, int(m.Properties.Int("history.expire.min-snapshots-to-keep", 1))); last > 1 && m.Dropped == format.Never && m.Commits != nil {
+	if last := r.fewest(m.Properties); last > 1 && m.Dropped == format.Never && m.Commits != nil {
 		oldest = min(oldest, m.Commits[max(0, len(m.Commits)-last)])
 	}
 	if oldest = max(oldest, m.Created); oldest >= m.Dropped {
@@ -89,14 +89,11 @@ func (k *Keeper) expireShared(ctx context.Context, id catalog.Ident, r Retention
 
 // cleanUpShared is the end of a round. A round with no table is for the dropped ones.
 func (r *round) cleanUpShared(ctx context.Context) error {
-	c, err := r.newCollection(ctx, *cmp.Or(r.Grace, new(DefaultGrace)), r.DryRun)
+	c, err := r.newCollection(ctx, r.grace(), r.DryRun)
 	if err != nil {
 		return err
 	}
-	retention, id := Retention{RetainLast: r.RetainLast, wholeSpan: true}, &r.id
-	if r.Retain != nil {
-		retention.OlderThan = new(time.Now().Add(-*r.Retain))
-	}
+	retention, id := r.retention(time.Now()), &r.id
 	if r.AllTables {
 		id = nil
 	}
