@@ -12,9 +12,6 @@ import (
 	"github.com/eider-lake/eider/internal/format/table"
 )
 
-// metadataFolderOf is where the table's metadata files lie now, even if it was moved.
-func metadataFolderOf(t *table.Table) string { return t.Folders()[2] }
-
 // admit refuses a table whose files may be another catalog's.
 func (k *Keeper) admit(ctx context.Context, s *sweeping) (err error) {
 	if s.standing, err = k.own(ctx, s.id, s.owner, s.dryRun); err != nil || len(s.standing.strangers()) > 0 {

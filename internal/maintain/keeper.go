@@ -1,16 +1,10 @@
-// Package maintain keeps tables healthy: it checks them, chooses files to
-// compact, expires snapshots, deletes files and makes replicas. Whatever moves
-// rows is handed in by the engine.
-//
-// Every file is deleted by Keeper.sweep, which first reads anew what the table
-// and its neighbours need, those that can be undropped among them, and deletes nothing if it cannot tell. Before any
-// commit that leads there, Keeper.admit makes sure that the table is this catalog's.
-// In a catalog that is a format.Collector, Keeper.sweepShared does the same for the whole catalog.
 package maintain
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"path"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
@@ -100,4 +94,51 @@ func mayDelete(t *table.Table, verb string) error {
 
 func unreadable(err error) error {
 	return fmt.Errorf("%w; no file of a table that cannot be read whole is deleted", err)
+}
+
+// Tables lists the tables that the catalog lets us see.
+func (l Lake) Tables(ctx context.Context) (ids []catalog.Ident, err error) {
+	var lister interface {
+		Namespaces(ctx context.Context) ([]string, error)
+		List(ctx context.Context, namespace string) ([]catalog.Object, error)
+	} = l.Catalog
+	if l.Collector != nil {
+		lister = l.Collector.Transaction()
+	}
+	namespaces, err := lister.Namespaces(ctx)
+	if err != nil && !errors.Is(err, catalog.ErrForbidden) {
+		return nil, err
+	}
+	for _, namespace := range namespaces {
+		objects, err := lister.List(ctx, namespace)
+		if err != nil && !errors.Is(err, catalog.ErrForbidden) {
+			return nil, err
+		}
+		for _, o := range objects {
+			if !o.View {
+				ids = append(ids, o.Ident)
+			}
+		}
+	}
+	return ids, nil
+}
+
+// Find returns the name under which the lake has a table that was opened by its path, in whatever state.
+func (k *Keeper) Find(ctx context.Context, t *table.Table) (id catalog.Ident, found bool, err error) {
+	ids, err := k.Tables(ctx)
+	if err != nil {
+		return id, false, err
+	}
+	for _, id := range ids {
+		other, err := k.Catalog.Load(ctx, id)
+		if failure.Is(err, failure.NotFound) || table.IsLasting(err) {
+			continue
+		} else if err != nil {
+			return id, false, err
+		}
+		if other.Metadata.UUID == t.Metadata.UUID && path.Dir(table.FileKey(other.File)) == path.Dir(table.FileKey(t.File)) {
+			return id, true, nil
+		}
+	}
+	return id, false, nil
 }

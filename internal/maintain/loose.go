@@ -75,23 +75,3 @@ func (l *Loose) Commit(ctx context.Context, commit catalog.Commit) error {
 	}
 	return nil
 }
-
-// Find returns the name under which the lake has a table that was opened by its path, in whatever state.
-func (k *Keeper) Find(ctx context.Context, t *table.Table) (id catalog.Ident, found bool, err error) {
-	ids, err := k.Tables(ctx)
-	if err != nil {
-		return id, false, err
-	}
-	for _, id := range ids {
-		other, err := k.Catalog.Load(ctx, id)
-		if failure.Is(err, failure.NotFound) || table.IsLasting(err) {
-			continue
-		} else if err != nil {
-			return id, false, err
-		}
-		if other.Metadata.UUID == t.Metadata.UUID && path.Dir(table.FileKey(other.File)) == path.Dir(table.FileKey(t.File)) {
-			return id, true, nil
-		}
-	}
-	return id, false, nil
-}

@@ -112,33 +112,6 @@ func (k *Keeper) load(ctx context.Context, l Lake, name tableName) (*table.Table
 	return k.loadDropped(ctx, l, catalog.Dropped{Object: catalog.Object{Ident: name.id}, Commit: name.drop})
 }
 
-// Tables lists the tables that the catalog lets us see.
-func (l Lake) Tables(ctx context.Context) (ids []catalog.Ident, err error) {
-	var lister interface {
-		Namespaces(ctx context.Context) ([]string, error)
-		List(ctx context.Context, namespace string) ([]catalog.Object, error)
-	} = l.Catalog
-	if l.Collector != nil {
-		lister = l.Collector.Transaction()
-	}
-	namespaces, err := lister.Namespaces(ctx)
-	if err != nil && !errors.Is(err, catalog.ErrForbidden) {
-		return nil, err
-	}
-	for _, namespace := range namespaces {
-		objects, err := lister.List(ctx, namespace)
-		if err != nil && !errors.Is(err, catalog.ErrForbidden) {
-			return nil, err
-		}
-		for _, o := range objects {
-			if !o.View {
-				ids = append(ids, o.Ident)
-			}
-		}
-	}
-	return ids, nil
-}
-
 // meet adds one table. Damage to it stops the clean-up only if it shares a folder with ours, or is a clone with files there.
 func (k *Keeper) meet(ctx context.Context, n *neighbourhood, l Lake, name tableName) error {
 	for failedAt := ""; ; {

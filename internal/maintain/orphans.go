@@ -82,28 +82,6 @@ func (k *Keeper) newStrayHunt(t *table.Table, o Orphans) (_ *strayHunt, err erro
 	return &strayHunt{Orphans: o}, nil
 }
 
-// listFiles returns the files below some folders, by their keys.
-func listFiles(ctx context.Context, store storage.Store, roots ...string) (map[string]storage.Info, error) {
-	files := map[string]storage.Info{}
-	var done folders
-	for _, root := range roots {
-		if done.hold(folderKey(root)) {
-			continue
-		}
-		done = append(done, folderKey(root))
-		for info, err := range store.List(ctx, root) {
-			if err != nil {
-				return nil, err
-			}
-			// Of a file and a link to it, the younger decides.
-			if key := table.FileKey(info.Path); !files[key].Modified.After(info.Modified) {
-				files[key] = info
-			}
-		}
-	}
-	return files, nil
-}
-
 // list takes in the metadata folder too, which shows whether other tables are about.
 func (h *strayHunt) list(ctx context.Context, t *table.Table) (err error) {
 	if h == nil {

@@ -14,7 +14,6 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
-	"github.com/eider-lake/eider/internal/storage"
 )
 
 // Deleted is what a clean-up has deleted, or in a dry run would delete, in the order of the paths.
@@ -185,35 +184,6 @@ func (s *sweeping) delete(ctx context.Context, files []table.StoredFile) (delete
 		err = fmt.Errorf("table %s: %w", s.owner.Name, err)
 	}
 	return deleted, err
-}
-
-// onOwnService is false for a file of another Azure account or HDFS cluster, which has the key of its namesake in the table's folder.
-func onOwnService(t *table.Table, file string) bool {
-	service, _ := storage.SplitService(file)
-	return slices.ContainsFunc(t.Folders(), func(folder string) bool {
-		own, _ := storage.SplitService(folder)
-		return own == service
-	})
-}
-
-// folders holds the keys of folders, each ending in a slash.
-type folders []string
-
-func folderKey(folder string) string { return strings.TrimSuffix(table.FileKey(folder), "/") + "/" }
-
-func foldersOf(t *table.Table) (f folders) {
-	for _, folder := range t.Folders() {
-		f = append(f, folderKey(folder))
-	}
-	return f
-}
-
-func (f folders) hold(key string) bool {
-	return slices.ContainsFunc(f, func(folder string) bool { return strings.HasPrefix(key, folder) })
-}
-
-func (f folders) overlap(other folders) bool {
-	return slices.ContainsFunc(f, other.hold) || slices.ContainsFunc(other, f.hold)
 }
 
 // Release deletes those of some files that lie in a table's folders, and that nothing needs. No writer may still be at work on them.
