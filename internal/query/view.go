@@ -147,8 +147,9 @@ func (st *Statement) checkLasting(subject string, tokens syntax.Tokens, base lak
 			return nil, cmp.Or(err, outlasts("the macro "+call.Name.Quoted()))
 		}
 	}
+	head := tokens[:tokens.Index("AS")]
 	for name := range own.types {
-		if inParameters := tokens.HasPrefix("CREATE") && tokens[tokens.Index("("):tokens.Index("AS")].Mentions(name); inParameters || tree.Types[name] {
+		if inParameters := tokens.HasPrefix("CREATE") && head[head.Index("("):].Mentions(name); inParameters || tree.Types[name] {
 			return nil, outlasts("the type " + name)
 		}
 	}

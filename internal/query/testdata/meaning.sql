@@ -167,6 +167,11 @@ CREATE VIEW lost AS FROM query('SELECT lower(''A'')');
 --> error invalid: view lake.default.lost would outlast the macro lower, which is not in an Iceberg or DuckLake catalog; make it TEMP, or store what it uses
 CREATE VIEW lost AS SELECT {a: 1}::STRUCT(a number);
 --> error invalid: view lake.default.lost would outlast the type number, which is not in an Iceberg or DuckLake catalog; make it TEMP, or store what it uses
+CREATE MACRO bare AS 1;
+--> error syntax: Parser Error: syntax error at or near "AS"
+-->
+--> LINE 1: CREATE MACRO bare AS 1;
+-->                           ^^
 CREATE MACRO lost(a number) AS a;
 --> error invalid: macro lake.default.lost would outlast the type number, which is not in an Iceberg or DuckLake catalog; make it TEMP, or store what it uses
 
