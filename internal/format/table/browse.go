@@ -9,7 +9,6 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
-	"github.com/eider-lake/eider/internal/iceberg/manifest"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/storage/cache"
 )
@@ -64,12 +63,4 @@ func NewestMetadata(ctx context.Context, store storage.Store, folder string) (*i
 		return nil, failure.NotFound.Errorf("there is no metadata file in %s", folder)
 	}
 	return catalog.ReadMetadata(ctx, store, files[0])
-}
-
-// Skim visits the entries of the manifests, without their statistics. It reads several
-// manifests at once, each in its order. The entry is reused afterwards.
-func (t *Table) Skim(ctx context.Context, manifests []manifest.Manifest, visit func(manifest int, e *manifest.Entry)) error {
-	return inParallel(ctx, len(manifests), func(ctx context.Context, i int) error {
-		return t.visit(ctx, manifest.Reader{Manifest: &manifests[i]}, func(e *manifest.Entry) { visit(i, e) })
-	})
 }

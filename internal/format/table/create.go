@@ -160,3 +160,11 @@ func (d Definition) Describe() ([]iceberg.Update, error) {
 	})
 	return append(updates, iceberg.SetProperties{Properties: d.Properties}), err
 }
+
+// Reshaped returns the updates that give a table other columns. One of the same name and type keeps its id.
+func (t *Table) Reshaped(columns []iceberg.Field) []iceberg.Update {
+	m, last := t.Metadata, t.Metadata.LastColumnID
+	schema := &iceberg.Schema{Fields: iceberg.AssignIDs(columns, m.CurrentSchema().Fields, &last)}
+	spec, order := fitting(schema, m.DefaultSpec(), m.DefaultSortOrder())
+	return iceberg.Defining(schema, spec, order, nil)
+}

@@ -113,18 +113,6 @@ func (tx *Transaction) SetViewProperty(ctx context.Context, id catalog.Ident, ke
 	return tx.admit(ctx)
 }
 
-// FirstStateID starts the ids of the columns that a materialized view's files have beside the table's own. Other engines pass over them, as over dropped ones.
-const FirstStateID = 1 << 30
-
-// State returns those columns.
-func (t *Table) State() []iceberg.Field {
-	var state iceberg.Schema
-	if json.Unmarshal([]byte(t.Metadata.Properties[catalog.StateProperty]), &state) != nil {
-		return nil
-	}
-	return state.Fields
-}
-
 // Fork returns the snapshot at which a branch of USE BRANCH left the main one; 0 if that was empty.
 func (t *Table) Fork(branch string) (snapshot int64, known bool) {
 	var c catalog.Cursor
@@ -138,21 +126,4 @@ func (t *Table) ForgetFork(branch string) []iceberg.Update {
 		return nil
 	}
 	return []iceberg.Update{iceberg.RemoveProperties{Keys: []string{catalog.BranchCursor + branch}}}
-}
-
-// Sets reports whether the transaction has made a table that it has loaded, or has changed one of its properties.
-func (tx *Transaction) Sets(id catalog.Ident, property string) bool {
-	p := tx.pending(id)
-	return p.isNew || p.base.Metadata.Properties[property] != p.current.Metadata.Properties[property]
-}
-
-// KeepsStateKey is in the summary of a compaction that has carried those columns over.
-const KeepsStateKey = "eider.keeps-state"
-
-// Reshaped returns the updates that give a table other columns. One of the same name and type keeps its id.
-func (t *Table) Reshaped(columns []iceberg.Field) []iceberg.Update {
-	m, last := t.Metadata, t.Metadata.LastColumnID
-	schema := &iceberg.Schema{Fields: iceberg.AssignIDs(columns, m.CurrentSchema().Fields, &last)}
-	spec, order := fitting(schema, m.DefaultSpec(), m.DefaultSortOrder())
-	return iceberg.Defining(schema, spec, order, nil)
 }

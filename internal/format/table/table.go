@@ -16,8 +16,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -210,35 +208,10 @@ func (t *Table) EachEntry(ctx context.Context, s *iceberg.Snapshot, visit func(*
 	return nil
 }
 
-// parallelFiles is how many files are read or written at once. It is set by a
-// store's latency, not by the number of cores.
-const parallelFiles = 16
-
-func inParallel(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
-	if n == 1 {
-		return do(ctx, 0)
-	}
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelFiles)
-	for i := 0; i < n && groupCtx.Err() == nil; i++ {
-		group.Go(func() error { return do(groupCtx, i) })
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
-}
-
-// ForEach works on as many files at once as suits a store, and stops at the first error.
-func ForEach[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
-	return inParallel(ctx, len(items), func(ctx context.Context, i int) error { return do(ctx, items[i]) })
-}
-
-// collect is ForEach for work that has a result, and keeps the items' order.
-func collect[T, R any](ctx context.Context, items []T, do func(context.Context, *T) (R, error)) ([]R, error) {
-	results := make([]R, len(items))
-	return results, inParallel(ctx, len(items), func(ctx context.Context, i int) (err error) {
-		results[i], err = do(ctx, &items[i])
-		return err
+// Skim visits the entries of the manifests, without their statistics. It reads several
+// manifests at once, each in its order. The entry is reused afterwards.
+func (t *Table) Skim(ctx context.Context, manifests []manifest.Manifest, visit func(manifest int, e *manifest.Entry)) error {
+	return inParallel(ctx, len(manifests), func(ctx context.Context, i int) error {
+		return t.visit(ctx, manifest.Reader{Manifest: &manifests[i]}, func(e *manifest.Entry) { visit(i, e) })
 	})
 }

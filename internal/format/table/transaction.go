@@ -367,3 +367,9 @@ func (tx *Transaction) viewChanges() (changes []catalog.ViewChange) {
 	}
 	return changes
 }
+
+// Sets reports whether the transaction has made a table that it has loaded, or has changed one of its properties.
+func (tx *Transaction) Sets(id catalog.Ident, property string) bool {
+	p := tx.pending(id)
+	return p.isNew || p.base.Metadata.Properties[property] != p.current.Metadata.Properties[property]
+}
