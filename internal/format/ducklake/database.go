@@ -205,3 +205,5 @@ func nullable[T any](r row, i int, read func(row, int) T) *T {
 	}
 	return new(read(r, i))
 }
+
+func endOf(r row, i int) int64 { return *cmp.Or(nullable(r, i, row.number), new(int64(never))) }

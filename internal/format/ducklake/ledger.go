@@ -29,8 +29,6 @@ type batch struct {
 	columnsAt, begin, end, rows int64
 }
 
-func endOf(r row, i int) int64 { return *cmp.Or(nullable(r, i, row.number), new(int64(never))) }
-
 // withLedger runs use in the SQL transaction that has read the ledger.
 func (t *Table) withLedger(ctx context.Context, use func(*session, *ledger)) error {
 	return t.catalog.transact(ctx, false, func(s *session) {
