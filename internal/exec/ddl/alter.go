@@ -89,30 +89,6 @@ func swap(st *query.Statement, o *lake.Object, name syntax.Name) error {
 	return nil
 }
 
-// AddColumns adds optional columns at a table's end.
-func AddColumns(st *query.Statement, o *lake.Object, fields []iceberg.Field) error {
-	t, err := st.Described(o)
-	if err != nil {
-		return err
-	}
-	edit := t.EditSchema()
-	err = fitToVersion(fields, t.Metadata.FormatVersion, true)
-	for i := 0; i < len(fields) && err == nil; i++ {
-		err = edit.Add(syntax.Name{fields[i].Name}, fields[i])
-	}
-	updates, errUpdates := edit.Updates()
-	if err = cmp.Or(err, errUpdates, lake.RefuseBound(t)); err != nil {
-		return err
-	}
-	return st.Tx.In(o.Lake).Alter(st.Ctx, o.Ident, updates...)
-}
-
-// ColumnsFor returns those that a table would have for a query's rows.
-func ColumnsFor(st *query.Statement, t *table.Table, sql string) ([]iceberg.Field, error) {
-	fields, err := withQueryColumns(st, nil, nil, sql, format.Traits{})
-	return fields, cmp.Or(err, fitToVersion(fields, t.Metadata.FormatVersion, true))
-}
-
 func rename(st *query.Statement, o *lake.Object, to syntax.Name) error {
 	p, exists, err := st.Locate(to.Qualifier(), o.Lake.Place(o.Namespace))
 	switch err = cmp.Or(err, lake.CheckName("table", to.Last())); {

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -8,7 +9,9 @@ import (
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format"
+	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
+	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -132,4 +135,28 @@ func ownType(t syntax.Tokens) (iceberg.Type, error) {
 		return iceberg.Type{}, failure.Invalid.Errorf("a coordinate system is given by its id, as in GEOMETRY('EPSG:5070'), not as %.80s", t[2].Text)
 	}
 	return iceberg.Type{Kind: iceberg.Geometry, CRS: crs}, nil
+}
+
+// AddColumns adds optional columns at a table's end.
+func AddColumns(st *query.Statement, o *lake.Object, fields []iceberg.Field) error {
+	t, err := st.Described(o)
+	if err != nil {
+		return err
+	}
+	edit := t.EditSchema()
+	err = fitToVersion(fields, t.Metadata.FormatVersion, true)
+	for i := 0; i < len(fields) && err == nil; i++ {
+		err = edit.Add(syntax.Name{fields[i].Name}, fields[i])
+	}
+	updates, errUpdates := edit.Updates()
+	if err = cmp.Or(err, errUpdates, lake.RefuseBound(t)); err != nil {
+		return err
+	}
+	return st.Tx.In(o.Lake).Alter(st.Ctx, o.Ident, updates...)
+}
+
+// ColumnsFor returns those that a table would have for a query's rows.
+func ColumnsFor(st *query.Statement, t *table.Table, sql string) ([]iceberg.Field, error) {
+	fields, err := withQueryColumns(st, nil, nil, sql, format.Traits{})
+	return fields, cmp.Or(err, fitToVersion(fields, t.Metadata.FormatVersion, true))
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/storage/cache"
@@ -243,33 +242,4 @@ func linkTo(target, link, name string) error {
 		return failure.IO.Errorf("cannot make a local copy of %s: %w", name, err)
 	}
 	return nil
-}
-
-// Glob lists the files that a pattern matches, on any store.
-func Glob(st *query.Statement, pattern string) (paths []string, err error) {
-	if storage.IsRemote(pattern) {
-		files, err := storage.Glob(st.Ctx, st.Lakes.Store, pattern)
-		for _, f := range files {
-			paths = append(paths, f.Path)
-		}
-		return paths, err
-	}
-	rows, err := st.DB.Table(st.Ctx, "FROM glob("+syntax.Quote(pattern)+") ORDER BY 1")
-	for _, row := range rows {
-		paths = append(paths, row[0].(string))
-	}
-	return paths, err
-}
-
-// GlobAll is Glob for files that go into a table, none of which may be passed over.
-func GlobAll(st *query.Statement, pattern string) ([]string, error) {
-	paths, err := Glob(st, pattern)
-	if err != nil || !strings.Contains(pattern, "**") { // Only there does DuckDB enter no linked folder.
-		return paths, err
-	}
-	folder, below := storage.SplitPattern(pattern)
-	if strings.HasPrefix(folder, "~/") {
-		folder = lake.Absolute(folder)
-	}
-	return paths, storage.RefuseLinkedFolders(st.Ctx, st.Lakes.Store, folder, below, paths)
 }

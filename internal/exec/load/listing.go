@@ -8,6 +8,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/lake"
+	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -165,4 +166,33 @@ func (ld *Loader) Fetching(b Batch, use func(*Files) error) (err error) {
 		files.paths = append(files.paths, f.Path)
 	}
 	return use(files)
+}
+
+// Glob lists the files that a pattern matches, on any store.
+func Glob(st *query.Statement, pattern string) (paths []string, err error) {
+	if storage.IsRemote(pattern) {
+		files, err := storage.Glob(st.Ctx, st.Lakes.Store, pattern)
+		for _, f := range files {
+			paths = append(paths, f.Path)
+		}
+		return paths, err
+	}
+	rows, err := st.DB.Table(st.Ctx, "FROM glob("+syntax.Quote(pattern)+") ORDER BY 1")
+	for _, row := range rows {
+		paths = append(paths, row[0].(string))
+	}
+	return paths, err
+}
+
+// GlobAll is Glob for files that go into a table, none of which may be passed over.
+func GlobAll(st *query.Statement, pattern string) ([]string, error) {
+	paths, err := Glob(st, pattern)
+	if err != nil || !strings.Contains(pattern, "**") { // Only there does DuckDB enter no linked folder.
+		return paths, err
+	}
+	folder, below := storage.SplitPattern(pattern)
+	if strings.HasPrefix(folder, "~/") {
+		folder = lake.Absolute(folder)
+	}
+	return paths, storage.RefuseLinkedFolders(st.Ctx, st.Lakes.Store, folder, below, paths)
 }

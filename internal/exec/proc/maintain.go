@@ -2,19 +2,16 @@ package proc
 
 import (
 	"context"
-	"runtime"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/exec/report"
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/maintain"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/scan"
-	"github.com/eider-lake/eider/internal/storage"
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
@@ -114,20 +111,6 @@ func JoinSmall(st *query.Statement, o *lake.Object, least int, hold func() error
 		err = c.commitInParts(k, batches, 1, 0)
 	}
 	return c.done.rewritten, err
-}
-
-// Check verifies a table; if deep, its rows too.
-func Check(st *query.Statement, t format.Table, deep bool) (*maintain.Checked, error) {
-	var rows maintain.Rows
-	if readers := make(chan struct{}, max(2, runtime.NumCPU()/2)); deep {
-		rows = func(ctx context.Context, store storage.Store, plan *scan.Plan, keys []scan.Key) ([]scan.ColumnStats, error) {
-			readers <- struct{}{}
-			defer func() { <-readers }()
-			return st.DB.Observe(ctx, store, plan, keys)
-		}
-	}
-	st.Report("checking")
-	return maintain.Check(st.Ctx, t, rows)
 }
 
 // VacuumColumns are those of the result of VACUUM.

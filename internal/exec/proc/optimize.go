@@ -179,3 +179,40 @@ func filesWhere(st *query.Statement, t *write.Target, arguments query.Options) (
 	}
 	return slices.DeleteFunc(slices.Clone(s.Scan.Plan.Files), func(f *scan.File) bool { return !matched[f] && len(f.Deletes) == 0 }), nil
 }
+
+func rewriteManifests(st *query.Statement, arguments query.Options) ([]any, error) {
+	t, err := targetNamed(st, arguments.Text("table"))
+	if err != nil {
+		return nil, err
+	}
+	r, regrouping := argumentReader{Options: arguments}, table.Regrouping{Branch: t.Branch, Summary: st.Signature()}
+	specID := int(r.number("spec_id", int64(t.Metadata.DefaultSpecID), 0))
+	if r.decode("sort_by", "a list of partition fields", &regrouping.SortBy); r.err != nil {
+		return nil, r.err
+	}
+	spec := t.Metadata.Spec(specID)
+	if spec == nil {
+		return nil, failure.NotFound.Errorf("table %s has no partition spec %d", t.Name, specID)
+	}
+	if arguments.Has("spec_id") {
+		regrouping.SpecID = &specID
+	}
+	for _, name := range regrouping.SortBy {
+		if !slices.ContainsFunc(spec.Fields, func(f iceberg.PartitionField) bool { return f.Name == name }) {
+			return nil, failure.NotFound.Errorf("table %s has no partition field %s", t.Name, name)
+		}
+	}
+	tx := t.Upkeep
+	s, err := tx.StageRegrouping(st.Ctx, t.Object.Ident, regrouping)
+	if err != nil || s == nil {
+		return []any{0, 0}, err
+	}
+	manifests, err := t.Manifests(st.Ctx, s)
+	var written int64
+	for _, m := range manifests {
+		if m.SnapshotID == s.ID {
+			written += m.Length
+		}
+	}
+	return []any{s.Summary.Int("manifests-replaced", 0), s.Summary.Int("manifests-created", 0), written, 0}, err
+}

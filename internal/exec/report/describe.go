@@ -8,6 +8,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
+	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -177,4 +178,16 @@ func layoutSQL(m *iceberg.Metadata) (sql string) {
 		sql += "\nSORTED BY (" + strings.Join(sorting, ", ") + ")"
 	}
 	return sql
+}
+
+// KindOf says what a table or view is to its users. One that cannot be read is what the catalog lists it as.
+func KindOf(st *query.Statement, o *lake.Object) string {
+	if !o.View {
+		if t, err := st.Described(o); err == nil && flow.MaterializedOf(t.Metadata) != nil {
+			return syntax.Materialized
+		}
+	} else if view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident); err == nil && flow.StreamOf(view) != nil {
+		return syntax.Stream
+	}
+	return table.Noun(o.Object)
 }

@@ -4,16 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/eider-lake/eider/internal/catalog"
-	"github.com/eider-lake/eider/internal/duck"
-	"github.com/eider-lake/eider/internal/flow"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/lake"
 	"github.com/eider-lake/eider/internal/query"
-	"github.com/eider-lake/eider/internal/syntax"
 )
 
 // loadRow is a file that COPY INTO has read, or a row that it has left out of one.
@@ -68,32 +64,6 @@ func loadsTable(st *query.Statement, o *lake.Object, t *table.Table, opts query.
 		return errors.Join(books.Loads(st.Ctx, ledger, file), books.Rejections(st.Ctx, ledger, rejection))
 	})
 	return "FROM " + rows + " ORDER BY loaded_at, file, line NULLS FIRST", err
-}
-
-// mostRuns is how many eider_task_history gives.
-const mostRuns = 100_000
-
-func taskHistory(st *query.Statement, opts query.Options) (*query.Source, error) {
-	l, err := catalogNamed(st, opts)
-	if err != nil {
-		return nil, err
-	}
-	books, err := l.Books("the history of tasks")
-	if err != nil {
-		return nil, err
-	}
-	runs, err := books.History(st.Ctx, mostRuns)
-	var rows [][]any
-	for _, r := range slices.Backward(runs) {
-		kind, outcome := map[bool]string{true: syntax.Task, false: syntax.Materialized}[r.View], []any{nil, duck.NullIfEmpty(r.Outcome)}
-		if r.State == catalog.Failed {
-			slices.Reverse(outcome)
-		}
-		rows = append(rows, append([]any{flow.Named(r.Ident).Name, r.Namespace, kind, r.State, Instant(r.Due), Instant(r.Started), Instant(r.Ended)}, outcome...))
-	}
-	return query.Fixed(duck.Values([]string{
-		"name VARCHAR", "schema_name VARCHAR", "kind VARCHAR", "state VARCHAR", "scheduled_time TIMESTAMPTZ", "start_time TIMESTAMPTZ", "completed_time TIMESTAMPTZ", "error VARCHAR", "outcome VARCHAR",
-	}, rows), err)
 }
 
 // Instant is a value for duck.Values, and NULL for the zero time.
