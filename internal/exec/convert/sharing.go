@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
@@ -35,13 +34,7 @@ func (d *fileDiff) protectShared() error {
 	if err := cmp.Or(d.restrainDuckDB(d.target.Lake), d.protectIn(d.source, d.rows.Described(), paths)); err != nil {
 		return err
 	}
-	return d.protectBorrowed(slices.DeleteFunc(paths, func(path string) bool { return holds(d.rows.Described(), path) }))
-}
-
-func holds(t *table.Table, path string) bool {
-	return slices.ContainsFunc(t.Folders(), func(folder string) bool {
-		return strings.HasPrefix(table.FileKey(path), strings.TrimSuffix(table.FileKey(folder), "/")+"/")
-	})
+	return d.protectBorrowed(slices.DeleteFunc(paths, d.rows.Described().Holds))
 }
 
 // protectBorrowed goes to the tables in whose folders the source has adopted files.
@@ -60,7 +53,7 @@ func (c *tableConversion) protectBorrowed(paths []string) error {
 		} else if err != nil {
 			return err
 		}
-		if held := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !holds(t, path) }); len(held) > 0 {
+		if held := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !t.Holds(path) }); len(held) > 0 {
 			if err := c.protectIn(o, t, held); err != nil {
 				return err
 			}

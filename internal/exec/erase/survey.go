@@ -243,9 +243,7 @@ func (s *survey) findHosts() {
 	for _, host := range s.tables {
 		for _, m := range s.tables {
 			for name := range m.files {
-				host.host = host.host || host.dropped != nil && m != host && slices.ContainsFunc(host.Folders(), func(folder string) bool {
-					return strings.HasPrefix(table.FileKey(m.Files[name].Path), table.FileKey(folder)+"/")
-				})
+				host.host = host.host || host.dropped != nil && m != host && host.Holds(m.Files[name].Path)
 			}
 		}
 	}

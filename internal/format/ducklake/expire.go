@@ -19,8 +19,7 @@ const filePrefix = "ducklake-"
 // Owns implements format.Collector.
 func (c *Catalog) Owns(file string) bool {
 	name := path.Base(file)
-	return strings.HasPrefix(name, filePrefix) && slices.Contains([]string{".parquet", ".puffin"}, path.Ext(name)) &&
-		strings.HasPrefix(table.FileKey(file), strings.TrimSuffix(table.FileKey(c.dataPath), "/")+"/")
+	return strings.HasPrefix(name, filePrefix) && slices.Contains([]string{".parquet", ".puffin"}, path.Ext(name)) && table.Inside(file, c.dataPath)
 }
 
 // knownFile is a data or delete file of any table.

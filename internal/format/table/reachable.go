@@ -65,6 +65,16 @@ func FileKey(file string) string {
 	return local
 }
 
+// Inside reports whether a file lies below a folder, however each is spelled.
+func Inside(file, folder string) bool {
+	return strings.HasPrefix(FileKey(file), strings.TrimSuffix(FileKey(folder), "/")+"/")
+}
+
+// Holds reports whether a file lies in one of the table's Folders.
+func (t *Table) Holds(file string) bool {
+	return slices.ContainsFunc(t.Folders(), func(folder string) bool { return Inside(file, folder) })
+}
+
 // Folders returns the folders that the table writes to: its location first.
 func (t *Table) Folders() []string {
 	folders := []string{t.Metadata.Location, t.DataFolder(), catalog.MetadataFolder(t.Metadata)}
