@@ -141,8 +141,8 @@ func (ld *Loader) filesAnswer(arguments query.Options) (string, error) {
 		folder, err := ld.linkFolder()
 		return folder + "/", err
 	}
-	patterns := []string{""}
-	if json.Unmarshal([]byte(patternsJSON), &patterns[0]) != nil && json.Unmarshal([]byte(patternsJSON), &patterns) != nil {
+	patterns, ok := decodePatterns(patternsJSON)
+	if !ok {
 		return "", failure.Invalid.Errorf("files are given as a string or a list of strings")
 	}
 	files := []string{}
@@ -159,6 +159,13 @@ func (ld *Loader) filesAnswer(arguments query.Options) (string, error) {
 	}
 	data, err := json.Marshal(files)
 	return string(data), err
+}
+
+// decodePatterns reads a reader's first argument from JSON: a string, or a list of them.
+func decodePatterns(text string) (patterns []string, ok bool) {
+	patterns = []string{""}
+	ok = json.Unmarshal([]byte(text), &patterns[0]) == nil || json.Unmarshal([]byte(text), &patterns) == nil
+	return patterns, ok
 }
 
 func (ld *Loader) linkFolder() (_ string, err error) {

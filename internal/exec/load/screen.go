@@ -181,7 +181,7 @@ func (f *csvFile) verdicts(s *sieve) string {
 		blank := "coalesce(trim(" + cell + "), '') = ''"
 		if c.padding {
 			judged("nullif(trim("+cell+"), '')", "true", func(text string, _ bool) string { return namelessValue(i, text) })
-		} else if c.field >= 0 && f.fields[c.field].Type.Kind == iceberg.String && f.fields[c.field].Type.Native == "" {
+		} else if f.keepsText(i + 1) {
 			blank = cell + " IS NULL"
 		} else if c.field >= 0 {
 			field := f.fields[c.field]

@@ -2,7 +2,6 @@ package load
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -91,17 +90,18 @@ func (ld *Loader) loadSourceOf(r *ast.Table) *Files {
 }
 
 // patternsOf evaluates a reader's first argument. It returns nil if that has no value by itself, and leaves any error to DuckDB.
-func (ld *Loader) patternsOf(argument syntax.Tokens) (patterns []string) {
+func (ld *Loader) patternsOf(argument syntax.Tokens) []string {
 	if len(argument) == 1 && argument[0].Kind == syntax.String {
 		return []string{argument[0].Value}
 	}
 	values, err := ld.Evaluate([]syntax.Tokens{slices.Concat(syntax.Words("to_json("), argument, syntax.Words(")"))})
 	ld.NoteAbort(err)
-	if patterns = []string{""}; err != nil || values[0] == nil ||
-		json.Unmarshal([]byte(*values[0]), &patterns[0]) != nil && (json.Unmarshal([]byte(*values[0]), &patterns) != nil || len(patterns) == 0) {
+	if err != nil || values[0] == nil {
 		return nil
+	} else if patterns, ok := decodePatterns(*values[0]); ok && len(patterns) > 0 {
+		return patterns
 	}
-	return patterns
+	return nil
 }
 
 // WholeSource returns the files of [SELECT *] FROM files, or nil.

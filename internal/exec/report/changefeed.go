@@ -54,11 +54,7 @@ func newFeed(st *query.Statement, t format.Table, from *iceberg.Snapshot, to tab
 }
 
 func optional(fields []iceberg.Field) []iceberg.Field {
-	fields = slices.Clone(fields)
-	for i := range fields {
-		fields[i].Required, fields[i].Type.Fields = false, optional(fields[i].Type.Fields)
-	}
-	return fields
+	return iceberg.MapFields(fields, func(f *iceberg.Field) { f.Required = false })
 }
 
 // changeLabels are the columns that follow the table's own, with the ids that Iceberg reserves for them.

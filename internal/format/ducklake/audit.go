@@ -16,7 +16,7 @@ type auditor struct {
 	*ledger
 	*session
 	fault func(where, problem string)
-	stats map[int64]map[int]columnStats // by file and column
+	stats map[[2]int64]columnStats // by file and column
 }
 
 func (a *auditor) require(holds bool, where, format string, arguments ...any) {
@@ -28,8 +28,7 @@ func (a *auditor) require(holds bool, where, format string, arguments ...any) {
 // Audit implements format.Ledger.
 func (t *formatTable) Audit(ctx context.Context, fault func(where, problem string)) (listed []format.Listed, err error) {
 	err = t.stored.withLedger(ctx, func(s *session, l *ledger) {
-		a := &auditor{ledger: l, session: s, fault: fault, stats: map[int64]map[int]columnStats{}}
-		a.readStats()
+		a := &auditor{ledger: l, session: s, fault: fault, stats: s.readFileStats("table_id = %s", l.ID)}
 		a.checkCounters()
 		a.checkDeletes()
 		a.checkTableStats()
@@ -56,18 +55,9 @@ func (t *formatTable) Audit(ctx context.Context, fault func(where, problem strin
 	return listed, err
 }
 
-func (a *auditor) readStats() {
-	for _, r := range a.query("SELECT data_file_id, column_id, null_count, min_value, max_value, contains_nan FROM ducklake_file_column_stats WHERE table_id = %s", a.ID) {
-		if a.stats[r.number(0)] == nil {
-			a.stats[r.number(0)] = map[int]columnStats{}
-		}
-		a.stats[r.number(0)][int(r.number(1))] = columnStats{nulls: nullable(r, 2, row.number), min: nullable(r, 3, row.text), max: nullable(r, 4, row.text), hasNaN: nullable(r, 5, row.flag)}
-	}
-}
-
 // rangeIn is what a scan would take from a file's statistics.
 func (a *auditor) rangeIn(f *dataFile, path iceberg.Path) (columnStats, iceberg.Range) {
-	stats := a.stats[f.id][path.Leaf().ID]
+	stats := a.stats[[2]int64{f.id, int64(path.Leaf().ID)}]
 	if f.begin < a.statsHoldFrom(path.Leaf()) {
 		stats = columnStats{}
 	}

@@ -35,7 +35,7 @@ func (c columnRow) visibleIn(snapshot int64) bool { return c.begin <= snapshot &
 func (t *Table) readColumns(s *session) {
 	for _, r := range s.query(`SELECT begin_snapshot, end_snapshot, column_id, column_order, parent_column, column_name, column_type, nulls_allowed,
 		initial_default, default_value, default_value_type FROM ducklake_column WHERE table_id = %s ORDER BY column_order, begin_snapshot`, t.ID) {
-		t.columns = append(t.columns, columnRow{r.number(0), *cmp.Or(nullable(r, 1, row.number), new(int64(never))), column{
+		t.columns = append(t.columns, columnRow{r.number(0), endOf(r, 1), column{
 			id: r.number(2), order: r.number(3), parent: nullable(r, 4, row.number), name: r.text(5), typeName: r.text(6), nullable: r.flag(7) || r[7] == nil,
 			initial: nullable(r, 8, row.text), defaultValue: nullable(r, 9, row.text), defaultIsExpression: r.text(10) == "expression",
 		}})

@@ -206,4 +206,5 @@ func nullable[T any](r row, i int, read func(row, int) T) *T {
 	return new(read(r, i))
 }
 
+// endOf reads an end_snapshot, which is NULL while the row is live.
 func endOf(r row, i int) int64 { return *cmp.Or(nullable(r, i, row.number), new(int64(never))) }

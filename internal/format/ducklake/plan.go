@@ -93,7 +93,7 @@ type skipping struct {
 }
 
 func (t *Table) newSkipping(ctx context.Context, filter iceberg.Expr, surveyed []int) (*skipping, error) {
-	k := &skipping{table: t, filter: filter, columns: map[int]iceberg.Path{}, holdFrom: map[int]int64{}, partitions: map[int]iceberg.Expr{}, stats: map[[2]int64]columnStats{}}
+	k := &skipping{table: t, filter: filter, columns: map[int]iceberg.Path{}, holdFrom: map[int]int64{}, partitions: map[int]iceberg.Expr{}}
 	ids := append(filter.FieldIDs(), surveyed...)
 	if len(ids) == 0 || len(t.files) == 0 {
 		return k, nil
@@ -107,12 +107,7 @@ func (t *Table) newSkipping(ctx context.Context, filter iceberg.Expr, surveyed [
 		k.partitions[spec.ID] = t.Metadata.Project(filter, spec, t.fields())
 	}
 	return k, t.catalog.transact(ctx, false, func(s *session) {
-		for _, r := range s.query(`SELECT data_file_id, column_id, null_count, min_value, max_value, contains_nan FROM ducklake_file_column_stats
-			WHERE table_id = %s AND column_id IN %s`, t.ID, list(ids)) {
-			k.stats[[2]int64{r.number(0), r.number(1)}] = columnStats{
-				nulls: nullable(r, 2, row.number), min: nullable(r, 3, row.text), max: nullable(r, 4, row.text), hasNaN: nullable(r, 5, row.flag),
-			}
-		}
+		k.stats = s.readFileStats("table_id = %s AND column_id IN %s", t.ID, list(ids))
 	})
 }
 

@@ -15,6 +15,17 @@ type columnStats struct {
 	hasNaN              *bool
 }
 
+// readFileStats returns the statistics that meet a condition, by the ids of their file and column.
+func (s *session) readFileStats(condition string, arguments ...any) map[[2]int64]columnStats {
+	stats := map[[2]int64]columnStats{}
+	for _, r := range s.query("SELECT data_file_id, column_id, null_count, min_value, max_value, contains_nan FROM ducklake_file_column_stats WHERE "+condition, arguments...) {
+		stats[[2]int64{r.number(0), r.number(1)}] = columnStats{
+			nulls: nullable(r, 2, row.number), min: nullable(r, 3, row.text), max: nullable(r, 4, row.text), hasNaN: nullable(r, 5, row.flag),
+		}
+	}
+	return stats
+}
+
 func statsOf(w scan.Written) map[int]columnStats {
 	stats := map[int]columnStats{}
 	for _, c := range w.Columns {

@@ -141,11 +141,7 @@ func CheckNames(fields []iceberg.Field) error {
 
 // WithoutInitialDefaults copies fields for a new table, which has no older rows.
 func WithoutInitialDefaults(fields []iceberg.Field) []iceberg.Field {
-	fields = slices.Clone(fields)
-	for i := range fields {
-		fields[i].InitialDefault, fields[i].Type.Fields = nil, WithoutInitialDefaults(fields[i].Type.Fields)
-	}
-	return fields
+	return iceberg.MapFields(fields, func(f *iceberg.Field) { f.InitialDefault = nil })
 }
 
 // A table of another format is described by a Table that has only metadata, so that

@@ -24,8 +24,8 @@ func (t *Table) Steps(ctx context.Context, from *iceberg.Snapshot, to Version) (
 	if !known && from != nil {
 		return nil, failure.Invalid.Errorf("snapshot %d of table %s did not lead to the later one, or the snapshots between them have expired", from.ID, t.Name)
 	}
-	d := &differ{Table: t, read: map[string]*found{}}
-	if d.empty, err = t.emptyPlan(to.Schema, iceberg.Expr{}); err != nil {
+	d, err := t.newDiffer(to.Schema)
+	if err != nil {
 		return nil, err
 	}
 	before, err := d.liveManifests(ctx, from)
@@ -58,8 +58,8 @@ func (t *Table) Net(ctx context.Context, from *iceberg.Snapshot, to Version) (st
 			from = s
 		}
 	}
-	d := &differ{Table: t, read: map[string]*found{}}
-	if d.empty, err = t.emptyPlan(to.Schema, iceberg.Expr{}); err != nil {
+	d, err := t.newDiffer(to.Schema)
+	if err != nil {
 		return nil, err
 	}
 	for _, span := range spans {
@@ -95,6 +95,11 @@ type differ struct {
 	*Table
 	empty *scan.Plan
 	read  map[string]*found // by the manifest's path, for as long as snapshots have it
+}
+
+func (t *Table) newDiffer(schema *iceberg.Schema) (*differ, error) {
+	empty, err := t.emptyPlan(schema, iceberg.Expr{})
+	return &differ{Table: t, empty: empty, read: map[string]*found{}}, err
 }
 
 func (d *differ) compare(ctx context.Context, before, after []manifest.Manifest) (a, b *scan.Plan, err error) {

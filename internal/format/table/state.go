@@ -13,7 +13,7 @@ const FirstStateID = 1 << 30
 // KeepsStateKey is in the summary of a compaction that has carried those columns over.
 const KeepsStateKey = "eider.keeps-state"
 
-// State returns those columns.
+// State returns those columns, if the table has any.
 func (t *Table) State() []iceberg.Field {
 	var state iceberg.Schema
 	if json.Unmarshal([]byte(t.Metadata.Properties[catalog.StateProperty]), &state) != nil {

@@ -56,12 +56,9 @@ func (t *Table) DropPartitionField(term Term) ([]iceberg.Update, error) {
 // partitionTerms leaves out void fields, which version 1 keeps in the places of dropped ones.
 func (t *Table) partitionTerms() (terms []Term) {
 	for _, f := range t.Metadata.DefaultSpec().Fields {
-		term := Term{Transform: f.Transform, Name: f.Name}
-		for _, step := range iceberg.FindID(t.Metadata.CurrentSchema().Fields, f.SourceID) {
-			term.Column = append(term.Column, step.Name)
-		}
 		if f.Transform.Name != iceberg.Void {
-			terms = append(terms, term)
+			column := iceberg.FindID(t.Metadata.CurrentSchema().Fields, f.SourceID).Names()
+			terms = append(terms, Term{Column: column, Transform: f.Transform, Name: f.Name})
 		}
 	}
 	return terms
