@@ -28,7 +28,7 @@ const upward = "%2E%2E%2F/"
 
 // loadAvro stands in for read_avro, which DuckDB lacks.
 func (ld *Loader) loadAvro(s query.Site) (*query.Replacement, error) {
-	r, err := ld.loadFiles(s, ld.loadSourceOf(s.Table))
+	r, err := ld.loadFiles(s, ld.filesOf(s.Table))
 	if r == nil && err == nil {
 		err = cmp.Or(unknownOption("avro", s.Arguments), failure.Invalid.Errorf("read_avro takes a constant for the files, and then only filename = true; it has no file_row_number or file_index, and WITH ORDINALITY cannot follow it"))
 	}

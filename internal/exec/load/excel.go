@@ -60,7 +60,7 @@ func (f *csvFile) holdsNumbers(column int) bool { return f.sheet != nil && f.she
 
 // loadWorkbook stands in for read_xlsx, which DuckDB lacks.
 func (ld *Loader) loadWorkbook(s query.Site) (*query.Replacement, error) {
-	r, err := ld.loadFiles(s, ld.loadSourceOf(s.Table))
+	r, err := ld.loadFiles(s, ld.filesOf(s.Table))
 	if r == nil && err == nil {
 		err = failure.Invalid.Errorf("read_xlsx takes the files, and then only constants for %s; WITH ORDINALITY cannot follow it", strings.Join(layoutOptions["xlsx"], ", "))
 	}

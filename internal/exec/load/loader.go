@@ -89,7 +89,7 @@ func (ld *Loader) Replace(s query.Site) (*query.Replacement, error) {
 	} else if format == "avro" {
 		r, err = ld.loadAvro(s)
 	} else if ld.loading && !s.Indirect {
-		r, err = ld.loadFiles(s, ld.loadSourceOf(s.Table))
+		r, err = ld.loadFiles(s, ld.filesOf(s.Table))
 	}
 	if r == nil && err == nil && (s.Call || format == "parquet" || storage.IsRemote(s.Name[0])) {
 		r, err = ld.fileFunction(s, name, arguments)

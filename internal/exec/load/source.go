@@ -58,8 +58,8 @@ func unknownOption(format string, arguments syntax.Tokens) error {
 	return nil
 }
 
-// loadSourceOf returns nil unless a reference is to a file, or is a reader's call that leaves the types to be found.
-func (ld *Loader) loadSourceOf(r *ast.Table) *Files {
+// filesOf returns nil unless a reference is to a file, or is a reader's call that leaves the types to be found.
+func (ld *Loader) filesOf(r *ast.Table) *Files {
 	if !r.Call {
 		if len(r.Name) != 1 || lake.FormatOf(r.Name[0]) == "" {
 			return nil
@@ -120,13 +120,13 @@ func (ld *Loader) WholeSource(query syntax.Tokens) *Files {
 	if _, end := query.AliasAt(r.End); end != len(query) || end > r.End && query[end-1].Is(")") || !r.Call && !r.Literal {
 		return nil
 	}
-	if s := ld.loadSourceOf(r); s != nil && !s.showsName {
+	if s := ld.filesOf(r); s != nil && !s.showsName {
 		return s
 	}
 	return nil
 }
 
-// loaded is the query for a loadSource.
+// loaded is the query for some files.
 type loaded struct {
 	Files
 	query    string

@@ -85,7 +85,7 @@ func (l *textFile) has(options ...string) bool {
 	return len(syntax.Without(l.options, options...)) < len(l.options)
 }
 
-// take returns the text of the first of the options that is given, and leaves none of them to DuckDB.
+// take returns the text of the last of the options that is given, and leaves none of them to DuckDB.
 func (l *textFile) take(names ...string) (text string) {
 	for _, option := range l.options {
 		if slices.Contains(names, strings.ToLower(option.Name)) {

@@ -113,8 +113,7 @@ func JoinSmall(st *query.Statement, o *lake.Object, least int, hold func() error
 	return c.done.rewritten, err
 }
 
-// VacuumColumns are those of the result of VACUUM.
-var VacuumColumns = []string{"expired_snapshots BIGINT", "deleted_files BIGINT", "bytes_freed BIGINT"}
+var vacuumColumns = []string{"expired_snapshots BIGINT", "deleted_files BIGINT", "bytes_freed BIGINT"}
 
 // Vacuum expires a table's snapshots, and deletes the files that nothing needs.
 func Vacuum(st *query.Statement, s *syntax.Vacuum) (*query.Result, error) {
@@ -127,5 +126,5 @@ func Vacuum(st *query.Statement, s *syntax.Vacuum) (*query.Result, error) {
 		return nil, err
 	}
 	st.Notices = append(st.Notices, r.Notes...)
-	return st.Values(VacuumColumns, []any{r.Expired, r.Deleted, r.Freed})
+	return st.Values(vacuumColumns, []any{r.Expired, r.Deleted, r.Freed})
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/eider-lake/eider/internal/syntax"
 )
 
-// report gives a query that describes a version of a table.
+// tableReport gives a query that describes a version of a table.
 type tableReport func(*query.Statement, *table.Table, table.Version) (string, error)
 
 // tableFunction is a function of DuckDB's Iceberg or DuckLake extension, or one of ours like them.

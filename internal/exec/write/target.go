@@ -199,7 +199,7 @@ func StageChange(st *query.Statement, t *Target, change table.Change, bringsKeys
 	})
 }
 
-// RowsApart is WriteRows for a query whose last column is the row's id, where a file holds the ids of all its rows or of none.
+// RowsApart is Rows for a query whose last column is the row's id, where a file holds the ids of all its rows or of none.
 // Rows that are new in this transaction have none yet.
 func RowsApart(st *query.Statement, t *Target, query, rowID string, someHaveIDs bool) ([]scan.Written, error) {
 	fresh, err := Rows(st, t, "SELECT * EXCLUDE ("+rowID+") FROM ("+query+") WHERE "+rowID+" IS NULL")

@@ -106,7 +106,7 @@ func (t *Table) checkChangesFrom(old *Table) error {
 }
 
 func checkProperty(key, value string) error {
-	if key == FolderProperty || key == iceberg.NameMappingProperty || strings.HasSuffix(key, ".mode") && strings.EqualFold(strings.TrimSpace(value), "copy-on-write") {
+	if key == folderProperty || key == iceberg.NameMappingProperty || strings.HasSuffix(key, ".mode") && strings.EqualFold(strings.TrimSpace(value), "copy-on-write") {
 		return failure.Unsupported.Errorf("a DuckLake table cannot have %s = '%s'", key, value)
 	}
 	return nil
@@ -129,15 +129,15 @@ func (e *entry) changedProperties() []string {
 	return changedProperties(e.base, e.current)
 }
 
-// NotePrefix starts the properties that only eider reads. Changing one does not alter the table.
-const NotePrefix = "eider."
+// notePrefix starts the properties that only eider reads. Changing one does not alter the table.
+const notePrefix = "eider."
 
 // altered reports whether the transaction has changed the table's definition.
 func (e *entry) altered() bool {
 	before, after := e.base, e.current
 	return !reflect.DeepEqual(before.fields(), after.fields()) || before.Metadata.LastColumnID != after.Metadata.LastColumnID ||
 		!samePartitioning(before.Metadata.DefaultSpec(), after.Metadata.DefaultSpec()) || !reflect.DeepEqual(before.sortKeys(), after.sortKeys()) ||
-		slices.ContainsFunc(changedProperties(before, after), func(key string) bool { return !strings.HasPrefix(key, NotePrefix) })
+		slices.ContainsFunc(changedProperties(before, after), func(key string) bool { return !strings.HasPrefix(key, notePrefix) })
 }
 
 // writeProperties stores them as tags. DuckDB shows the one named comment, and keeps the others.

@@ -143,7 +143,7 @@ func (*formatTable) Traits() format.Traits { return Traits }
 
 func (t *formatTable) Settings() iceberg.Properties {
 	settings := maps.Clone(t.stored.Metadata.Properties)
-	delete(settings, FolderProperty)
+	delete(settings, folderProperty)
 	return settings
 }
 

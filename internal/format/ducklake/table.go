@@ -30,8 +30,8 @@ type Table struct {
 	inlined      []*inlinedRows
 }
 
-// FolderProperty tells a writer the table's folder. It is not stored.
-const FolderProperty = "write.data.path"
+// folderProperty tells a writer the table's folder. It is not stored.
+const folderProperty = "write.data.path"
 
 // optionProperties holds the catalog's options that say how to write files, with the properties that mean the same.
 var optionProperties = map[string]string{
@@ -116,7 +116,7 @@ func (c *Catalog) readTable(s *session, e *entry, at *Snapshot) *Table {
 func (s *session) blankMetadata(e *entry) *iceberg.Metadata {
 	location := strings.TrimSuffix(e.folder, "/")
 	m := &iceberg.Metadata{
-		FormatVersion: iceberg.MaxFormatVersion, UUID: e.uuid, Location: location, Properties: iceberg.Properties{FolderProperty: location},
+		FormatVersion: iceberg.MaxFormatVersion, UUID: e.uuid, Location: location, Properties: iceberg.Properties{folderProperty: location},
 		Specs: []*iceberg.Spec{{}}, LastPartitionID: iceberg.FirstPartitionFieldID - 1, SortOrders: []*iceberg.SortOrder{{}}, Refs: map[string]iceberg.Ref{},
 	}
 	for _, r := range s.query(`SELECT key, value FROM ducklake_metadata WHERE scope IS NULL OR scope = 'schema' AND scope_id = %s OR scope = 'table' AND scope_id = %s

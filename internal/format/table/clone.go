@@ -17,8 +17,8 @@ import (
 	"github.com/eider-lake/eider/internal/storage"
 )
 
-// ClonedFromKey is in the summary of a clone's first snapshot, and names the original.
-const ClonedFromKey = "eider.cloned-from"
+// clonedFromKey is in the summary of a clone's first snapshot, and names the original.
+const clonedFromKey = "eider.cloned-from"
 
 // Clone stages a new table that starts with a version of another. It lists the same manifests, so its cost does not grow with the files.
 func (tx *Transaction) Clone(ctx context.Context, store storage.Store, id, from catalog.Ident, v Version, summary iceberg.Properties) error {
@@ -42,7 +42,7 @@ func (tx *Transaction) Clone(ctx context.Context, store storage.Store, id, from 
 	}
 	p.cloned = append(p.cloned, v.Snapshot.ID)
 	c := &fileChange{id: newSnapshotID(), branch: iceberg.MainBranch, summary: maps.Clone(summary)}
-	c.summary[ClonedFromKey] = from.String()
+	c.summary[clonedFromKey] = from.String()
 	manifests = slices.DeleteFunc(manifests, func(m manifest.Manifest) bool { return !m.HasLiveFiles() })
 	return tx.stage(ctx, id, func(ctx context.Context, now *Table) ([]iceberg.Update, error) {
 		w := &snapshotWriter{Table: now, snapshotID: c.id, attempt: uuid.New()}

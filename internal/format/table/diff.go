@@ -178,7 +178,7 @@ func differing(plan, other *scan.Plan) *scan.Plan {
 // Appended returns the files that a snapshot has added, if it did nothing else, and if a branch has none of them.
 func (t *Table) Appended(ctx context.Context, s *iceberg.Snapshot, branch string) (files []manifest.File, only bool, err error) {
 	manifests, err := t.Manifests(ctx, s)
-	if err != nil || s.Operation() != iceberg.OpAppend || s.Summary[ClonedFromKey] != "" {
+	if err != nil || s.Operation() != iceberg.OpAppend || s.Summary[clonedFromKey] != "" {
 		return nil, false, err
 	}
 	added := map[string]bool{}
