@@ -151,11 +151,9 @@ func alteration(st *query.Statement, o *lake.Object, t *table.Table, action any)
 	case syntax.ResetProperties:
 		var keys []string
 		for _, option := range a.Properties {
-			if keys = append(keys, option.Name); catalog.IsManaged(option.Name) {
-				return nil, failure.Invalid.Errorf("the property %s is eider's own, and cannot be reset", option.Name)
-			}
+			keys = append(keys, option.Name)
 		}
-		return []iceberg.Update{iceberg.RemoveProperties{Keys: keys}}, nil
+		return PropertyRemoval(keys)
 	case syntax.CreateRef:
 		tx, err := st.UpkeepOf(o)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -107,4 +108,12 @@ func PropertyUpdates(t *table.Table, properties iceberg.Properties) ([]iceberg.U
 		updates = append(updates, iceberg.SetLocation{Location: location})
 	}
 	return updates, cmp.Or(err, table.CheckProperties(properties, max(version, t.Metadata.FormatVersion)))
+}
+
+// PropertyRemoval removes properties, but none that eider keeps: without its cursor, a table would load its files again.
+func PropertyRemoval(keys []string) ([]iceberg.Update, error) {
+	if i := slices.IndexFunc(keys, catalog.IsManaged); i >= 0 {
+		return nil, failure.Invalid.Errorf("the property %s is eider's own, and cannot be reset", keys[i])
+	}
+	return []iceberg.Update{iceberg.RemoveProperties{Keys: keys}}, nil
 }

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -28,7 +29,7 @@ func propertyChanges(arguments query.Options) (set iceberg.Properties, remove []
 
 func alterTableProperties(st *query.Statement, arguments query.Options) ([]any, error) {
 	set, remove, err := propertyChanges(arguments)
-	if err != nil {
+	if err = cmp.Or(err, st.OnMainOnly("a change of a table's properties")); err != nil {
 		return nil, err
 	}
 	t, err := targetNamed(st, arguments.Text("table"))
@@ -41,11 +42,12 @@ func alterTableProperties(st *query.Statement, arguments query.Options) ([]any, 
 		maps.DeleteFunc(left, func(key, _ string) bool { return slices.Contains(remove, key) })
 		count = len(left)
 	}
-	updates, err := ddl.PropertyUpdates(t.Table, set)
-	if err != nil {
+	updates, errSet := ddl.PropertyUpdates(t.Table, set)
+	removal, errRemove := ddl.PropertyRemoval(remove)
+	if err := cmp.Or(errSet, errRemove); err != nil {
 		return nil, err
 	}
-	return []any{count}, t.Upkeep.Alter(st.Ctx, t.Object.Ident, append(updates, iceberg.RemoveProperties{Keys: remove})...)
+	return []any{count}, t.Upkeep.Alter(st.Ctx, t.Object.Ident, append(updates, removal...)...)
 }
 
 func alterSchemaProperties(st *query.Statement, arguments query.Options) ([]any, error) {
