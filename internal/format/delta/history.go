@@ -45,6 +45,9 @@ func (l *log) clock(ctx context.Context) (*clock, error) {
 		return nil, err
 	}
 	c, settings := &clock{versions: l.readable(), saidFrom: l.latest + 1}, iceberg.Properties(latest.metadata.Configuration)
+	if len(c.versions) == 0 { // The latest was only remembered, from before the log lost its start.
+		return nil, l.missing(0, l.latest)
+	}
 	if settings.Bool("delta.enableInCommitTimestamps", false) {
 		c.saidFrom = settings.Int("delta.inCommitTimestampEnablementVersion", 0)
 	}
