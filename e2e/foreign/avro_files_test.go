@@ -96,3 +96,13 @@ func TestWhatAnAvroFileCannotDoIsNamed(t *testing.T) {
 	b.run("CREATE TEMP TABLE kept AS SELECT filename FROM " + read + ")")
 	b.gives("FROM kept", "own")
 }
+
+func TestAnORCFileIsNotTakenForCSV(t *testing.T) {
+	t.Parallel()
+	s, file := newSession(t), syntax.Quote(t.TempDir()+"/a.orc")
+	s.run("CREATE TABLE t AS SELECT 'text' AS a")
+	s.run("COPY t TO " + file + " (FORMAT csv)")
+	for _, sql := range []string{"FROM " + file, "COPY t FROM " + file, "COPY t TO " + file, "COPY t TO " + file + " (FORMAT ORC)"} {
+		s.fails(sql, failure.Unsupported, "neither reads nor writes ORC")
+	}
+}

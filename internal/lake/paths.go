@@ -46,6 +46,14 @@ func FormatOf(file string) string {
 	}[path.Ext(name)]
 }
 
+// RefuseORC keeps a file that is named as ORC from being taken for CSV. A format that is given overrules the name.
+func RefuseORC(file, format string) error {
+	if format == "orc" || format == "" && strings.EqualFold(path.Ext(storage.Redact(file)), ".orc") {
+		return failure.Unsupported.Errorf("%s: eider neither reads nor writes ORC; use Parquet, to which Spark or Trino can convert it", storage.Redact(file))
+	}
+	return nil
+}
+
 // IsPath tells a path from a table's name.
 func IsPath(text string) bool {
 	for i, part := range strings.Split(text, `"`) {

@@ -26,6 +26,10 @@ func Copy(st *query.Statement, s *syntax.Copy) (*query.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	format, _ := syntax.OptionText(s.Options, "format")
+	if err := lake.RefuseORC(file, format); err != nil {
+		return nil, err
+	}
 	if s.From && s.Table != nil {
 		if o, err := st.Lookup(s.Table, st.Place); err != nil {
 			return nil, err
@@ -39,7 +43,7 @@ func Copy(st *query.Statement, s *syntax.Copy) (*query.Result, error) {
 	if s.Table != nil {
 		s.Query = syntax.Words("SELECT " + cmp.Or(strings.Join(syntax.QuoteAll(s.Columns), ", "), "*") + " FROM " + s.Table.SQL())
 	}
-	switch format, _ := syntax.OptionText(s.Options, "format"); {
+	switch {
 	case format == "iceberg":
 		return ddl.CopyToTable(st, s, lake.Absolute(file))
 	case cmp.Or(format, lake.FormatOf(file)) == "xlsx":

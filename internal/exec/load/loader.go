@@ -69,6 +69,9 @@ func (ld *Loader) Replace(s query.Site) (*query.Replacement, error) {
 	case len(s.Name) > 1 || s.Travel != nil:
 		return nil, nil
 	default:
+		if err := lake.RefuseORC(s.Name[0], ""); err != nil && s.Literal {
+			return nil, err
+		}
 		if format = lake.FormatOf(s.Name[0]); format == "" && storage.IsRemote(s.Name[0]) {
 			return nil, failure.Invalid.Errorf("the format of %s cannot be told from its name; use read_parquet, read_csv, read_json or iceberg_scan", storage.Redact(s.Name[0]))
 		} else if format == "" || !s.Literal && !strings.Contains(name, "://") && format != "parquet" {
