@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -304,6 +306,16 @@ func TestAFolderWithNoDeltaTableSaysWhatItHolds(t *testing.T) {
 	d.fails("FROM "+d.at("1"), failure.Invalid, "takes at most 1 argument by position")
 	if _, err := d.conn.MaintainNamed(t.Context(), d.folder, maintain.Options{}); !failure.Is(err, failure.Unsupported) || !strings.Contains(err.Error(), "is a Delta Lake table") {
 		t.Errorf("maintenance gave %v", err)
+	}
+}
+
+func TestAMissingBucketIsNotTakenForATable(t *testing.T) {
+	t.Parallel()
+	s, store := newSession(t), httptest.NewServer(http.NotFoundHandler())
+	defer store.Close()
+	s.run("CREATE SECRET (TYPE gcs, BEARER_TOKEN 'any', ENDPOINT " + syntax.Quote(store.URL) + ")")
+	for _, scan := range []string{"delta_scan", "hudi_scan"} {
+		s.fails("FROM "+scan+"('gs://absent/t')", failure.NotFound, "bucket absent does not exist")
 	}
 }
 

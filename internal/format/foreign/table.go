@@ -43,19 +43,21 @@ var signs = []struct{ folder, format, advice string }{
 
 // whatElse says what a folder holds that has no table of a format, if that is a table of another or nothing at all.
 func (s Source) whatElse(ctx context.Context, f Format) error {
-	isEmpty := func(folder string) bool {
-		for range s.Store.List(ctx, folder) {
-			return false
+	hasFiles := func(folder string) (bool, error) {
+		for _, err := range s.Store.List(ctx, folder) {
+			return err == nil, err
 		}
-		return true
+		return false, nil
 	}
 	if _, err := s.Store.Stat(ctx, s.Folder); err == nil {
 		return failure.NotFound.Errorf("that is a file; give the table's folder")
-	} else if isEmpty(s.Folder) {
+	} else if has, err := hasFiles(s.Folder); err != nil {
+		return err
+	} else if !has {
 		return failure.NotFound.Errorf("the folder does not exist, or has no files")
 	}
 	for _, sign := range signs {
-		if sign.format != f.Name && !isEmpty(storage.Join(s.Folder, sign.folder)) {
+		if has, _ := hasFiles(storage.Join(s.Folder, sign.folder)); has && sign.format != f.Name { // Without this advice, the first error stands.
 			return failure.NotFound.Errorf("the folder holds %s", sign.advice)
 		}
 	}
