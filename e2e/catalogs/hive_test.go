@@ -43,6 +43,8 @@ func TestHiveMetastore(t *testing.T) {
 
 func TestHiveMetastoreAddresses(t *testing.T) {
 	c := open(t, eider.Options{})
+	c.refuse("ATTACH 'thrift://127.0.0.1' AS h", eider.ErrInvalid, "(TYPE iceberg)")
+	c.refuse("ATTACH 'thrift://127.0.0.1' AS h (TYPE hive)", eider.ErrInvalid, "(TYPE iceberg)")
 	c.refuse("ATTACH 'thrift://127.0.0.1/db' AS h (TYPE iceberg)", eider.ErrInvalid, "thrift://HOST:PORT")
 	c.refuse("ATTACH 'thrift://127.0.0.1' AS h (TYPE iceberg, TOKEN 't')", eider.ErrUnsupported, "TOKEN is not supported for a Hive metastore")
 }

@@ -46,6 +46,7 @@ catalog DuckLake
 	for _, args := range [][]string{{"inspect", "t"}, {"copy", "t", "replica"}} {
 		eider("", args...).expect(t, 1, "", "works only on Iceberg")
 	}
+	eider("", "log", "t", "--catalog", "ducklake:shop.db").expect(t, 2, "", "write ducklake:sqlite:")
 	eider("", "serve", "--listen", "0.0.0.0:0").expect(t, 1, "", "on loopback only")
 
 	printed(t, "maintain", "--retain", "0")

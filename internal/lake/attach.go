@@ -42,7 +42,7 @@ func (r *Resolver) describedLake(name string, s *syntax.Attach, options map[stri
 		delete(options, common)
 	}
 	a := Address{Warehouse: s.Path, Options: options}
-	if namesMetastore(s.Path) && a.endpoint() == "" {
+	if NamesMetastore(s.Path) && a.endpoint() == "" {
 		a.Warehouse, a.Options["endpoint"] = "", s.Path
 	} else if !r.namesService(s.Path, options) {
 		a.Folder, a.Warehouse = cmp.Or(s.Path, "."), ""
@@ -54,7 +54,8 @@ func (r *Resolver) describedLake(name string, s *syntax.Attach, options map[stri
 	return l, err
 }
 
-func namesMetastore(path string) bool { return strings.HasPrefix(strings.ToLower(path), "thrift://") }
+// NamesMetastore reports whether the path of an ATTACH is the address of a Hive metastore.
+func NamesMetastore(path string) bool { return strings.HasPrefix(strings.ToLower(path), "thrift://") }
 
 // namesService reports whether the path of an ATTACH is a warehouse, and not a lake folder.
 func (r *Resolver) namesService(path string, options map[string]string) bool {
@@ -90,7 +91,7 @@ func AttachedName(s *syntax.Attach) string {
 	if s.Alias != "" || s.Path == "" {
 		return s.Alias
 	}
-	if namesMetastore(s.Path) {
+	if NamesMetastore(s.Path) {
 		return ""
 	}
 	if !attachesDuckLake(s) {

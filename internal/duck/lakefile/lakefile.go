@@ -36,7 +36,9 @@ func Open(ctx context.Context, path string, readOnly bool) (ducklake.Database, e
 	f := duckDBFiles.open[path]
 	if f == nil {
 		f = &duckDBFile{path: path, readOnly: readOnly, writing: make(chan struct{}, 1)}
-		if err := f.open(ctx); err != nil {
+		if err := f.open(ctx); err != nil && isSQLite(path) {
+			return nil, failure.Invalid.Errorf("%s is a SQLite file, and not DuckDB's; write ducklake:sqlite:%[1]s", path)
+		} else if err != nil {
 			return nil, failure.KindOf(err).Errorf("cannot open the DuckLake %s: %s", path, err)
 		}
 		duckDBFiles.open[path] = f
@@ -61,6 +63,18 @@ func (f *duckDBFile) open(ctx context.Context) (err error) {
 		f.db.Close()
 	}
 	return err
+}
+
+func isSQLite(path string) bool {
+	const magic = "SQLite format 3"
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start := make([]byte, len(magic))
+	_, err = file.ReadAt(start, 0)
+	return err == nil && string(start) == magic
 }
 
 func (*duckDBFile) Dialect() ducklake.Dialect { return ducklake.DuckDB }

@@ -16,6 +16,8 @@ import (
 func Attach(st *query.Statement, s *syntax.Attach) (*query.Result, error) {
 	if !lake.Attaches(s) && attached.Is(s) {
 		return query.NoResult, attached.Attach(st, s)
+	} else if !lake.Attaches(s) && lake.NamesMetastore(s.Path) {
+		return nil, failure.Invalid.Errorf("a Hive metastore is attached with (TYPE iceberg)")
 	} else if !lake.Attaches(s) {
 		if st.Lakes.Named(s.Alias) != nil {
 			return nil, failure.Exists.Errorf("a catalog named %s is attached already", s.Alias)

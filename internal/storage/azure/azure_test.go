@@ -103,7 +103,7 @@ func TestNothingIsSentWithoutAnAccountAndAnIdentity(t *testing.T) {
 	WantError(t, WithSecret(t, "azure", "", map[string]string{"connection_string": "hush"}).Delete(t.Context(), "az://c/f"), failure.Invalid, "connection string is malformed")
 	local := map[string]string{"account_name": "one", "endpoint": "https://127.0.0.1:1", "chain": "env"}
 	WantError(t, WithSecret(t, "azure", "credential_chain", local).Delete(t.Context(), "az://c/f"), failure.Denied, "no Azure credentials work", "AZURE_TENANT_ID")
-	WantError(t, routing.New().AddSecret(routing.Secret{Type: "azure", Options: map[string]string{"client_secret": "hush"}}, false), failure.Invalid, "no option client_secret")
+	WantError(t, routing.New().AddSecret(routing.Secret{Type: "azure", Options: map[string]string{"client_secret": "hush"}}, false), failure.Invalid, "no option client_secret; it takes connection_string, account_name and endpoint")
 }
 
 func TestEachAccountGetsItsOwnSecret(t *testing.T) {

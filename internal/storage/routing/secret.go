@@ -213,7 +213,8 @@ func (s Secret) accepts(option string) error {
 	case s.Type == azureSecret && (slices.Contains(azure.Providers[s.Provider], option) || slices.Contains([]string{"account_name", "endpoint", "http_proxy"}, option)):
 		return nil
 	case s.Type == azureSecret:
-		return failure.Invalid.Errorf("a secret of type %s with PROVIDER %s has no option %s", s.Type, s.Provider, option)
+		return failure.Invalid.Errorf("a secret of type %s with PROVIDER %s has no option %s; it takes %s, account_name and endpoint",
+			s.Type, s.Provider, option, strings.Join(azure.Providers[s.Provider], ", "))
 	case slices.Contains(commonOptions, option), option == "account_id" && s.Type == "r2", option == "bearer_token" && s.Type == "gcs":
 		return nil
 	case option == "extra_http_headers", option == "bearer_token":
