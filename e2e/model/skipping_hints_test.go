@@ -204,7 +204,7 @@ func TestAScoutFailsOnlyWhereItsStatementDoes(t *testing.T) {
 func TestTheFirstRowsOfOneFileWithDeletes(t *testing.T) {
 	t.Parallel()
 	h := newHinted(t)
-	h.exec("DELETE FROM t WHERE n = 98", "CREATE TABLE one AS SELECT n, s, d FROM t", "DELETE FROM one WHERE n = 97")
+	h.exec("DELETE FROM t WHERE n = 98", "CREATE TABLE one AS SELECT n, s, d FROM t ORDER BY n", "DELETE FROM one WHERE n = 97")
 	h.check("FROM t ORDER BY n DESC LIMIT 3", 1)
 	for _, sql := range []string{"FROM one ORDER BY n DESC LIMIT 3", "FROM one LIMIT 2 OFFSET 96", "FROM one QUALIFY row_number() OVER (PARTITION BY d ORDER BY abs(n - 97), n) = 1",
 		"SELECT count(DISTINCT (n, s, d)) FROM (FROM one USING SAMPLE 98)", "FROM one WHERE s <> 'k97' AND 1 // (n - 97) > 0"} {

@@ -42,7 +42,7 @@ catalog DuckLake
 	data, err := os.ReadFile("shop.db")
 	check(t, err)
 	writeFile(t, "copy/shop.db", string(data))
-	eider("", "maintain", "t", "--catalog", "ducklake:sqlite:copy/shop.db").expect(t, 1, "", "its files lie in the folder of the catalog")
+	eider("", "maintain", "t", "--catalog", "ducklake:sqlite:copy/shop.db").expect(t, 1, "", "shop.db.files/ belongs to the catalog")
 	for _, args := range [][]string{{"inspect", "t"}, {"copy", "t", "replica"}} {
 		eider("", args...).expect(t, 1, "", "works only on Iceberg")
 	}

@@ -2,6 +2,7 @@ package ducklake
 
 import (
 	"context"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -81,6 +82,8 @@ func (c *Catalog) checkSoleOwner(ctx context.Context) error {
 	switch owner := s.Owner(); {
 	case owner != "" && s.Marked():
 		doubt = "belongs to " + owner
+	case !s.Owns() && c.original() != "":
+		doubt = "belongs to the catalog " + c.original()
 	case !s.Owns():
 		doubt = "has no mark of the catalog that it belongs to"
 	case len(s.Strangers()) > 0:
@@ -90,6 +93,15 @@ func (c *Catalog) checkSoleOwner(ctx context.Context) error {
 	}
 	return c.explain(failure.Denied.Errorf("no file is deleted, since the folder %s %s. If no other catalog needs the files there, claim them with: CALL claim_catalog(%s)",
 		storage.Redact(c.dataPath), doubt, syntax.Quote(c.options.Name)))
+}
+
+// original is the catalog whose default data path this one has, or "".
+func (c *Catalog) original() string {
+	file, byDefault := strings.CutSuffix(c.dataPath, FilesSuffix+"/")
+	if info, err := os.Stat(file); !byDefault || err != nil || info.IsDir() {
+		return ""
+	}
+	return file
 }
 
 // Claim implements format.Collector.
