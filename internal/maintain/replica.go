@@ -104,6 +104,10 @@ func (r *replication) survey(ctx context.Context) (file string, m *iceberg.Metad
 		if err != nil {
 			return "", nil, err
 		}
+		name, own := path.Base(info.Path), catalog.Depth(r.Store, storage.Join(r.Folder, "metadata"), info.Path) == 1
+		if name == catalog.LakeFile || catalog.IsMetadataFile(name) && !own {
+			return "", nil, failure.Exists.Errorf("%s holds a lake or other tables; give a folder for the replica alone", storage.Redact(r.Folder))
+		}
 		r.present[info.Path] = info.Size
 	}
 	files, err := catalog.ListMetadata(ctx, r.Store, storage.Join(r.Folder, "metadata"))

@@ -219,6 +219,8 @@ func TestACopyOverwritesNoOtherState(t *testing.T) {
 	refused("t", "{root}/lake/", failure.Invalid)
 	refused("u", "{t}", failure.Exists)
 	refused("u", replica, failure.Exists)
+	l.run("CREATE TABLE v WITH ('location' = '{root}/shelf/v') AS SELECT 1 AS n")
+	refused("t", "{root}/shelf", failure.Exists)
 	refused(replica, "{t}", failure.Exists)
 	refused(old, replica, failure.Conflict)
 	l.run("CALL register_table('r', '"+replica+"')", "INSERT INTO r VALUES (4)", "INSERT INTO t VALUES (5)")
