@@ -16,7 +16,7 @@ import (
 )
 
 // DuckDB reports its files only when a COPY ends. To send each off while the next is written, a shipper watches the folder for
-// files that have their footers. DuckDB's threads pass a gate for each vector, where they wait while two full files are on their way.
+// files that have their footers. DuckDB's threads pass a gate for each vector, where they wait for a shipment while nearly three full files are staged.
 
 const (
 	shipsAtOnce = 16
@@ -34,6 +34,7 @@ type shipper struct {
 	freed    *sync.Cond
 	files    map[string]*finished // by path; nil while it is being finished
 	waiting  int64                // the bytes of those that have yet to go
+	open     int64                // the bytes of those without a footer; DuckDB may leave its first file so until the end
 	unlooked int                  // how many vectors may pass before the next look
 }
 
@@ -80,14 +81,16 @@ func (h *shipper) watch(done <-chan struct{}) error {
 
 // look starts to ship the files that have become complete. A vector may then pass for each entry that it saw, which keeps its cost a vector flat.
 func (h *shipper) look() {
-	h.unlooked = 0
-	_ = filepath.WalkDir(h.Folder, func(path string, _ fs.DirEntry, _ error) error { // What it misses goes when the statement has ended.
+	h.unlooked, h.open = 0, 0
+	_ = filepath.WalkDir(h.Folder, func(path string, entry fs.DirEntry, _ error) error { // What it misses goes when the statement has ended.
 		h.unlooked++
 		if _, seen := h.files[path]; seen || filepath.Ext(path) != ".parquet" {
 			return nil
 		}
 		if size := completeSize(h.ctx, path); size > 0 && h.group.TryGo(func() error { return h.ship(path, size) }) {
 			h.files[path], h.waiting = nil, h.waiting+size
+		} else if info, err := entry.Info(); err == nil {
+			h.open += info.Size()
 		}
 		return nil
 	})
@@ -123,7 +126,7 @@ func (h *shipper) pass() error {
 	if h.unlooked--; h.unlooked < 0 {
 		h.look()
 	}
-	for h.waiting > h.FileSize+h.FileSize/2 {
+	for h.waiting > 0 && h.waiting+h.open > 3*h.FileSize-h.FileSize/3 {
 		h.freed.Wait()
 		h.look()
 	}
