@@ -132,6 +132,20 @@ func TestOnlyTheLakesOwnFilesAreDeleted(t *testing.T) {
 	check(t, err)
 }
 
+func TestOrphansGoOnlyWhenAskedFor(t *testing.T) {
+	c := onSQLite(t)
+	c.exec("CREATE TABLE t AS SELECT 1 AS a")
+	c.parquet("ducklake-anothers.parquet", "SELECT 2 AS a", "a: 1")
+	longAgo := time.Now().Add(-10 * maintain.DefaultGrace)
+	check(t, os.Chtimes(c.data+"/main/t/ducklake-anothers.parquet", longAgo, longAgo))
+	_, err := c.session.MaintainNamed(t.Context(), "t", maintain.Options{})
+	check(t, err)
+	c.exec("VACUUM t")
+	c.wantFiles(2)
+	c.maintain()
+	c.wantFiles(1)
+}
+
 func TestFilesThatAnotherCatalogNeedsStay(t *testing.T) {
 	c := onSQLite(t)
 	c.exec("ATTACH "+quote("ducklake:sqlite:"+c.where+"2")+" AS twin (DATA_PATH "+quote(c.data)+")", "CREATE TABLE twin.t AS SELECT 'twin' AS a", "CREATE TABLE t AS SELECT 'shared' AS a",

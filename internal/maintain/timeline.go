@@ -97,7 +97,7 @@ func (r *round) cleanUpShared(ctx context.Context) error {
 	if r.AllTables {
 		id = nil
 	}
-	if r.table != nil {
+	if r.table != nil && r.Grace != nil { // Orphans go only when asked for: they may be the files of a catalog that leaves no marks.
 		c.folder = r.table.Folders()[0]
 	}
 	if c.onlyOrphans = r.DryRun && r.AllTables && r.Keeper.Memory.foresaw(r.Name); !c.onlyOrphans {
