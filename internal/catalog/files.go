@@ -95,7 +95,7 @@ func (f *Files) Read(ctx context.Context, file string) (*iceberg.Metadata, error
 	if known.name == identity {
 		return known.metadata, nil
 	}
-	m, err := ReadMetadata(ctx, f.Store, file)
+	m, err := readSuccessor(ctx, f.Store, file, known.metadata)
 	if err != nil {
 		return nil, &Unreadable{file, err}
 	}
@@ -114,11 +114,15 @@ func ReadView(ctx context.Context, store storage.Store, file string) (*iceberg.V
 
 // ReadMetadata reads and parses a metadata file.
 func ReadMetadata(ctx context.Context, store storage.Store, file string) (*iceberg.Metadata, error) {
+	return readSuccessor(ctx, store, file, nil)
+}
+
+func readSuccessor(ctx context.Context, store storage.Store, file string, earlier *iceberg.Metadata) (*iceberg.Metadata, error) {
 	data, err := store.Read(ctx, file, iceberg.MaxMetadataSize)
 	if err != nil {
 		return nil, err
 	}
-	m, err := iceberg.ParseMetadata(data)
+	m, err := iceberg.ParseSuccessor(data, earlier)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}

@@ -18,14 +18,15 @@ const MaxMetadataSize = 256 << 20
 
 // ParseMetadata reads a metadata file, plain or gzip.
 func ParseMetadata(data []byte) (*Metadata, error) {
-	m, err := parseMetadata(data)
+	m, err := parseMetadata(data, nil)
 	if err != nil && !failure.Is(err, failure.Unsupported) {
 		return nil, failure.Corrupt.Errorf("not valid Iceberg table metadata: %w", err)
 	}
 	return m, err
 }
 
-func parseMetadata(data []byte) (*Metadata, error) {
+// parseMetadata takes the snapshots that were cut from the start of the file's list.
+func parseMetadata(data []byte, cut []*Snapshot) (*Metadata, error) {
 	data, err := plainJSON(data)
 	if err != nil {
 		return nil, err
@@ -53,7 +54,7 @@ func parseMetadata(data []byte) (*Metadata, error) {
 	p.schemas(m)
 	p.specs(m)
 	p.sortOrders(m)
-	p.snapshots(m)
+	p.snapshots(m, cut)
 	if p.err != nil {
 		return nil, p.err
 	}
@@ -167,8 +168,9 @@ func (p *metadataParser) sortOrders(m *Metadata) {
 	}
 }
 
-func (p *metadataParser) snapshots(m *Metadata) {
+func (p *metadataParser) snapshots(m *Metadata, cut []*Snapshot) {
 	p.take("snapshots", &m.Snapshots)
+	m.Snapshots = slices.Insert(m.Snapshots, 0, cut...)
 	p.take("snapshot-log", &m.SnapshotLog)
 	p.take("refs", &m.Refs)
 	current := int64(-1)
