@@ -96,6 +96,15 @@ func TestFetchesOnlyTheRowGroupsRead(t *testing.T) {
 		w.expect(selectHashChecksum, hashChecksum)
 	})
 
+	t.Run("a table that is joined with itself several times", func(t *testing.T) {
+		w := w.cold(t)
+		w.expect(`SELECT count(*) FROM t a WHERE EXISTS (FROM t b WHERE b.id = a.id AND b.kind = a.kind)
+			AND NOT EXISTS (FROM t c WHERE c.id = a.id AND c.kind <> a.kind) AND a.id IN (SELECT id FROM t) AND (SELECT sum(id) FROM t) > 0`, "480000")
+		if _, bytes := w.fetched(); bytes > whole/5 {
+			t.Errorf("fetched %d of %d bytes", bytes, whole)
+		}
+	})
+
 	// PIVOT first runs a query of its own for the column names, which no plan of the statement shows.
 	t.Run("pivot", func(t *testing.T) {
 		w.cold(t).expect("PIVOT (SELECT kind, id FROM t) ON kind USING count(id)", "160000|160000|160000")

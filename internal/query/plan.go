@@ -172,15 +172,17 @@ func (o *outline) survey(ctx context.Context, r *reading) error {
 func (o *outline) rejoined(all []*reading) (kept []*reading) {
 	plain := map[*Source]*reading{}
 	for _, r := range all {
+		if r.origin == r.Source && !r.isNarrowed() { // It may be asked for by its name, so it is the one to keep.
+			plain[r.origin] = r
+		}
+	}
+	for _, r := range all {
 		first := plain[r.origin]
-		if r.isNarrowed() || first == nil {
+		if r.isNarrowed() || first == nil || first == r {
 			if kept = append(kept, r); !r.isNarrowed() {
 				plain[r.origin] = r
 			}
 			continue
-		}
-		if r.origin == r.Source { // It may be asked for by its name.
-			*first, *r = *r, *first
 		}
 		first.Scan.Usage, first.found, first.Scan.Scouted = first.Scan.Usage.Or(r.Scan.Usage), nil, first.Scan.Scouted || r.Scan.Scouted
 		for _, u := range r.uses {
