@@ -99,7 +99,7 @@ func (d Downloader) ReadAt(ctx context.Context, path string, offset, length int6
 		if _, err := io.CopyN(io.Discard, got.Body, offset-start); err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
-		if data, err = got.read(length); err == nil && int64(len(data)) < length {
+		if data, err = got.readInto(newBuffer(got.room(length)), length); err == nil && int64(len(data)) < length {
 			if size >= 0 {
 				return wrongRangeError(path)
 			}
@@ -164,9 +164,17 @@ func (d Download) position(path string) (start, size int64, err error) {
 
 // read returns the body's next bytes, fewer than most only at its end.
 func (d Download) read(most int64) ([]byte, error) {
-	// The length is only a claim, so it does not get any amount of memory at once.
+	return d.readInto(make([]byte, 0, d.room(most)+bytes.MinRead), most)
+}
+
+// room is the memory to start with. The length is only a claim, so it does not get any amount at once.
+func (d Download) room(most int64) int64 {
 	const mostAtOnce = 64 << 20
-	buffer := bytes.NewBuffer(make([]byte, 0, min(max(d.Length, 0), most, mostAtOnce)+bytes.MinRead))
+	return min(max(d.Length, 0), most, mostAtOnce)
+}
+
+func (d Download) readInto(empty []byte, most int64) ([]byte, error) {
+	buffer := bytes.NewBuffer(empty)
 	_, err := buffer.ReadFrom(io.LimitReader(d.Body, most))
 	return buffer.Bytes(), err
 }

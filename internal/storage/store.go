@@ -33,7 +33,7 @@ type Store interface {
 	Stat(ctx context.Context, path string) (Info, error)
 	// Read returns a whole file, or failure.Unsupported if it is larger than limit.
 	Read(ctx context.Context, path string, limit int64) ([]byte, error)
-	// ReadAt returns exactly length bytes, or failure.Corrupt if the file ends sooner.
+	// ReadAt returns exactly length bytes, which are the caller's own, or failure.Corrupt if the file ends sooner.
 	ReadAt(ctx context.Context, path string, offset, length int64) ([]byte, error)
 	// ReadTail returns the last length bytes, or all of a shorter file, in one request where the service can.
 	ReadTail(ctx context.Context, path string, length int64) ([]byte, Info, error)

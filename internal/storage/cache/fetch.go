@@ -127,6 +127,7 @@ func (c *Cache) download(ctx context.Context, file io.WriterAt, requests []reque
 			if err != nil {
 				return err
 			}
+			defer storage.Recycle(data)
 			if r.waits {
 				select {
 				case <-before:

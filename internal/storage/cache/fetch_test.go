@@ -47,23 +47,37 @@ func TestPlanCoversUnitsAndBoundsWaste(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 500 {
 		var units, parts []Range
-		var at int64
+		var at, needed, fetched int64
 		for range 30 {
 			unit := Range{at + random.Int64N(1<<random.IntN(22)), 1 + random.Int64N(1<<random.IntN(26))}
 			units, at = append(units, unit), unit.end()
 		}
 		for _, r := range plan(units) {
-			waste := r.Length
-			for _, p := range r.parts {
-				parts, waste = append(parts, p.Range), waste-p.Length
+			for i, p := range r.parts {
+				if parts, needed = append(parts, p.Range), needed+p.Length; i > 0 && p.Offset-r.parts[i-1].end() > widestGap {
+					t.Fatalf("request %v spans a wide gap", r)
+				}
 			}
-			if r.Length > requestSize || waste < 0 || waste > r.Length/10 {
-				t.Fatalf("request %v wastes %d bytes", r, waste)
+			if fetched += r.Length; r.Length > requestSize {
+				t.Fatalf("request %v is too large", r)
 			}
+		}
+		if fetched < needed || fetched > needed*5/4 {
+			t.Fatalf("%d bytes are fetched for the %d of %v", fetched, needed, units)
 		}
 		if !slices.Equal(merge(parts, true), merge(units, true)) {
 			t.Fatalf("the parts differ from the units %v", units)
 		}
+	}
+}
+
+func TestTheNarrowestGapsAreBridged(t *testing.T) {
+	var units []Range
+	for group := range int64(10) {
+		units = append(units, Range{group * 3000, 100}, Range{group*3000 + 300, 450}, Range{group*3000 + 850, 200})
+	}
+	if requests := plan(units); len(requests) != 20 || requests[1].Range != (Range{300, 750}) {
+		t.Errorf("got the requests %v", requests)
 	}
 }
 
@@ -93,7 +107,7 @@ func TestUnitsAreWrittenBackToFront(t *testing.T) {
 		} else {
 			defer others.Done()
 		}
-		return content()[r.Offset:r.end()], nil
+		return slices.Clone(content()[r.Offset:r.end()]), nil
 	}))
 	for _, unit := range units {
 		next, last := unit.end(), Range{}

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -46,7 +47,7 @@ func (s *remote) ReadAt(ctx context.Context, _ string, offset, length int64) ([]
 			return nil, err
 		}
 	}
-	return content()[offset:][:length], nil
+	return slices.Clone(content()[offset:][:length]), nil
 }
 
 func check(t testing.TB, err error) {

@@ -57,8 +57,9 @@ func footprint(ranges []Range) int64 {
 
 const (
 	requestSize = 8 << 20
-	// A request may spend one part in this many on the gaps between its units.
-	wasteShare = 10
+	// A fetch may add one part in wasteShare to its units' bytes, for the gaps between them. A request costs about as much as widestGap bytes do.
+	wasteShare = 4
+	widestGap  = 1 << 20
 )
 
 // request is one read from the store.
@@ -79,8 +80,7 @@ type part struct {
 // share one; a large unit gets several, its end first.
 func plan(units []Range) []request {
 	var requests []request
-	var waste int64 // in the last request
-	shareable := false
+	shareable, bridged := false, widestBridged(units)
 	for _, unit := range units {
 		if unit.Length > requestSize {
 			requests, shareable = append(requests, split(unit)...), false
@@ -89,15 +89,35 @@ func plan(units []Range) []request {
 		whole := part{Range: unit, first: true}
 		if shareable {
 			last := &requests[len(requests)-1]
-			length, wasted := unit.end()-last.Offset, waste+unit.Offset-last.end()
-			if length <= requestSize && wasted <= length/wasteShare {
-				last.Length, last.parts, waste = length, append(last.parts, whole), wasted
+			if length := unit.end() - last.Offset; length <= requestSize && unit.Offset-last.end() <= bridged {
+				last.Length, last.parts = length, append(last.parts, whole)
 				continue
 			}
 		}
-		requests, shareable, waste = append(requests, request{Range: unit, parts: []part{whole}}), true, 0
+		requests, shareable = append(requests, request{Range: unit, parts: []part{whole}}), true
 	}
 	return requests
+}
+
+// widestBridged is the size up to which all the gaps between units can be afforded.
+func widestBridged(units []Range) (widest int64) {
+	var allowance int64
+	var gaps []int64
+	for i, unit := range units {
+		if allowance += unit.Length; i > 0 {
+			gaps = append(gaps, unit.Offset-units[i-1].end())
+		}
+	}
+	slices.Sort(gaps)
+	allowance /= wasteShare
+	for i, gap := range gaps {
+		if allowance -= gap; allowance < 0 || gap > widestGap {
+			break
+		} else if i+1 == len(gaps) || gaps[i+1] > gap {
+			widest = gap
+		}
+	}
+	return widest
 }
 
 func split(unit Range) []request {
