@@ -73,7 +73,7 @@ func HabitualNature(name string) duck.Nature {
 // habitualCall readies a call of one, and respells the part or the format that it is given.
 func (w *rewriter) habitualCall(call ast.Call) error {
 	name, tokens := strings.ToLower(call.Name.Last()), w.tree.Tokens
-	if habitual[name] == "" && name != "datediff" || !tokens.At(call.End).Is("(") {
+	if habitual[name] == "" && name != "datediff" && name != "to_timestamp" || !tokens.At(call.End).Is("(") {
 		return nil
 	}
 	end := tokens.Closing(call.End)
@@ -82,6 +82,9 @@ func (w *rewriter) habitualCall(call ast.Call) error {
 	switch {
 	case name == "datediff" && (part == "" || arguments[0][0].Kind == syntax.String): // It is DuckDB's own.
 		return nil
+	case name == "to_timestamp" && len(arguments) == 3: // With one argument it is DuckDB's own.
+		w.edit(call.Start, call.End, "strptime")
+		return w.respellFormat(name, arguments[1], end-1)
 	case strings.HasSuffix(name, "diff") && part == "week":
 		return failure.Unsupported.Errorf("DATEDIFF counts weeks otherwise in Snowflake; write date_diff('day', date_trunc('week', a), date_trunc('week', b)) // 7")
 	case (habitual[name] == addMacro || strings.HasSuffix(name, "diff")) && (part == "" || len(arguments) != 4):
@@ -99,11 +102,7 @@ func (w *rewriter) habitualCall(call ast.Call) error {
 		w.edit(first, first+1, "INTERVAL '1 "+part+"'")
 		w.edit(end, end+1, map[bool]string{true: ", true)", false: ", '')"}[slices.Contains([]string{"year", "quarter", "month", "week", "day"}, part)])
 	case strings.Contains(habitual[name], "(v, f)") && len(arguments) == 3:
-		if len(arguments[1]) != 1 || arguments[1][0].Kind != syntax.String {
-			return failure.Unsupported.Errorf("the format of %s must be a plain string, such as 'YYYY-MM-DD'", strings.ToUpper(name))
-		}
-		format, err := Strftime(arguments[1][0].Value)
-		if w.edit(end-1, end, syntax.Quote(format)); err != nil {
+		if err := w.respellFormat(name, arguments[1], end-1); err != nil {
 			return err
 		}
 	}
@@ -113,10 +112,19 @@ func (w *rewriter) habitualCall(call ast.Call) error {
 	return w.defineUntilEnd(name, "CREATE OR REPLACE TEMP MACRO "+syntax.ForceQuote(name)+habitual[name])
 }
 
-// formatElements has Snowflake's, each before those that it starts with, and DuckDB's for them.
+func (w *rewriter) respellFormat(function string, format syntax.Tokens, at int) error {
+	if len(format) != 1 || format[0].Kind != syntax.String {
+		return failure.Unsupported.Errorf("the format of %s must be a plain string, such as 'YYYY-MM-DD'", strings.ToUpper(function))
+	}
+	translated, err := Strftime(format[0].Value)
+	w.edit(at, at+1, syntax.Quote(translated))
+	return err
+}
+
+// formatElements has Snowflake's, and PostgreSQL's fractions of a second, each before those that it starts with, and DuckDB's for them.
 var formatElements = [][2]string{
 	{"YYYY", "%Y"}, {"MMMM", "%B"}, {"MON", "%b"}, {"MM", "%m"}, {"DD", "%d"}, {"DY", "%a"}, {"HH24", "%H"}, {"HH12", "%I"}, {"HH", "%H"},
-	{"MI", "%M"}, {"SS", "%S"}, {"FF3", "%g"}, {"FF6", "%f"}, {"AM", "%p"}, {"PM", "%p"}, {`"T"`, "T"},
+	{"MI", "%M"}, {"SS", "%S"}, {"FF3", "%g"}, {"FF6", "%f"}, {"MS", "%g"}, {"US", "%f"}, {"AM", "%p"}, {"PM", "%p"}, {`"T"`, "T"},
 }
 
 // Strftime translates a format of Snowflake's for dates and times. It refuses what would not mean the same.

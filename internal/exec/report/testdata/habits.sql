@@ -4,6 +4,10 @@ SELECT dateadd(month, 1, DATE '2026-01-31'), dateadd('hour', -1, DATE '2026-01-0
 --> 2026-02-28 | 2025-12-31 23:00:00 | 2026-01-02 00:00:00 | 31
 SELECT to_date('2026-01-02'), to_date('02/01/2026', 'DD/MM/YYYY'), try_to_date('soon'), to_char(DATE '2026-01-02', 'YYYY-MM'), date_from_parts(2026, 14, 1);
 --> 2026-01-02 | 2026-01-02 | NULL | 2026-01 | 2027-02-01
+SELECT to_timestamp('2026-01-10 08:30:00.000250', 'YYYY-MM-DD HH24:MI:SS.US'), TO_TIMESTAMP('10/01/2026 01.5', 'DD/MM/YYYY SS.MS'), epoch(to_timestamp(60));
+--> 2026-01-10 08:30:00.00025 | 2026-01-10 00:00:01.5 | 60.0
+SELECT to_timestamp(1500, 3);
+--> error unsupported: the format of TO_TIMESTAMP must be a plain string, such as 'YYYY-MM-DD'
 SELECT to_char(now(), 'YYYY Q');
 --> error unsupported: the format 'YYYY Q' is not understood from 'Q' on; use YYYY, MM, MON, DD, HH24, MI and SS, or strptime, strftime and format
 SELECT datediff(week, DATE '2026-01-01', DATE '2026-02-01');

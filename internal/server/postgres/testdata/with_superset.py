@@ -65,8 +65,10 @@ dataset = call("dataset/", {"database": database, "schema": "default", "table_na
 total = {"expressionType": "SIMPLE", "aggregate": "SUM", "column": {"column_name": "price"}, "label": "total"}
 month = {"columnType": "BASE_AXIS", "expressionType": "SQL", "sqlExpression": "seen", "label": "seen", "timeGrain": "P1M"}
 query = {"columns": [month], "metrics": [total], "orderby": [[total, True]]}
-rows = call("chart/data", {"datasource": {"id": dataset, "type": "table"}, "queries": [query]})["result"][0]["data"]
-assert rows == [{"seen": 1704067200000, "total": 3.75}, {"seen": 1709251200000, "total": 4}], rows
+january = query | {"filters": [{"col": "seen", "op": "TEMPORAL_RANGE", "val": "2024-01-01 : 2024-02-01"}]}
+results = call("chart/data", {"datasource": {"id": dataset, "type": "table"}, "queries": [query, january]})["result"]
+rows = [{"seen": 1704067200000, "total": 3.75}, {"seen": 1709251200000, "total": 4}]
+assert [result["data"] for result in results] == [rows, rows[:1]], results
 
 form = {"viz_type": "echarts_timeseries_bar", "x_axis": "seen", "time_grain_sqla": "P1M", "metrics": [total]}
 chart = {"slice_name": "by month", "datasource_id": dataset, "datasource_type": "table", "viz_type": form["viz_type"]}
