@@ -95,6 +95,8 @@ var ownMeaning = anyOf(
 	`^FROM named$`,
 	// A stored macro is found from every schema.
 	`\bchained\b`, `^SELECT f\(1\)$`,
+	// A MERGE works out a new row's values for no row that has matched.
+	`\bINSERT VALUES \(id, v::INT \+ 1\)$`,
 	// A DEFAULT is stored as a value, which widens with its column.
 	`^ALTER TABLE t ALTER f TYPE DOUBLE$`,
 )

@@ -199,19 +199,31 @@ func (r *Rows) eachPositionList(visit func(*Rows, []uint64) error) error {
 	}
 }
 
-// Positions reads a relation with the columns file and position, and returns the positions by file number.
-func (c *Conn) Positions(ctx context.Context, relation string) (map[int]*roaring64.Bitmap, error) {
-	rows, err := c.Query(ctx, "SELECT list(position), file FROM ("+relation+") GROUP BY file, position >> 20", nil)
+// Located is the rows of a relation with the columns file and position.
+type Located struct {
+	ByFile map[int]*roaring64.Bitmap // positions, by the file's number
+	// All counts its rows, and Placed those whose file is not NULL.
+	All, Placed int64
+}
+
+// Positions reads such a relation.
+func (c *Conn) Positions(ctx context.Context, relation string) (Located, error) {
+	found := Located{ByFile: map[int]*roaring64.Bitmap{}}
+	rows, err := c.Query(ctx, "SELECT coalesce(list(position) FILTER (file IS NOT NULL), []), file, count(*) FROM ("+relation+") GROUP BY file, position >> 20", nil)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
-	byFile := map[int]*roaring64.Bitmap{}
-	return byFile, rows.eachPositionList(func(r *Rows, positions []uint64) error {
-		file := int(r.vectors[1].integer(r.row))
-		if byFile[file] == nil {
-			byFile[file] = roaring64.New()
+	err = rows.eachPositionList(func(r *Rows, positions []uint64) error {
+		if found.All += r.vectors[2].integer(r.row); len(positions) == 0 {
+			return nil
 		}
-		byFile[file].AddMany(positions)
+		file := int(r.vectors[1].integer(r.row))
+		if found.ByFile[file] == nil {
+			found.ByFile[file] = roaring64.New()
+		}
+		found.ByFile[file].AddMany(positions)
+		found.Placed += int64(len(positions))
 		return nil
 	})
+	return found, err
 }

@@ -59,7 +59,7 @@ func storedFields(fields []iceberg.Field) []iceberg.Field {
 // columns in order, in any types that can be cast. Collect reads its result.
 func (w *Writer) SQL(query string) string {
 	var casts, outputs []string
-	inputs := QuotedNames(w.Columns)
+	inputs, plain := QuotedNames(w.Columns), true
 	for i, quoted := range inputs {
 		if f := w.Columns[i]; f.Type.Kind != iceberg.Unknown {
 			casts = append(casts, Cast("source."+quoted, f.Type)+" AS "+quoted)
@@ -67,7 +67,7 @@ func (w *Writer) SQL(query string) string {
 			if w.gate != 0 && outputs == nil {
 				value = fmt.Sprintf("CASE WHEN eider_gate(%d) THEN %s END", w.gate, value)
 			}
-			outputs = append(outputs, value+" AS "+quoted)
+			outputs, plain = append(outputs, value+" AS "+quoted), plain && value == "typed."+quoted
 		}
 	}
 	var partitions []string
@@ -77,9 +77,12 @@ func (w *Writer) SQL(query string) string {
 			partitions, outputs = append(partitions, partitionColumn(i)), append(outputs, ToWire(t, value)+" AS "+partitionColumn(i))
 		}
 	}
-	return fmt.Sprintf("WITH eider_files AS (COPY (SELECT %s FROM (SELECT %s FROM (%s) AS source(%s)) AS typed) TO %s (%s)) "+
-		"SELECT filename, partition_keys, column_statistics FROM eider_files",
-		commaJoin(outputs), commaJoin(casts), query, commaJoin(inputs), syntax.Quote(w.Folder), commaJoin(w.options(partitions)))
+	rows := fmt.Sprintf("SELECT %s FROM (%s) AS source(%s)", commaJoin(casts), query, commaJoin(inputs))
+	if !plain || partitions != nil { // A small write takes longer to parse and bind than to run.
+		rows = fmt.Sprintf("SELECT %s FROM (%s) AS typed", commaJoin(outputs), rows)
+	}
+	return fmt.Sprintf("WITH eider_files AS (COPY (%s) TO %s (%s)) SELECT filename, partition_keys, column_statistics FROM eider_files",
+		rows, syntax.Quote(w.Folder), commaJoin(w.options(partitions)))
 }
 
 func (w *Writer) options(partitions []string) []string {

@@ -10,7 +10,6 @@ import (
 	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/failure"
-	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/lake"
 )
 
@@ -66,18 +65,21 @@ func (st *Statement) worthProbing(s *Source) bool {
 	files := snapshot.Summary.Int("total-data-files", fewFiles+1)
 	filterCounts := s.IsTarget || st.Tx.ChecksReads()
 	return filterCounts || st.Explain != nil || files > fewFiles || files > 1 && !s.table.Metadata.DefaultSpec().Unpartitioned() ||
-		s.isRemote() || st.worthSparing(s.table, snapshot.Summary.Int("total-files-size", 0))
+		s.isRemote() || st.worthSparing(s, snapshot.Summary.Int("total-files-size", 0))
 }
 
 // worthSparing reports whether to probe a table so that only some of its bytes are verified. Without a probe all are,
 // once for the process. So it probes until the probes have cost about as much as that.
-func (i *Instance) worthSparing(t *table.Table, size int64) bool {
+func (i *Instance) worthSparing(s *Source, size int64) bool {
 	const bytesPerProbe = 16 << 20
 	if size <= bytesPerProbe {
 		return false
 	}
-	probes, _ := i.probes.LoadOrStore(t.Metadata.UUID, new(atomic.Int64))
-	return probes.(*atomic.Int64).Add(1) <= size/bytesPerProbe
+	if s.probeNumber == 0 {
+		probes, _ := i.probes.LoadOrStore(s.table.Metadata.UUID, new(atomic.Int64))
+		s.probeNumber = probes.(*atomic.Int64).Add(1)
+	}
+	return s.probeNumber <= size/bytesPerProbe
 }
 
 // preload loads the tables that the statement names, side by side.
@@ -157,7 +159,11 @@ func (st *Statement) beginQuery() error {
 
 // Bind plans the tables that SQL reads, with its filters if it can be explained, and binds it.
 func (st *Statement) Bind(sql string, explainable bool) (*duck.Prepared, error) {
-	o := st.newOutline(sql)
+	return st.newOutline(sql).bind(explainable)
+}
+
+func (o *outline) bind(explainable bool) (*duck.Prepared, error) {
+	st := o.Statement
 	parsed, err := st.parse(o.main.sql)
 	if st.outline = o; err != nil {
 		return nil, err
@@ -192,10 +198,9 @@ func (st *Statement) Bind(sql string, explainable bool) (*duck.Prepared, error) 
 	} else if err := o.plan(readings); err != nil {
 		return nil, err
 	}
-	st.enter(planning)
-	if prepared, err = st.Conn.Prepare(st.Ctx, o.main.sql, st.Parameters); err != nil && o.weighed && !duck.EndsTransaction(err) {
+	if prepared, err = o.preparePlanned(); err != nil && o.weighed && !duck.EndsTransaction(err) {
 		st.noHints, st.reads = true, st.reads[:reads] // The query needs the names of its counts, as struct_pack does.
-		return st.Bind(sql, explainable)
+		return st.Bind(o.written, explainable)
 	}
 	return prepared, err
 }

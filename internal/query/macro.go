@@ -43,6 +43,23 @@ func (st *Statement) calledMacro(name syntax.Name, base lake.Place) (o *lake.Obj
 	return o, chained, err
 }
 
+// MayHoldQuery reports whether an expression has a subquery, or calls what may be a macro with one.
+func (st *Statement) MayHoldQuery(expression syntax.Tokens) bool {
+	for i, t := range expression {
+		if t.StartsQuery() && expression.At(i-1).Is("(") {
+			return true
+		} else if !t.IsName() || !expression.At(i+1).Is("(") {
+			continue
+		}
+		own, err := st.ownDefinitions()
+		stored, _, missed := st.calledMacro(syntax.Name{t.Value}, st.Place)
+		if cmp.Or(err, missed) != nil || stored != nil || own.macros[strings.ToLower(t.Value)] || expression.At(i-1).Is(".") {
+			return true
+		}
+	}
+	return false
+}
+
 // missingMacro explains a function that DuckDB lacks, if a server may have hidden a macro of that name.
 func (st *Statement) missingMacro(e *duck.Error) string {
 	if e.Type != "Catalog" || !strings.Contains(e.Message, "Function with name") || !st.CurrentLake().IsService() {

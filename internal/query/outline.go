@@ -18,16 +18,19 @@ import (
 // Each such use has a number in its call, so that it can be given a scan of its own.
 type outline struct {
 	*Statement
+	written  string // the query, before its uses were numbered
 	main     *text
 	views    map[*Source]*text // and whatever else is answered with a query
 	uses     []*use
 	settings map[string]string
 	weighed  bool // a text has sums in the place of counts
+	atOnce   bool // the query is run as soon as it is bound
 }
 
 // text is the query's own, or a view's.
 type text struct {
 	sql    string
+	late   string        // sql with lateParameter in each use; "" if it has parameters, or calls of eider_sql that are no uses
 	tokens syntax.Tokens // nil until it is parsed
 	root   ast.Node
 	place  func(ast.Node) int
@@ -38,6 +41,7 @@ type use struct {
 	hint.Table
 	source *Source // nil until DuckDB has asked
 	in     *text
+	table  string // the name in its call, if that has nothing else
 }
 
 const (
@@ -47,7 +51,7 @@ const (
 )
 
 func (st *Statement) newOutline(sql string) *outline {
-	o := &outline{Statement: st, views: map[*Source]*text{}, settings: map[string]string{}}
+	o := &outline{Statement: st, written: sql, views: map[*Source]*text{}, settings: map[string]string{}}
 	o.main = o.numberUses(sql)
 	return o
 }
@@ -58,16 +62,31 @@ func (o *outline) numberUses(sql string) *text {
 		return t
 	}
 	tokens, err := syntax.Tokenize(sql)
-	for i := range tokens {
-		if tokens[i:].HasPrefix("query", "(", "eider_sql", "(") {
-			tokens[i+3].Text = fmt.Sprintf("('%s', '%d', ", useKind, len(o.uses))
-			o.uses = append(o.uses, &use{in: t})
-		}
+	if err != nil {
+		return t
 	}
-	if err == nil {
-		t.sql = tokens.String()
+	late, mayBeLate := tokens.Clone(), true
+	for i, token := range tokens {
+		if !token.Is("eider_sql") || i < 2 || !tokens[i-2:].HasPrefix("query", "(", "eider_sql", "(") {
+			mayBeLate = mayBeLate && !token.Is("eider_sql") && token.Kind != syntax.Parameter
+			continue
+		}
+		o.uses = append(o.uses, &use{in: t, table: plainTable(tokens[i+2:])})
+		tokens[i+1].Text = fmt.Sprintf("('%s', '%d', ", useKind, len(o.uses)-1)
+		late[i+1].Text = fmt.Sprintf("('%s' || $%s, '%d', ", useKind, lateParameter, len(o.uses)-1)
+	}
+	if t.sql = tokens.String(); mayBeLate {
+		t.late = late.String()
 	}
 	return t
+}
+
+// plainTable returns the name that the arguments of eider_sql start with, if they ask for that table and no more.
+func plainTable(arguments syntax.Tokens) string {
+	if name := arguments.At(4); arguments.At(0).Value == "table" && arguments.At(2).Value == "name" && name.Kind == syntax.String && arguments.At(5).Is(")") {
+		return name.Value
+	}
+	return ""
 }
 
 // textOf returns the query that a source is answered with.
@@ -226,6 +245,6 @@ func (o *outline) weigh(t *text, counts []hint.Count) error {
 	names, err := tree.KeepNames(o.Ctx, o.DB, edits)
 	edits = append(edits, names...)
 	slices.SortStableFunc(edits, byPlace)
-	t.sql, o.weighed = t.tokens.Apply(edits).String(), true
+	t.sql, t.late, o.weighed = t.tokens.Apply(edits).String(), "", true
 	return err
 }

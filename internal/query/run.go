@@ -7,7 +7,9 @@ import (
 
 // Query runs SQL that may read tables, and returns all of its result.
 func (st *Statement) Query(sql string) (*duck.Rows, error) {
-	prepared, err := st.Bind(sql, true)
+	o := st.newOutline(sql)
+	o.atOnce = true
+	prepared, err := o.bind(true)
 	if err != nil {
 		return nil, err
 	}

@@ -132,9 +132,11 @@ func (o *outline) isWorth(s side, r *reading, all []*reading) bool {
 	for _, u := range s.uses {
 		i := slices.IndexFunc(all, func(other *reading) bool { return other.Source == u.source })
 		read, _ := u.source.size(i < 0 || all[i].found != nil)
-		// Each waits only for smaller ones, so none waits for itself. Weights would stand where a scout expects rows.
-		if cost += read; read >= rows || i >= 0 && all[i].summed != nil && u.Counts != nil {
+		// Each waits only for smaller ones, or is not waited for, so none waits for itself. Weights would stand where a scout expects rows.
+		if read >= rows && !r.ScoutsAll || u.source.ScoutsAll || i >= 0 && all[i].summed != nil && u.Counts != nil {
 			return false
+		} else if !r.ScoutsAll {
+			cost += read
 		}
 	}
 	for _, name := range s.own {

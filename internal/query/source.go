@@ -24,6 +24,8 @@ import (
 type Source struct {
 	// IsTarget is for the target of a change: its filter decides what the change conflicts with.
 	IsTarget bool
+	// ScoutsAll is for a target that is joined with just one table, whose keys are worth reading whatever its size.
+	ScoutsAll bool
 	// OnlyMoved is for a compaction, whose outcome no new row can change.
 	OnlyMoved bool
 	Scan      duck.Scan
@@ -37,6 +39,8 @@ type Source struct {
 	standIn *duck.StandIn
 	// around, if not empty, is the query that the scan must go through: its text before the scan, and after.
 	around [2]string
+	// probeNumber is this statement's place among those that have asked worthSparing about the table; 0 before that.
+	probeNumber int64
 
 	// For the query at hand:
 	sql        string
@@ -119,11 +123,24 @@ func (s *Source) wantsHints() bool {
 
 // resolve answers eider_sql, which DuckDB calls each time that it binds a source.
 func (st *Statement) resolve(arguments []*string) (string, error) {
-	st.binding.Lock()
-	defer st.binding.Unlock()
-	st.resolving, st.ListsRows = true, true
-	defer func() { st.resolving, st.ListsRows = false, false }()
+	defer st.beginResolving()()
 	return st.sourceSQL(arguments)
+}
+
+// tableNamed returns the source that DuckDB will ask for by that name.
+func (st *Statement) tableNamed(name string) (*Source, error) {
+	st.enter(shaping)
+	defer st.beginResolving()()
+	return st.sourceOf([]*string{new("table"), new("name"), &name})
+}
+
+func (st *Statement) beginResolving() (end func()) {
+	st.binding.Lock()
+	st.resolving, st.ListsRows = true, true
+	return func() {
+		st.resolving, st.ListsRows = false, false
+		st.binding.Unlock()
+	}
 }
 
 func (st *Statement) sourceSQL(arguments []*string) (string, error) {

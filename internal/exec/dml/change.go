@@ -100,22 +100,20 @@ func (a *application) run() (*query.Result, error) {
 
 // findChanged reads which rows change, and counts the statement's changes.
 func (a *application) findChanged() (count int64, newRows bool, err error) {
-	if count, err = a.remove(a.Statement, a.target, a.source.Scan.Plan, a.changes+" WHERE file IS NOT NULL"); err != nil {
+	if count, err = a.remove(a.Statement, a.target, a.source.Scan.Plan, a.changes); err != nil {
 		return 0, false, err
 	}
-	counts, err := a.Conn.Table(a.Ctx, "SELECT count(*), count(file), count(*) FILTER (action <> 'DELETE') "+a.changes, nil)
-	if err != nil {
-		return 0, false, err
-	}
-	all, matched := counts[0][0].(int64), counts[0][1].(int64)
+	all, matched := a.found.All, a.found.Placed
 	if count += all - matched; count < all && a.Verb != syntax.DoDelete {
 		return 0, false, failure.Constraint.Errorf("%s would change a row of table %s more than once: several source rows match it; make the source's keys unique", a.Verb, a.target.Name)
 	}
 	if all > matched && matched > 0 {
 		a.staged.Summary = iceberg.Properties{table.NewRowsKey: "true"}
 	}
-	return count, counts[0][2].(int64) > 0, nil
+	return count, all > 0 && slices.ContainsFunc(a.Clauses, writesRow), nil
 }
+
+func writesRow(w syntax.When) bool { return w.Action == syntax.DoUpdate || w.Action == syntax.DoInsert }
 
 func (a *application) valueColumns() []string {
 	columns := duck.QuotedNames(a.target.Columns)

@@ -73,7 +73,7 @@ func (l *lowering) packed(values []syntax.Tokens) (members syntax.Tokens) {
 		if i%columnsInAGroup == 0 {
 			start += fmt.Sprintf("g%d := struct_pack(", i/columnsInAGroup)
 		}
-		members = append(append(members, syntax.SQL(fmt.Sprintf("%sc%d :=", start, i))...), castTokens(value, l.target.Columns[i].Type)...)
+		members = append(append(members, syntax.SQL(fmt.Sprintf("%sc%d :=", start, i))...), value...)
 		if (i+1)%columnsInAGroup == 0 || i+1 == len(values) {
 			members = append(members, syntax.SQL(")")...)
 		}
@@ -82,18 +82,22 @@ func (l *lowering) packed(values []syntax.Tokens) (members syntax.Tokens) {
 }
 
 // unpacked is a query for the members of the structs that another gives, with the columns out of their groups.
-func (l *lowering) unpacked(change, rows string) string {
+func (l *lowering) unpacked(rows string) string {
 	items := []string{`"action", file, "position", row_id`}
 	for i := 0; i < len(l.target.Columns) && l.withValues; i += columnsInAGroup {
 		items = append(items, fmt.Sprintf("unnest(g%d)", i/columnsInAGroup))
 	}
-	return fmt.Sprintf("SELECT %s FROM (SELECT unnest(%s) FROM (%s) WHERE %[2]s IS NOT NULL)", strings.Join(items, ", "), change, rows)
+	condition := "" // DuckDB would build each struct a second time for it.
+	if slices.ContainsFunc(l.Clauses, func(w syntax.When) bool { return w.Condition != nil || w.Action == syntax.DoNothing }) {
+		condition = " WHERE " + changeColumn + " IS NOT NULL"
+	}
+	return fmt.Sprintf("SELECT %s FROM (SELECT unnest(%s) FROM (%s)%s)", strings.Join(items, ", "), changeColumn, rows, condition)
 }
 
 func (l *lowering) blankRow(action string) string {
 	var nulls []syntax.Tokens
-	if l.withValues {
-		nulls = slices.Repeat([]syntax.Tokens{syntax.SQL("NULL")}, len(l.target.Columns))
+	for i := 0; i < len(l.target.Columns) && l.withValues; i++ {
+		nulls = append(nulls, castTokens(syntax.SQL("NULL"), l.target.Columns[i].Type))
 	}
 	return "struct_pack(action := " + action + ", " + l.locators(false) + l.packed(nulls).String() + ")"
 }
@@ -108,7 +112,7 @@ func (l *lowering) locators(exists bool) string {
 	return "file := " + of(scan.FileNumber) + ", position := " + of(scan.RowPosition) + ", row_id := " + of(scan.RowID)
 }
 
-// values gives an expression for each column of a clause's row.
+// values gives an expression for each column of a clause's row, of the column's type.
 func (l *lowering) values(w syntax.When) ([]syntax.Tokens, error) {
 	set, err := l.assignments(w)
 	if err != nil {
@@ -128,7 +132,9 @@ func (l *lowering) values(w syntax.When) ([]syntax.Tokens, error) {
 			values[i] = syntax.SQL("NULL")
 		default:
 			values[i] = syntax.SQL(syntax.ForceQuote(l.alias) + "." + names[i])
+			continue
 		}
+		values[i] = castTokens(values[i], f.Type)
 	}
 	return values, nil
 }

@@ -1,7 +1,6 @@
 package dml
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/eider-lake/eider/internal/duck"
-	"github.com/eider-lake/eider/internal/exec/load"
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
@@ -32,15 +30,19 @@ type lowering struct {
 	locator     string // the alias that has the file and position
 	otherAlias  string
 	otherNames  []string
+	otherObject *lake.Object // if the source's columns can be qualified with its name
 	withValues  bool
 	// fromFile converts a column of a source that reads files.
 	fromFile func(syntax.Name, iceberg.Type) string
 }
 
+// changeColumn holds a change as a struct, or NULL if no clause applies.
+var changeColumn = syntax.ForceQuote(query.HiddenPrefix + "change")
+
 func newLowering(st *query.Statement, t *write.Target, s *syntax.RowChange) (l *lowering, err error) {
 	l = &lowering{Statement: st, RowChange: s, target: t, alias: aliasOf(s.Alias, t), other: s.Source}
 	l.locator = syntax.ForceQuote(l.alias)
-	l.withValues = s.Returning != nil || slices.ContainsFunc(s.Clauses, func(w syntax.When) bool { return w.Action == syntax.DoUpdate || w.Action == syntax.DoInsert })
+	l.withValues = s.Returning != nil || slices.ContainsFunc(s.Clauses, writesRow)
 	if l.source, err = query.ScanSource(t.Rows, t.Version()); err != nil {
 		return nil, err
 	}
@@ -50,14 +52,14 @@ func newLowering(st *query.Statement, t *write.Target, s *syntax.RowChange) (l *
 	if t.Rows.Lineage().Fields != nil {
 		l.source.Column(scan.RowID)
 	}
-	if l.usesWholeRow() { // Then the row must not hold our columns.
+	if l.usesWholeRow(l.alias, duck.Names(t.Columns)) { // Then the row must not hold our columns.
 		l.locator = syntax.ForceQuote(query.HiddenPrefix + "target")
 		l.rows = l.separated()
 	} else {
 		l.rows = st.RegisterTable(l.source, unaliased(s.Alias, t), l.alias)
 	}
 	if s.Verb == "MERGE" {
-		err = l.pinSource()
+		err = l.fixSource()
 	}
 	return l, err
 }
@@ -66,20 +68,24 @@ func isField(f iceberg.Field) func(iceberg.Field) bool {
 	return func(other iceberg.Field) bool { return other.ID == f.ID }
 }
 
-// usesWholeRow reports whether an expression may take the target's row as a struct, or expand its columns.
-func (l *lowering) usesWholeRow() bool {
-	parts := []syntax.Tokens{l.Condition}
+// expressions lists those of the clauses.
+func (l *lowering) expressions() (all []syntax.Tokens) {
 	for _, w := range l.Clauses {
-		parts = append(parts, w.Condition)
+		all = append(all, w.Condition, w.Message)
 		for _, a := range w.Set {
-			parts = append(parts, a.Value)
+			all = append(all, a.Value)
 		}
 	}
-	_, notColumn := columnIndex(l.target.Table, l.alias)
-	return slices.ContainsFunc(parts, func(ts syntax.Tokens) bool {
+	return all
+}
+
+// usesWholeRow reports whether an expression may take a table's row as a struct, or expand its columns.
+func (l *lowering) usesWholeRow(alias string, columns []string) bool {
+	isColumn := slices.ContainsFunc(columns, func(name string) bool { return strings.EqualFold(name, alias) })
+	return slices.ContainsFunc(append(l.expressions(), l.Condition), func(ts syntax.Tokens) bool {
 		for i, t := range ts {
-			whole := !ts.At(i+1).Is(".", "(") && notColumn != nil || ts.At(i+2).Is("*") && ts.At(i+1).Is(".")
-			if t.Names(l.alias) && whole && !ts.At(i-1).Is("FROM", "JOIN", ".") {
+			whole := !ts.At(i+1).Is(".", "(") && !isColumn || ts.At(i+2).Is("*") && ts.At(i+1).Is(".")
+			if t.Names(alias) && whole && !ts.At(i-1).Is("FROM", "JOIN", ".") {
 				return true
 			}
 		}
@@ -98,61 +104,39 @@ func (l *lowering) separated() syntax.Tokens {
 		l.Subquery("SELECT "+strings.Join(own, ", "), unaliased(l.Alias, l.target), l.alias), syntax.Words(")"))
 }
 
-// pinSource reads a MERGE's source once, since each kind of match is a join of its own.
-func (l *lowering) pinSource() error {
-	tree, err := l.TreeOf(slices.Concat(syntax.Words("FROM"), l.Source), true)
-	if err != nil {
-		return err
-	}
-	from := tree.Selects[0].From
-	if len(from) != 1 {
-		l.other = slices.Concat(syntax.Words("("), l.Source, syntax.Words(")"))
-		return nil
-	}
-	l.otherAlias = cmp.Or(from[0].Called(), query.HiddenPrefix+"source")
-	sql, err := l.SQL(slices.Concat(l.With, syntax.Words("SELECT * FROM"), l.Source))
-	if err != nil {
-		return err
-	}
-	if l.otherNames, err = l.ColumnNames(sql); err != nil {
-		return err
-	}
-	if l.fromFile, err = load.Of(l.Statement).Passing(sql); err != nil {
-		return err
-	}
-	if l.Explain == nil {
-		sql, err = l.Materialize(sql)
-	}
-	var named *lake.Object
-	if len(tree.Tables) == 1 && tree.Tables[0] == from[0] && from[0].Alias == "" && !from[0].Call {
-		named, _ = l.Lookup(from[0].Name, l.Place) // It has been read.
-	}
-	l.other = l.Subquery(sql, named, l.otherAlias)
-	return err
-}
-
 // query is the whole query for the changes.
 func (l *lowering) query() (string, error) {
-	var branches []string
-	for _, match := range []syntax.Match{syntax.Matched, syntax.NotMatchedBySource, syntax.NotMatched} {
+	changes := map[syntax.Match]syntax.Tokens{}
+	matches := []syntax.Match{syntax.Matched, syntax.NotMatchedBySource, syntax.NotMatched}
+	for _, match := range matches {
 		change, err := l.change(match)
+		if err == nil && change != nil {
+			changes[match], err = change, l.check(change, match)
+		}
 		if err != nil {
 			return "", err
 		}
-		if change == nil {
+	}
+	once := changes[syntax.Matched] != nil && changes[syntax.NotMatched] != nil && l.mayJoinOnce()
+	var branches []string
+	for _, match := range matches {
+		var (
+			branch string
+			err    error
+		)
+		if change := changes[match]; change == nil || once && match == syntax.NotMatched {
 			continue
+		} else if once && match == syntax.Matched {
+			branch, err = l.joinedOnce(change, changes[syntax.NotMatched])
+		} else {
+			branch, err = l.SQL(slices.Concat(l.With, syntax.Words("SELECT"), change, syntax.SQL("AS "+changeColumn), syntax.Words("FROM"), l.from(match)))
 		}
-		from := l.from(match)
-		if err := l.check(change, match); err != nil {
-			return "", err
-		}
-		branch, err := l.SQL(slices.Concat(l.With, syntax.Words("SELECT"), change, syntax.SQL("AS "+syntax.ForceQuote(query.HiddenPrefix+"change")), syntax.Words("FROM"), from))
 		if err != nil {
 			return "", err
 		}
 		branches = append(branches, "("+branch+")")
 	}
-	return l.unpacked(syntax.ForceQuote(query.HiddenPrefix+"change"), strings.Join(branches, " UNION ALL ")), nil
+	return l.unpacked(strings.Join(branches, " UNION ALL ")), nil
 }
 
 func (l *lowering) from(match syntax.Match) syntax.Tokens {

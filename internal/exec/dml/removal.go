@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/exec/write"
 	"github.com/eider-lake/eider/internal/format/table"
 	"github.com/eider-lake/eider/internal/query"
@@ -16,11 +17,13 @@ type removal struct {
 	touched  scan.Plan      // the files that have such rows
 	changed  scan.Positions // those rows
 	rewrites []*scan.File
+	found    duck.Located // as the query gave them
 }
 
 // remove takes the rows whose file and position a FROM clause gives, and decides what becomes of their files. The plan is that of the scan which found them.
 func (r *removal) remove(st *query.Statement, t *write.Target, plan *scan.Plan, from string) (count int64, err error) {
-	byFile, err := st.Conn.Positions(st.Ctx, from)
+	r.found, err = st.Conn.Positions(st.Ctx, from)
+	byFile := r.found.ByFile
 	if r.changed = (scan.Positions{}); plan == nil || err != nil {
 		return 0, err
 	}

@@ -142,8 +142,8 @@ func (s *survey) searchFiles(m *member, columns []iceberg.Field, files []*scan.F
 	if err != nil {
 		return err
 	}
-	byFile, err := s.Conn.Positions(s.Ctx, sql)
-	for number, positions := range byFile {
+	found, err := s.Conn.Positions(s.Ctx, sql)
+	for number, positions := range found.ByFile {
 		name := files[number].Name
 		if m.files[name] = true; s.Column == "" {
 			m.found[name] = roaring64.Or(cmp.Or(m.found[name], roaring64.New()), positions)
