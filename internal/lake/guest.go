@@ -73,7 +73,7 @@ func RefuseBound(t *table.Table) error {
 		return failure.Denied.Errorf("%s has rows of a table that is under the %s %s; an administrator can open it by putting that policy on it too",
 			t.Name, access.PolicyNoun(rules[0].Masks), syntax.QuoteName(rules[0].Name))
 	} else if rules != nil {
-		return failure.Denied.Errorf("table %s is under the %s %s, so its rows can only be read and inserted", t.Name, access.PolicyNoun(rules[0].Masks), syntax.QuoteName(rules[0].Name))
+		return failure.Denied.Errorf("table %s is under the %s %s, which allows nothing but a plain query or an insert, whatever is granted", t.Name, access.PolicyNoun(rules[0].Masks), syntax.QuoteName(rules[0].Name))
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/eider-lake/eider/internal/access"
@@ -60,7 +61,8 @@ func (s *Server) keepFollowing(ctx context.Context, f *flow.Feed, maker string) 
 		err := s.leased(ctx, job, holder, feedTerm, func(ctx context.Context) error { return s.follow(ctx, f, maker) })
 		if stopped = time.Now(); ctx.Err() == nil && !failure.Is(err, failure.Canceled) {
 			s.metrics.runs.WithLabelValues("failed").Inc()
-			s.log.Error("a feed has stopped, and will be tried again", "name", f.String(), "outcome", string(failure.KindOf(err)))
+			s.log.Error("a feed has stopped, and will be tried again", "name", f.String(), "outcome", string(failure.KindOf(err)),
+				"cause", "see SHOW "+strings.ToUpper(f.Kind)+"S") // The error may quote a row.
 		}
 	})
 }

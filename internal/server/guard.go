@@ -86,7 +86,7 @@ func (c *call) authenticated(run func(*call) (any, error)) (any, error) {
 	token := bearerToken(c.request)
 	switch err := c.identify(token); {
 	case errors.Is(err, access.ErrUnknown) && token == "":
-		return nil, c.denyStranger(http.StatusUnauthorized, "this catalog needs a token; give a client id and secret, or get a token from /v1/oauth/tokens")
+		return nil, c.denyStranger(http.StatusUnauthorized, "this catalog needs a token, which /v1/oauth/tokens gives for a client id and secret")
 	case errors.Is(err, access.ErrUnknown):
 		return nil, c.denyStranger(http.StatusUnauthorized, "%s", whyUnknown(err))
 	case err != nil:

@@ -35,6 +35,8 @@ func (c *Catalog) refusal(r *request, answer *reply) error {
 	}
 	text := r.opening() + strings.TrimSpace(words)
 	switch {
+	case r.isLogin && said.Type == "invalid_client":
+		return failure.Denied.Errorf("%s; a credential is CLIENT_ID:SECRET, and a user's name is not their client id", text)
 	case r.isLogin && status < http.StatusInternalServerError && status != http.StatusTooManyRequests:
 		return failure.Denied.Errorf("%s", text)
 	case status == http.StatusUnauthorized, status == statusTokenExpired:

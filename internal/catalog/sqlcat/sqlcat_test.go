@@ -111,7 +111,7 @@ func TestReadingMakesNoFile(t *testing.T) {
 func TestALackOfTLSIsToldOnlyIfItIsTheCause(t *testing.T) {
 	noTLS := errors.New("\tdb:5432: tls error: server refused TLS connection")
 	refusal := &pgconn.PgError{Severity: "FATAL", Code: "28P01", Message: "password authentication failed"}
-	if got := (oneLine{errors.Join(noTLS, refusal)}).Error(); got != refusal.Error() {
+	if got := (oneLine{errors.Join(noTLS, refusal)}).Error(); !strings.HasPrefix(got, refusal.Error()) || !strings.Contains(got, "PGPASSWORD") {
 		t.Errorf("got %q", got)
 	}
 	if got := (oneLine{noTLS}).Error(); !strings.Contains(got, "refused TLS") {

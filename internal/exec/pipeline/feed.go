@@ -103,7 +103,7 @@ func trustedFeed(st *query.Statement, o *lake.Object) (*flow.Feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	view, _ := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident) // It has been loaded.
+	view, _ := st.LoadView(o) // It has been loaded.
 	author, _, err := o.Lake.AuthorOf(st.Ctx, o.Ident, view)
 	_, errBooks := o.Lake.Books("a " + f.Kind)
 	if err = cmp.Or(errBooks, mayFeed(st, f.Kind), err); err == nil && !author.IsAdministrator() {

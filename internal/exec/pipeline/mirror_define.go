@@ -46,7 +46,10 @@ func defineMirror(st *query.Statement, l *lake.Lake, f *flow.Feed, s *syntax.Cre
 		}
 		f.Tables = append(f.Tables, [2]string{name.Schema, name.Table})
 	}
-	_, generated, err := describeLogged(st.Ctx, conn, f)
+	tables, generated, err := describeLogged(st.Ctx, conn, f)
+	if err == nil {
+		err = conn.CheckPublisher(st.Ctx, tables)
+	}
 	if err != nil {
 		return err
 	} else if generated != nil {

@@ -1,8 +1,10 @@
 package pipeline_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"net/url"
 	"strconv"
 	"strings"
 	"testing"
@@ -158,4 +160,26 @@ func TestAMirrorThatCannotGoOnSaysWhatToDo(t *testing.T) {
 	m.Must("DROP MIRROR m", "DELETE FROM copy.t")
 	expectText(t, m.slots(), "0|0")
 	m.Expect("SELECT count(*) FROM (SHOW MIRRORS)", "0")
+}
+
+func TestAMirrorIsNotMadeForAUserWhoLacksARight(t *testing.T) {
+	m := mirrored{scripted.New(t), testenv.NewSource(t, "CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1)")}
+	address, err := url.Parse(m.source.URL)
+	check(t, err)
+	password, _ := address.User.Password()
+	user, database := fmt.Sprint("etl_", rand.Uint64()), strings.TrimPrefix(address.Path, "/")
+	m.source.Run("CREATE ROLE " + user + " LOGIN PASSWORD " + syntax.Quote(password))
+	definition := strings.Replace(m.definition("t"), "//"+address.User.Username()+"@", "//"+user+"@", 1)
+	for _, step := range [][2]string{
+		{"ALTER ROLE " + user + " REPLICATION", ""},
+		{"GRANT CREATE ON DATABASE " + database + " TO " + user, ""},
+		{"ALTER TABLE t OWNER TO " + user, "only the owner of table public.t"},
+	} {
+		expectText(t, m.Run(definition), "error denied", cmp.Or(step[1], "run "+step[0]))
+		m.Expect("SELECT count(*) FROM (SHOW MIRRORS)", "0")
+		m.source.Run(step[0])
+	}
+	m.Must(definition)
+	m.Expect("FROM copy.t", "1")
+	m.Must("DROP MIRROR m")
 }

@@ -78,9 +78,10 @@ func TestAPipeSignsInOverTLS(t *testing.T) {
 	t.Setenv(kafka.PasswordVariable, "")
 	expectText(t, load(trusting), "error denied", kafka.PasswordVariable)
 	t.Setenv(kafka.PasswordVariable, "wrong")
-	expectText(t, load(trusting), "error denied", "SASL_AUTHENTICATION_FAILED")
+	expectText(t, load(trusting), "error denied", "SASL_AUTHENTICATION_FAILED", kafka.PasswordVariable)
 	t.Setenv(kafka.PasswordVariable, secret)
-	expectText(t, load(secure), "error io", "certificate")
+	expectText(t, load(secure), "error io", "certificate", "?ca=")
+	expectText(t, load(secure+"?tls=false"), "error io", "?tls=true")
 	expectText(t, load(strings.Replace(trusting, "@", ":"+secret+"@", 1)), "would put a password in the catalog")
 	expectText(t, load(topic.Address+"-not"), "error not_found", "no such topic")
 	for _, address := range []string{trusting, trusting + "&sasl=plain"} {

@@ -110,7 +110,7 @@ func (r *refresh) finder(found *reach, base lake.Place) incremental.Finder {
 }
 
 func (r *refresh) findView(found *reach, o *lake.Object) (incremental.Found, error) {
-	view, err := r.Tx.In(o.Lake).LoadView(r.Ctx, o.Ident)
+	view, err := r.LoadView(o)
 	switch {
 	case err != nil:
 		return incremental.Found{}, err

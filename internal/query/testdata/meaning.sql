@@ -132,9 +132,9 @@ FROM read_avro('x.avro');
 FROM delta_scan('x');
 --> error not_found: Delta Lake table ./x: the folder does not exist, or has no files
 ATTACH 'host=127.0.0.1 port=1 user=u dbname=x password=hunter2' AS pg (TYPE postgres);
---> error io: postgres://127.0.0.1:1/x: cannot connect: connect: connection refused
+--> error io: postgres://127.0.0.1:1/x: cannot connect: connection refused
 ATTACH 'postgres://u:hunter2@127.0.0.1:1/db' AS x;
---> error io: postgres://127.0.0.1:1/db: cannot connect: connect: connection refused
+--> error io: postgres://127.0.0.1:1/db: cannot connect: connection refused
 
 -- Nor in a view, a macro, or a longer expression.
 CREATE VIEW path AS SELECT payload:id FROM ev;

@@ -81,7 +81,7 @@ func (a *Address) security() (options []kgo.Opt, err error) {
 	if a.user == "" {
 		return options, nil
 	} else if password == "" {
-		return nil, failure.Denied.Errorf("%s: the password of %s must be in the variable %s", a, a.user, PasswordVariable)
+		return nil, failure.Denied.Errorf("%s: the password of %s must be in the variable %s, for the server too", a, a.user, PasswordVariable)
 	}
 	salted := scram.Auth{User: a.user, Pass: password}
 	mechanisms := []sasl.Mechanism{salted.AsSha512Mechanism(), salted.AsSha256Mechanism(), plain.Auth{User: a.user, Pass: password}.AsMechanism()}

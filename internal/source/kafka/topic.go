@@ -4,9 +4,11 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -130,12 +132,19 @@ func (t *Topic) Read(ctx context.Context, span time.Duration, bytes int, until O
 }
 
 func (t *Topic) explain(ctx context.Context, err error) error {
+	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
 	switch _, unauthorized := errors.AsType[*kadm.AuthError](err); {
 	case err == nil || ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, kerr.UnknownTopicOrPartition):
 		return failure.NotFound.Errorf("%s: there is no such topic", t)
-	case unauthorized || errors.Is(err, kerr.SaslAuthenticationFailed) || errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.UnsupportedSaslMechanism):
+	case untrusted:
+		return failure.IO.Errorf("%s: the broker's certificate is signed by an unknown authority; name that authority's file with ?ca=PATH", t)
+	case strings.Contains(err.Error(), "appear to be a tls alert"): // The client has no type for it.
+		return failure.IO.Errorf("%s: the broker speaks TLS; add ?tls=true to the address", t)
+	case errors.Is(err, kerr.SaslAuthenticationFailed):
+		return failure.Denied.Errorf("%s: the broker refuses the user or the password, which comes from %s of the process that connects: %v", t, PasswordVariable, err)
+	case unauthorized || errors.Is(err, kerr.TopicAuthorizationFailed) || errors.Is(err, kerr.UnsupportedSaslMechanism):
 		return failure.Denied.Errorf("%s: %v", t, err) // Only its words are needed.
 	}
 	return failure.IO.Errorf("%s: %v", t, err) // A time limit of ours is no cancellation.

@@ -116,13 +116,13 @@ func (d *Database) explain(ctx context.Context, err error) error {
 	}
 	kind, code, text := failure.IO, codeOf(err), strings.Join(strings.Fields(err.Error()), " ")
 	if cause, is := errors.AsType[*pgconn.PgError](err); is {
-		text = strings.TrimSpace(cause.Message + map[bool]string{true: ". " + cause.Detail}[cause.Detail != ""])
+		text = strings.TrimRight(cause.Message+". "+cause.Detail, ". ")
 	} else if dial, is := errors.AsType[*net.OpError](err); is && dial.Op == "dial" { // The whole text repeats it for each try.
-		text = "cannot connect: " + dial.Err.Error()
+		text = "cannot connect: " + strings.TrimPrefix(dial.Err.Error(), "connect: ")
 	}
 	switch {
 	case strings.HasPrefix(code, "28"):
-		kind, text = failure.Denied, text+"; the password comes from PGPASSWORD or ~/.pgpass, unless an ATTACH has it"
+		kind, text = failure.Denied, text+"; a password that is not in the address comes from PGPASSWORD or ~/.pgpass of the process that connects, which for a mirror is also the server"
 	case code == "42501":
 		kind = failure.Denied
 	case code == "3D000" || code == "42P01":

@@ -40,9 +40,29 @@ func (c *Conn) CheckServer(ctx context.Context) error {
 	}
 	replication, err := c.db.replicate(ctx)
 	if failure.Is(err, failure.Denied) {
-		return fmt.Errorf("%w; run ALTER ROLE … REPLICATION there", err)
+		return fmt.Errorf("%w; run ALTER ROLE %s REPLICATION there", err, syntax.QuoteName(c.db.config.User))
 	} else if err == nil {
 		replication.Close()
+	}
+	return err
+}
+
+// CheckPublisher refuses a user who may not make a publication of the tables.
+func (c *Conn) CheckPublisher(ctx context.Context, tables []*Table) error {
+	user := syntax.QuoteName(c.db.config.User)
+	rows, err := c.query(ctx, "SELECT has_database_privilege(current_database(), 'CREATE'), quote_ident(current_database())")
+	if err != nil {
+		return err
+	} else if rows[0][0] != "t" {
+		return failure.Denied.Errorf("%s: a mirror makes a publication there; run GRANT CREATE ON DATABASE %s TO %s", c.db, rows[0][1], user)
+	}
+	oids := make([]string, len(tables))
+	for i, t := range tables {
+		oids[i] = fmt.Sprint(t.OID)
+	}
+	foreign, err := c.names(ctx, "c.oid IN ("+strings.Join(oids, ", ")+") AND NOT pg_has_role(c.relowner, 'USAGE')")
+	if foreign != nil {
+		return failure.Denied.Errorf("%s: only the owner of table %s can publish its changes; make %s the owner, or a member of the owner's role", c.db, foreign[0], user)
 	}
 	return err
 }

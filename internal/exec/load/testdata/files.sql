@@ -85,6 +85,10 @@ CALL iceberg_rewrite_data_files('t', min_input_files = 0);
 
 INSTALL iceberg;
 LOAD httpfs;
+FROM read_avro();
+--> error unsupported: this needs DuckDB's avro extension, which eider does not have and cannot load; eider's own read_avro takes a path or a list of paths
+SET azure_account_name = 'x';
+--> error unsupported: this needs DuckDB's azure extension, which eider does not have and cannot load; eider reaches Azure by itself, with what CREATE SECRET (TYPE azure, …) gives it
 LOAD excel;
 --> error unsupported: the extension excel is not built in, and eider downloads nothing
 SET cache_local_files = true;
