@@ -37,7 +37,7 @@ func trino(l lake) string {
 	case hive:
 		f.set("iceberg.catalog.type", "hive_metastore", "hive.metastore.uri", l.address.String())
 	}
-	if l.onDisk() || l.kind == rest && l.S3Endpoint == "" {
+	if l.onDisk() || l.kind == rest {
 		f.comment("Tables on disk need this, and every node must see them at the same path.")
 		f.set("fs.hadoop.enabled", "true")
 	}
@@ -73,6 +73,7 @@ func spark(l lake) string {
 	f.set("spark.sql.extensions", "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions", "spark.sql.defaultCatalog", name,
 		"spark.sql.catalog."+name, "org.apache.iceberg.spark.SparkCatalog")
 	f.line = func(key, value string) string { return property("spark.sql.catalog."+name+"."+key, value) }
+	f.set("default-namespace", "default")
 	f.comment("With its cache, Spark does not see what others commit to a table for as long as it keeps reading it.")
 	f.set("cache-enabled", "false")
 	switch l.kind {

@@ -26,6 +26,9 @@ func takeReserved(p iceberg.Properties) (formatVersion int, location string, err
 			delete(p, key)
 		}
 	}
+	if format := p.Word("format", ""); format == "orc" || format == "avro" { // It is Trino's name for write.format.default.
+		return 0, "", failure.Unsupported.Errorf("format = '%s' is not supported; eider writes Parquet", p["format"])
+	}
 	for _, key := range []string{"write.target-file-size-bytes", "write.parquet.row-group-size-bytes"} {
 		if size, err := syntax.ParseSize(p[key]); err == nil { // Other engines take only a plain number.
 			p[key] = strconv.FormatInt(size, 10)

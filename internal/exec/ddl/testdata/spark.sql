@@ -73,5 +73,7 @@ CREATE SCHEMA old;
 FROM old.files;
 --> error not_found: table lake.old.files does not exist
 
+CREATE TABLE u (a INTEGER) WITH (format = 'ORC');
+--> error unsupported: format = 'ORC' is not supported; eider writes Parquet
 CREATE TABLE u (a INTEGER) WITH (partitioning = ARRAY['a']);
 --> error unsupported: partitioning is Trino's spelling, and would be only a property here; write PARTITIONED BY (…)
