@@ -10,8 +10,10 @@ import (
 	"github.com/eider-lake/eider/internal/failure"
 )
 
+// Magic starts every object container file.
+const Magic = "Obj\x01"
+
 const (
-	magic      = "Obj\x01"
 	markerSize = 16
 	// mostEmptyRecords bounds a block of records that take no bytes, which could claim any number.
 	mostEmptyRecords = 1 << 20
@@ -30,7 +32,7 @@ type container struct {
 
 func openContainer(in io.Reader) (*container, error) {
 	c := &container{in: bufio.NewReader(in)}
-	if start := c.take(int64(len(magic))); string(start) != magic && (c.err == nil || errors.Is(c.err, errCutShort)) {
+	if start := c.take(int64(len(Magic))); string(start) != Magic && (c.err == nil || errors.Is(c.err, errCutShort)) {
 		return nil, failure.Corrupt.Errorf("it is not an Avro file")
 	}
 	for n := c.long(); n != 0 && c.err == nil; n = c.long() {

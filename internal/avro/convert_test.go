@@ -37,7 +37,7 @@ func block(records int, values ...any) []byte {
 }
 
 func file(schema, codec string, blocks ...[]byte) []byte {
-	return encoded([]byte(magic), 2, "avro.schema", schema, "avro.codec", codec, 0, marker, slices.Concat(blocks...))
+	return encoded([]byte(Magic), 2, "avro.schema", schema, "avro.codec", codec, 0, marker, slices.Concat(blocks...))
 }
 
 func recordOf(name, fieldType string) string {

@@ -21,6 +21,13 @@ type Holder struct {
 	Address  string `json:"address,omitempty"`  // for people
 }
 
+// PostgresInstance is an expression for the numbers that PostgreSQL gave the database and a table, which a dump or a template does not carry over.
+// They stay through a failover to a standby.
+func PostgresInstance(table string) string {
+	return `concat_ws('.', (SELECT system_identifier FROM pg_control_system()),
+		(SELECT oid FROM pg_database WHERE datname = current_database()), to_regclass('` + table + `')::oid)`
+}
+
 func (h Holder) is(other Holder) bool {
 	return h.Catalog == other.Catalog && h.Instance == other.Instance
 }

@@ -164,7 +164,6 @@ var errAvro = failure.Unsupported.Errorf("it is an Avro file, and only Parquet f
 
 // isAvro goes by a file's first bytes, since Hive gives its files no extension.
 func isAvro(ctx context.Context, store storage.Store, path string) bool {
-	const magic = "Obj\x01"
-	head, _ := store.ReadAt(ctx, path, 0, int64(len(magic))) // What cannot be read is no Avro file either.
-	return string(head) == magic
+	head, _ := store.ReadAt(ctx, path, 0, int64(len(avro.Magic))) // What cannot be read is no Avro file either.
+	return string(head) == avro.Magic
 }

@@ -38,7 +38,11 @@ func (db *DB) Connect() (*Conn, error) {
 	db.mutex.Lock()
 	db.conns[c.id] = c
 	db.mutex.Unlock()
-	return c, c.Exec(context.Background(), "SET errors_as_json = true")
+	if err := c.Exec(context.Background(), "SET errors_as_json = true"); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
 }
 
 // Close closes the connection, and rolls back its transaction.

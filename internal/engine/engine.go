@@ -64,7 +64,9 @@ func Open(o Options) (*Engine, error) {
 	maps.Copy(e.procedures, convert.Procedures(func(ctx context.Context) (convert.Connection, error) { return e.Session(ctx) }))
 	own, err := lakes.Open(context.Background(), lake.DefaultName, address)
 	if err == nil {
-		err = e.instance.AddLake(context.Background(), own)
+		if err = e.instance.AddLake(context.Background(), own); err != nil {
+			err = errors.Join(err, own.Close())
+		}
 	}
 	if err != nil {
 		return nil, errors.Join(err, e.Close())

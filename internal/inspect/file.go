@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/eider-lake/eider/internal/avro"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/iceberg"
 	"github.com/eider-lake/eider/internal/iceberg/manifest"
@@ -57,7 +58,7 @@ func (f file) decode(ctx context.Context) (kind string, content Record, err erro
 	case starts("PAR1"), starts("PARE"):
 		content, err = f.parquet(ctx)
 		return "Parquet file", content, err
-	case starts("Obj\x01"):
+	case starts(avro.Magic):
 		return whole(manifest.MaxFileSize, f.avro)
 	case starts("PFA1"):
 		return whole(puffin.MaxFileSize, decodePuffin)

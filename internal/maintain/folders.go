@@ -12,11 +12,9 @@ import (
 // folders holds the keys of folders, each ending in a slash.
 type folders []string
 
-func folderKey(folder string) string { return strings.TrimSuffix(table.FileKey(folder), "/") + "/" }
-
 func foldersOf(t *table.Table) (f folders) {
 	for _, folder := range t.Folders() {
-		f = append(f, folderKey(folder))
+		f = append(f, table.FolderKey(folder))
 	}
 	return f
 }
@@ -46,10 +44,10 @@ func listFiles(ctx context.Context, store storage.Store, roots ...string) (map[s
 	files := map[string]storage.Info{}
 	var done folders
 	for _, root := range roots {
-		if done.hold(folderKey(root)) {
+		if done.hold(table.FolderKey(root)) {
 			continue
 		}
-		done = append(done, folderKey(root))
+		done = append(done, table.FolderKey(root))
 		for info, err := range store.List(ctx, root) {
 			if err != nil {
 				return nil, err

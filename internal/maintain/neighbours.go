@@ -128,7 +128,7 @@ func (k *Keeper) meet(ctx context.Context, n *neighbourhood, l Lake, name tableN
 			return err
 		}
 		near := foldersOf(t).overlap(n.own)
-		borrows := slices.ContainsFunc(catalog.BorrowedFolders(t.Metadata), func(folder string) bool { return n.own.overlap(folders{folderKey(t.Locate(folder))}) })
+		borrows := slices.ContainsFunc(catalog.BorrowedFolders(t.Metadata), func(folder string) bool { return n.own.overlap(folders{table.FolderKey(t.Locate(folder))}) })
 		keys, err := k.needs(ctx, t, near)
 		n.add(t, keys)
 		switch {

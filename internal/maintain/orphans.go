@@ -37,7 +37,7 @@ type Orphans struct {
 // folderIn returns the folder to search, unless that is none of the table's.
 func (o Orphans) folderIn(t *table.Table) (string, error) {
 	folder := cmp.Or(o.Folder, t.Folders()[0])
-	if !foldersOf(t).hold(folderKey(folder)) {
+	if !foldersOf(t).hold(table.FolderKey(folder)) {
 		return "", failure.Invalid.Errorf("%s is not in a folder of table %s, which lies at %s", storage.Redact(folder), t.Name, t.Folders()[0])
 	}
 	return folder, nil
@@ -76,7 +76,7 @@ func (k *Keeper) newStrayHunt(t *table.Table, o Orphans) (_ *strayHunt, err erro
 	if o.Folder, err = o.folderIn(t); err != nil {
 		return nil, err
 	}
-	if warehouse := k.Catalog.Warehouse(); warehouse != "" && strings.HasPrefix(folderKey(warehouse), folderKey(o.Folder)) {
+	if warehouse := k.Catalog.Warehouse(); warehouse != "" && strings.HasPrefix(table.FolderKey(warehouse), table.FolderKey(o.Folder)) {
 		return nil, notAlone{failure.Denied.Errorf("the folder %s of table %s holds the whole warehouse, so no orphan is deleted there", o.Folder, t.Name), true}
 	}
 	return &strayHunt{Orphans: o}, nil
@@ -100,7 +100,7 @@ func (h *strayHunt) oldEnough(t *table.Table, in catalog.Standing, kept table.Fi
 		return files
 	}
 	// Beside its data and metadata folders, a location that a user chose may hold anything.
-	root, written, whole := folderKey(h.Folder), foldersOf(t)[1:], in.Placed || in.ClaimedMS() > 0
+	root, written, whole := table.FolderKey(h.Folder), foldersOf(t)[1:], in.Placed || in.ClaimedMS() > 0
 	for key, info := range h.listed {
 		rest, inside := strings.CutPrefix(key, root)
 		mayBeOurs := isWritersKind(key) && whole || written.hold(key) && (isWritersKind(key) || path.Ext(key) == "")
@@ -135,7 +135,7 @@ func (o ownership) checkAlone(t *table.Table, orphans table.FileSet) error {
 	}
 	for i, folder := range t.MarkedFolders() {
 		for key, f := range orphans {
-			if o[i].Crowded() && strings.HasPrefix(key, folderKey(folder)) {
+			if o[i].Crowded() && strings.HasPrefix(key, table.FolderKey(folder)) {
 				return notAlone{error: claimNeeded(t, fmt.Sprintf("no orphan is deleted, since files such as %s may have been there before the table", f.Path))}
 			}
 		}

@@ -102,7 +102,7 @@ func (o ownership) checkAdopted(ctx context.Context, t *table.Table, files table
 			return err
 		}
 		for key, f := range files {
-			if !strings.HasPrefix(key, folderKey(folder)) {
+			if !strings.HasPrefix(key, table.FolderKey(folder)) {
 				continue
 			}
 			info, err := t.Store.Stat(ctx, f.Path)
@@ -166,7 +166,7 @@ func (k *Keeper) Spares(ctx context.Context, id catalog.Ident, t *table.Table, f
 	}
 	i := slices.IndexFunc(ids, func(holder catalog.Ident) bool {
 		other, err := k.Catalog.Load(ctx, holder)
-		return err == nil && folderKey(other.Metadata.Location) == folderKey(folder)
+		return err == nil && table.FolderKey(other.Metadata.Location) == table.FolderKey(folder)
 	})
 	if i >= 0 {
 		id = ids[i]

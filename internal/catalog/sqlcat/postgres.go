@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/failure"
 )
 
@@ -82,10 +83,7 @@ func (postgres) kindOf(err error, committing bool) failure.Kind {
 	return failure.IO
 }
 
-// instance goes by the numbers that PostgreSQL gave the database and a table, which a dump or a template does not carry over.
-// They stay through a failover to a standby.
 func (postgres) instance(ctx context.Context, db rowReader) (instance string, err error) {
-	err = db.QueryRowContext(ctx, `SELECT concat_ws('.', (SELECT system_identifier FROM pg_control_system()),
-		(SELECT oid FROM pg_database WHERE datname = current_database()), to_regclass('iceberg_tables')::oid)`).Scan(&instance)
+	err = db.QueryRowContext(ctx, "SELECT "+catalog.PostgresInstance("iceberg_tables")).Scan(&instance)
 	return instance, err
 }

@@ -87,7 +87,7 @@ func createSQL(st *query.Statement, o *lake.Object) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+		view, err := st.LoadView(o)
 		kind := "VIEW "
 		if err == nil && view.Properties[catalog.SecureProperty] == "true" {
 			kind = "SECURE VIEW "
@@ -186,7 +186,7 @@ func KindOf(st *query.Statement, o *lake.Object) string {
 		if t, err := st.Described(o); err == nil && flow.MaterializedOf(t.Metadata) != nil {
 			return syntax.Materialized
 		}
-	} else if view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident); err == nil && flow.StreamOf(view) != nil {
+	} else if view, err := st.LoadView(o); err == nil && flow.StreamOf(view) != nil {
 		return syntax.Stream
 	}
 	return table.Noun(o.Object)

@@ -17,7 +17,7 @@ import (
 
 // FeedAt reads the definition of a pipe or a mirror.
 func FeedAt(st *query.Statement, o *lake.Object) (*flow.Feed, error) {
-	view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+	view, err := st.LoadView(o)
 	if err != nil {
 		return nil, err
 	} else if f := flow.FeedOf(o.Ident, view); f != nil {

@@ -118,7 +118,7 @@ func objectRows(st *query.Statement, details bool) (string, error) {
 			sql, _ := createSQL(st, o)
 			if rows[i] = append(rows[i], len(schema.Fields), sql, len(schema.IdentifierIDs) > 0); t != nil {
 				rows[i] = append(rows[i], duck.NullIfEmpty(t.Metadata.Properties["comment"]), estimatedRows(t))
-			} else if view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident); err == nil {
+			} else if view, err := st.LoadView(o); err == nil {
 				rows[i] = append(rows[i], duck.NullIfEmpty(view.Properties["comment"]))
 			}
 		}
@@ -139,7 +139,7 @@ func estimatedRows(t *table.Table) int64 {
 // schemaOf returns an object's columns, and its table unless it is a view.
 func schemaOf(st *query.Statement, o *lake.Object) (*iceberg.Schema, *table.Table, error) {
 	if o.View {
-		view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+		view, err := st.LoadView(o)
 		if err != nil {
 			return nil, nil, err
 		}

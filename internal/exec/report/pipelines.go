@@ -82,7 +82,7 @@ func stateWord(suspended bool) string {
 // pipelineSQL is the statement that makes a stream or a materialized view, and "" for anything else.
 func pipelineSQL(st *query.Statement, o *lake.Object) (string, error) {
 	if o.View {
-		view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+		view, err := st.LoadView(o)
 		if err != nil || flow.StreamOf(view) == nil {
 			return "", err
 		}

@@ -111,7 +111,7 @@ func showViews(st *query.Statement, p lake.Place, streams bool) (string, error) 
 	objects, err := objectsIn(st, p, true)
 	var rows [][]any
 	for _, o := range objects {
-		view, unreadable := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+		view, unreadable := st.LoadView(o)
 		switch {
 		case unreadable != nil && !streams:
 			rows = append(rows, []any{o.Name, o.Namespace})

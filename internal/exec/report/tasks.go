@@ -18,7 +18,7 @@ import (
 func TasksIn(st *query.Statement, p lake.Place) (tasks []*flow.Task, err error) {
 	objects, err := st.Suffixed(p, flow.TaskSuffix)
 	for _, o := range objects {
-		view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+		view, err := st.LoadView(o)
 		if err != nil {
 			return nil, err
 		} else if t := flow.TaskOf(o.Ident, view); t != nil {
@@ -34,7 +34,7 @@ func NeedTask(st *query.Statement, name syntax.Name) (*lake.Object, *flow.Task, 
 	if o == nil {
 		return nil, nil, cmp.Or(err, st.Forbidden(append(name.Qualifier(), name.Last()+flow.TaskSuffix), st.Place), failure.NotFound.Errorf("task %s does not exist", name.Quoted()))
 	}
-	view, err := st.Tx.In(o.Lake).LoadView(st.Ctx, o.Ident)
+	view, err := st.LoadView(o)
 	if err != nil {
 		return nil, nil, err
 	} else if t := flow.TaskOf(o.Ident, view); t != nil {

@@ -27,8 +27,7 @@ func (c *Catalog) holder(ctx context.Context) (h catalog.Holder, err error) {
 		return catalog.Holder{Catalog: file, Address: file}, err
 	}
 	err = c.transact(ctx, false, func(s *session) {
-		for _, r := range s.query(`SELECT concat_ws('.', (SELECT system_identifier FROM pg_control_system()),
-			(SELECT oid FROM pg_database WHERE datname = current_database()), to_regclass('ducklake_metadata')::oid), concat(current_database(), '.', current_schema())`) {
+		for _, r := range s.query("SELECT " + catalog.PostgresInstance("ducklake_metadata") + ", concat(current_database(), '.', current_schema())") {
 			h = catalog.Holder{Catalog: r.text(0), Address: "postgres:" + r.text(1)}
 		}
 	})

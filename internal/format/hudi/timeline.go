@@ -14,6 +14,7 @@ import (
 
 	"github.com/twmb/avro/ocf"
 
+	"github.com/eider-lake/eider/internal/avro"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/format"
 	"github.com/eider-lake/eider/internal/format/foreign"
@@ -128,7 +129,7 @@ func (l *log) decode(ctx context.Context, file storage.Info, into any) error {
 	if err != nil || len(data) == 0 {
 		return err
 	}
-	if bytes.HasPrefix(data, []byte("Obj\x01")) {
+	if bytes.HasPrefix(data, []byte(avro.Magic)) {
 		data, err = avroAsJSON(data)
 	}
 	if err == nil {

@@ -67,8 +67,11 @@ func FileKey(file string) string {
 
 // Inside reports whether a file lies below a folder, however each is spelled.
 func Inside(file, folder string) bool {
-	return strings.HasPrefix(FileKey(file), strings.TrimSuffix(FileKey(folder), "/")+"/")
+	return strings.HasPrefix(FileKey(file), FolderKey(folder))
 }
+
+// FolderKey starts the FileKey of each file below a folder.
+func FolderKey(folder string) string { return strings.TrimSuffix(FileKey(folder), "/") + "/" }
 
 // Holds reports whether a file lies in one of the table's Folders.
 func (t *Table) Holds(file string) bool {

@@ -38,7 +38,7 @@ func markerFor(file, present []byte) []byte {
 }
 
 func openContainer(data []byte) (*container, error) {
-	rest, isAvro := bytes.CutPrefix(data, []byte("Obj\x01"))
+	rest, isAvro := bytes.CutPrefix(data, []byte(avro.Magic))
 	if !isAvro {
 		return nil, errors.New("it is not an Avro file")
 	}
