@@ -95,8 +95,10 @@ var ownMeaning = anyOf(
 	`^FROM named$`,
 	// A stored macro is found from every schema.
 	`\bchained\b`, `^SELECT f\(1\)$`,
-	// A MERGE works out a new row's values for no row that has matched.
-	`\bINSERT VALUES \(id, v::INT \+ 1\)$`,
+	// A MERGE works out a clause's values only for its kind of row.
+	`\bINSERT VALUES \(id, (v::INT \+ 1\)|'new'\) RETURNING id, v)$`,
+	// The option is Trino's, and DuckDB's memory passes over it.
+	`\(format = 'ORC'\)$`,
 	// A DEFAULT is stored as a value, which widens with its column.
 	`^ALTER TABLE t ALTER f TYPE DOUBLE$`,
 )

@@ -111,18 +111,27 @@ func (c *Conn) execute(ctx context.Context, sql string, result *capi.Result) err
 	return nil
 }
 
-// once is Table without a prepared statement, which costs a step more, and a second binding for an EXPLAIN.
-func (c *Conn) once(ctx context.Context, sql string, parameters Parameters) ([][]any, error) {
-	if len(parameters) > 0 {
-		return c.Table(ctx, sql, parameters)
-	}
-	r := &Rows{ctx: ctx, conn: c, sql: sql, result: new(capi.Result)}
+// direct is Query without a prepared statement, which costs a step more, and a second binding for an EXPLAIN or a scan of Parquet.
+func (c *Conn) direct(ctx context.Context, sql string) (*Rows, error) {
+	r := &Rows{ctx: context.WithoutCancel(ctx), conn: c, sql: sql, result: new(capi.Result)}
 	if err := c.execute(ctx, sql, r.result); err != nil {
 		r.Close()
 		return nil, err
 	}
 	r.describe()
-	return r.All()
+	return r, nil
+}
+
+// once is Table, by way of direct if it can be.
+func (c *Conn) once(ctx context.Context, sql string, parameters Parameters) ([][]any, error) {
+	if len(parameters) > 0 {
+		return c.Table(ctx, sql, parameters)
+	}
+	rows, err := c.direct(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	return rows.All()
 }
 
 // Query runs one statement to its end.

@@ -167,7 +167,7 @@ func (s *Scope) readPositions(ctx context.Context, store storage.Store, table st
 
 func (s *Scope) eachPositionList(ctx context.Context, query string, visit func(*Rows, []uint64) error) error {
 	err := s.db.withConn(func(c *Conn) error {
-		rows, err := c.Query(ctx, query, nil)
+		rows, err := c.direct(ctx, query)
 		if err != nil {
 			return err
 		}
@@ -209,7 +209,7 @@ type Located struct {
 // Positions reads such a relation.
 func (c *Conn) Positions(ctx context.Context, relation string) (Located, error) {
 	found := Located{ByFile: map[int]*roaring64.Bitmap{}}
-	rows, err := c.Query(ctx, "SELECT coalesce(list(position) FILTER (file IS NOT NULL), []), file, count(*) FROM ("+relation+") GROUP BY file, position >> 20", nil)
+	rows, err := c.direct(ctx, "SELECT coalesce(list(position) FILTER (file IS NOT NULL), []), file, count(*) FROM ("+relation+") GROUP BY file, position >> 20")
 	if err != nil {
 		return found, err
 	}

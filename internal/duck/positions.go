@@ -62,7 +62,7 @@ func (c *Conn) writePositions(ctx context.Context, w Writer, positions scan.Posi
 	h := newHandle(f)
 	defer h.release()
 	w.Columns = []iceberg.Field{scan.DeletePath, scan.DeletePosition}
-	rows, err := c.Query(ctx, w.SQL("SELECT "+byIndex(scan.DeletePath.Type, names, "c0")+", c1 FROM "+feedCall(h)), nil)
+	rows, err := c.direct(ctx, w.SQL("SELECT "+byIndex(scan.DeletePath.Type, names, "c0")+", c1 FROM "+feedCall(h)))
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package duck
 import (
 	"context"
 	"io"
-	"strconv"
 	"time"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
@@ -82,7 +81,7 @@ func (r *Rows) relay(query string, chunk capi.DataChunk) (*Rows, error) {
 	}
 	handle := newHandle(&chunkFeed{r.types, chunk})
 	defer handle.release()
-	return caster.Query(r.ctx, query+feedCall(handle), nil)
+	return caster.direct(r.ctx, query+feedCall(handle))
 }
 
 // fetch returns the next chunk, or the reason why there is none.
@@ -163,11 +162,8 @@ func (r *Rows) advance() error {
 
 // cast returns a cell of the current row as DuckDB's CAST(x AS VARCHAR).
 func (r *Rows) cast(column int) (string, error) {
-	switch v := r.vectors[column]; {
-	case v.t.id == capi.TypeVarchar:
-		return string(v.bytes(r.row)), nil
-	case v.t.smallInteger():
-		return strconv.FormatInt(v.integer(r.row), 10), nil
+	if text, known := r.vectors[column].spelled(r.row); known {
+		return text, nil
 	}
 	if err := r.castChunk(func() string { return "CAST(COLUMNS(*) AS VARCHAR)" }); err != nil {
 		return "", err
