@@ -9,11 +9,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/eider-lake/eider/internal/catalog"
 	"github.com/eider-lake/eider/internal/engine"
 	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/spell"
@@ -73,11 +75,18 @@ func whyMissing(err error, o engine.Options) string {
 	return ""
 }
 
-// absentLake is "" unless the lake's folder is not there, as when eider is run from the wrong folder.
+// absentLake is "" unless the lake's folder is not there, or has a lake only inside it, as when eider is run from the wrong folder.
 func absentLake(o engine.Options) string {
+	if o.Catalog != "" {
+		return ""
+	}
 	lake := cmp.Or(o.Lake, "lake")
-	if _, err := os.Stat(lake); o.Catalog == "" && errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(lake); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Sprintf(": there is no folder %s; --lake names another", lake)
+	}
+	inner, _ := fs.Glob(os.DirFS(lake), "*/"+catalog.LakeFile) // The pattern is sound.
+	if _, err := os.Stat(filepath.Join(lake, catalog.LakeFile)); errors.Is(err, fs.ErrNotExist) && inner != nil {
+		return fmt.Sprintf(": the folder %s is no lake, but %s is; --lake names that", lake, filepath.Join(lake, filepath.Dir(inner[0])))
 	}
 	return ""
 }

@@ -178,6 +178,7 @@ func TestLookingAtWhatIsNotThere(t *testing.T) {
 	}
 	lastLine(t, "CREATE TABLE t (n INTEGER); CREATE VIEW v AS FROM t")
 	eider("", "log", "t").expect(t, 0, "The table has no snapshots.\n")
+	eider("", "--lake", ".", "check", "t").expect(t, 1, "", "the folder . is no lake, but lake is")
 	eider("", "log", "t", "--format=json").expect(t, 0, "[]\n")
 	expectText(t, printed(t, "tree", "t"), "lake.default.t has no snapshot\n\nmetadata file _")
 	svgText(t, printed(t, "tree", "t", "--svg=-"))
