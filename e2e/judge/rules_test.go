@@ -55,7 +55,7 @@ func withoutSchemas(sql, names string) string {
 // refusals are the errors that the manual promises for statements that DuckDB runs.
 var refusals = anyOf(
 	// docs/reference/rows.md
-	`would change a row of .* more than once`, `cannot be changed inside WITH`,
+	`would change a row of .* more than once`, `cannot be changed inside WITH`, `beside merge_action`,
 	// docs/reference/types.md
 	`cannot be stored: Iceberg has no`, `Iceberg has no such value`, `to DECIMAL\(38,0\)`, `needs 'format-version' = '3'`, `coordinate system`,
 	// docs/reference/tables.md, CREATE TABLE

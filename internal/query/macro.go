@@ -46,7 +46,7 @@ func (st *Statement) calledMacro(name syntax.Name, base lake.Place) (o *lake.Obj
 // MayHoldQuery reports whether an expression has a subquery, or calls what may be a macro with one.
 func (st *Statement) MayHoldQuery(expression syntax.Tokens) bool {
 	for i, t := range expression {
-		if t.StartsQuery() && expression.At(i-1).Is("(") {
+		if t.StartsQuery() && !t.Is("(") && expression.At(i-1).Is("(") {
 			return true
 		} else if !t.IsName() || !expression.At(i+1).Is("(") {
 			continue

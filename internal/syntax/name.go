@@ -113,3 +113,23 @@ func QuoteAll(names []string) []string {
 	}
 	return quoted
 }
+
+// EndsTableName reports whether the name that ends at i follows the FROM or a JOIN of a subquery. An expression has FROMs of its own.
+func (ts Tokens) EndsTableName(i int) bool {
+	for ts.At(i - 1).Is(".") {
+		i -= 2
+	}
+	if !ts.At(i-1).Is("FROM", "JOIN") || ts.isDistinctFrom(i-1) {
+		return false
+	}
+	for depth := 0; i > 0; {
+		if i--; ts[i].closes() {
+			depth++
+		} else if ts[i].opens() && depth == 0 {
+			return ts[i+1].Is("SELECT", "FROM", "WITH") || ts.At(i-1).Is("FROM", "JOIN")
+		} else if ts[i].opens() {
+			depth--
+		}
+	}
+	return false
+}

@@ -81,16 +81,26 @@ func (l *lowering) expressions() (all []syntax.Tokens) {
 
 // usesWholeRow reports whether an expression may take a table's row as a struct, or expand its columns.
 func (l *lowering) usesWholeRow(alias string, columns []string) bool {
-	isColumn := slices.ContainsFunc(columns, func(name string) bool { return strings.EqualFold(name, alias) })
 	return slices.ContainsFunc(append(l.expressions(), l.Condition), func(ts syntax.Tokens) bool {
 		for i, t := range ts {
-			whole := !ts.At(i+1).Is(".", "(") && !isColumn || ts.At(i+2).Is("*") && ts.At(i+1).Is(".")
-			if t.Names(alias) && whole && !ts.At(i-1).Is("FROM", "JOIN", ".") {
+			if t.Names(alias) && ts[i+1:].HasPrefix(".", "*") {
 				return true
 			}
 		}
-		return false
+		return takesAsStruct(ts, alias, columns)
 	})
+}
+
+func takesAsStruct(ts syntax.Tokens, alias string, columns []string) bool {
+	isColumn := slices.ContainsFunc(columns, func(name string) bool { return strings.EqualFold(name, alias) })
+	for i, t := range ts {
+		alone := !ts.At(i+1).Is(".", "(") && !ts.At(i-1).Is("AS") && (!isColumn || ts.At(i-1).Is("."))
+		chained := ts.At(i+1).Is(".") && ts.At(i+3).Is("(") // t.f() is f(t).
+		if t.Names(alias) && (alone && !ts.EndsTableName(i) || chained) {
+			return true
+		}
+	}
+	return false
 }
 
 // separated gives the table's columns under its alias, and ours under another.

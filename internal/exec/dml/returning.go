@@ -8,6 +8,7 @@ import (
 
 	"github.com/eider-lake/eider/internal/duck"
 	"github.com/eider-lake/eider/internal/exec/write"
+	"github.com/eider-lake/eider/internal/failure"
 	"github.com/eider-lake/eider/internal/query"
 	"github.com/eider-lake/eider/internal/syntax"
 )
@@ -70,6 +71,9 @@ func (a *application) returned() (*query.Result, error) {
 		distinct = "DISTINCT ON (file, position) "
 	}
 	if a.Verb == "MERGE" && list.Mentions("merge_action") {
+		if takesAsStruct(list, a.alias, duck.Names(a.target.Columns)) { // It would have that for a member.
+			return nil, failure.Unsupported.Errorf("RETURNING cannot take the row %s as one value beside merge_action; write %[1]s.*, or name the columns", syntax.QuoteName(a.alias))
+		}
 		values = append(values, "action AS merge_action")
 		var err error
 		if list, err = a.withoutInStars(list, "merge_action"); err != nil {
