@@ -46,7 +46,7 @@ func testRaces(t *testing.T, dir string) {
 		}
 	}
 	table := runAtTinyScale(t, dir, names...)
-	for text, want := range map[string]int{"failed": 0, "| bare DuckDB: ": 12, "| deltalake: ": 2, "| pyiceberg: ": 8, "| the duckdb module: ": 2, "| iceberg-go: ": 2, "| trino: ": 4, "| in process: ": 1, "| PostgreSQL: ": 1, "| duckdb_iceberg: ": 14, "| ducklake: ": 11, "| spark: ": 11,
+	for text, want := range map[string]int{"failed": 0, "| bare DuckDB: ": 12, "| deltalake: ": 2, "| pyiceberg: ": 9, "| the duckdb module: ": 2, "| iceberg-go: ": 2, "| trino: ": 4, "| in process: ": 1, "| PostgreSQL: ": 1, "| duckdb_iceberg: ": 14, "| ducklake: ": 11, "| spark: ": 11,
 		"| polars: ": 2, "| clickhouse: ": 2, "| written at once: ": 2, "| in the first: ": 1, "under 1 GB": 1, "| CPU time of ": len(growingJobs)} {
 		if got := strings.Count(table, text); got != want {
 			t.Errorf("%q comes %d times, want %d:\n%s", text, got, want, table)

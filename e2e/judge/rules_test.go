@@ -71,7 +71,7 @@ func isDocumentedRefusal(err error) bool { return err != nil && refusals.MatchSt
 // lakeOnly matches the statements of the scripts that DuckDB's own tables cannot take. No side runs them.
 var lakeOnly = anyOf(
 	// History, and a table's own files.
-	`\bAT \(`, `\bAS OF\b`, `\.(branch|tag)_`, `\b(BRANCH|TAG)\b`, `\$[a-z_]+"`, `\.(snapshots|files|history)\b`, `'(lake|prod)/`, `\bglob\(`, `\bPURGE\b`, `DATA_RETENTION_`,
+	`\bAT \(`, `\bAS OF\b`, `\.(branch|tag)_`, `\b(BRANCH|TAG)\b`, `\$[a-z_]+"`, `\.(snapshots|files|history)\b`, `'(lake|prod)/`, `\bglob\(`, `\bPURGE\b`, `DATA_RETENTION_`, `ENABLE_SCHEMA_EVOLUTION`,
 	// Procedures, and functions of eider's own.
 	`^(CALL|OPTIMIZE)\b`, `iceberg_\w+\(`, `\beider_\w+\(`, `SYSTEM\$`,
 	// Pipelines, and what works on a table's name or its partitions.
@@ -99,6 +99,8 @@ var ownMeaning = anyOf(
 	`\bINSERT VALUES \(id, (v::INT \+ 1\)|'new'\) RETURNING id, v)$`,
 	// The option is Trino's, and DuckDB's memory passes over it.
 	`\(format = 'ORC'\)$`,
+	// An UPDATE can change the sign of a zero.
+	`^UPDATE \w+ SET \w+ = '-0\.0'$`,
 	// A DEFAULT is stored as a value, which widens with its column.
 	`^ALTER TABLE t ALTER f TYPE DOUBLE$`,
 )
