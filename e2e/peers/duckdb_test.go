@@ -78,3 +78,27 @@ func TestEiderReadsWhatDuckDBWrote(t *testing.T) {
 	duck.run("DROP TABLE lake.made.u", "DROP SCHEMA lake.made")
 	eider.refuse("FROM made.u", "does not exist")
 }
+
+func TestDuckDBKeepsTheDeletionVectorsThatItDoesNotReplace(t *testing.T) {
+	t.Parallel()
+	l := servedFromDisk(t)
+	eider, duck := l.eider(), l.duckDB()
+	eider.run("CREATE TABLE sales.t WITH ('format-version' = '3') AS SELECT range AS id FROM range(3)", "INSERT INTO sales.t FROM range(10, 13)", "DELETE FROM sales.t WHERE id IN (0, 10)")
+	duck.run("DELETE FROM lake.sales.t WHERE id = 11")
+	eider.expect("FROM sales.t", "1", "12", "2")
+}
+
+func TestTheServerKeepsDuckDBFromDroppingSparksVectors(t *testing.T) {
+	testenv.FullOnly(t)
+	t.Parallel()
+	l := servedFromDisk(t)
+	eider, duck := l.eider(), l.duckDB()
+	eider.run("CREATE TABLE sales.t WITH ('format-version' = '3') AS SELECT range AS id FROM range(3)", "INSERT INTO sales.t FROM range(10, 13)")
+	l.spark().run("DELETE FROM lake.sales.t WHERE id IN (0, 10)")
+	eider.expect(`SELECT count(*), count(DISTINCT file_path) FROM sales."t$files" WHERE content > 0`, "2|1")
+	duck.refuse("DELETE FROM lake.sales.t WHERE id = 11", "would bring deleted rows")
+	eider.expect("FROM sales.t", "1", "11", "12", "2")
+	eider.run("CALL rewrite_data_files('sales.t', options => {'rewrite-all': true})")
+	duck.run("DELETE FROM lake.sales.t WHERE id = 11")
+	eider.expect("FROM sales.t", "1", "12", "2")
+}

@@ -19,6 +19,8 @@ var (
 		"versions":        "SELECT snapshot_id FROM shop.snapshots()",
 		"lineage":         "SELECT id, _row_id FROM {t}",
 		"sort":            "ALTER TABLE {t} SET SORTED BY ({order})",
+		// The extension skips the files that lack a bucket, also when it has added that itself.
+		"fill buckets": duckDBSQL["partition"],
 	})
 	extensionOnDuckLake = eiderOnDuckLake.and(dialect{
 		"merge":           duckDBSQL["merge"],
@@ -105,6 +107,9 @@ func TestDuckDBSharesEveryTypeOfADuckLake(t *testing.T) {
 			t.Parallel()
 			eider, duck := sharingDuckLake(t, database, true)
 			for i, s := range all {
+				if s.typ == "VARIANT" && database == "duckdb" { // The extension cannot inline this one there, even by itself.
+					continue
+				}
 				t.Run(s.typ, func(t *testing.T) {
 					eider, duck, table := eider, duck, fmt.Sprint("type", i)
 					eider.t, duck.t, s.neverNull = t, t, s.typ == "VARIANT"

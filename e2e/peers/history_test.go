@@ -295,6 +295,9 @@ func (h *history) repartition() {
 		all = "RESET PARTITIONED BY"
 	}
 	h.do("partition", "{one}", verb+" PARTITION FIELD "+field, "{all}", all)
+	if eider := h.players[0]; eider.dialect["fill buckets"] != "" && strings.Contains(all, "bucket") {
+		h.say(eider, "fill buckets", "{all}", all)
+	}
 }
 
 func (h *history) region() string {

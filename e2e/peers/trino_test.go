@@ -126,7 +126,7 @@ func TestTrinoSharesThePostgresCatalog(t *testing.T) {
 			trino.run("CREATE SCHEMA theirs", "CREATE TABLE theirs.t AS SELECT 1 AS id")
 			l.owner.run("INSERT INTO theirs.t VALUES (2)")
 			trino.expect("SELECT * FROM theirs.t", "1", "2")
-			trino.expect("SHOW TABLES", "orders")
+			trino.expect("SHOW TABLES", []string{"orders", "recent"}[:1+version]...) // This Trino does not know the column that marks a view.
 		})
 	}
 }

@@ -97,7 +97,10 @@ func (c *clerk) terms(p *plan) sqlcat.Terms {
 			if err := checkDefinition(before, after); err != nil {
 				return badRequest("table %s: %v", id, err)
 			}
-			return c.vetFolders(p, id, before, after)
+			if err := c.vetFolders(p, id, before, after); err != nil {
+				return err
+			}
+			return c.vetVectors(id, before, after)
 		},
 		First: func(w *sqlcat.Writer) {
 			if len(p.claims) > 0 {

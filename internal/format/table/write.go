@@ -157,25 +157,22 @@ func (t *Table) writePositionFiles(ctx context.Context, store storage.Store, pos
 	return files, err
 }
 
-func (t *Table) writeVectors(ctx context.Context, store storage.Store, positions scan.Positions) (vectors []manifest.File, err error) {
-	var w puffin.Writer
-	path := storage.Join(t.DataFolder(), uuid.NewString()+"-deletes.puffin")
-	for _, target := range slices.Sorted(maps.Keys(positions)) {
-		blob, err := w.AddVector(target, positions[target])
+// writeVectors gives each vector a file of its own. When DuckDB's extension replaces one, it drops all that share its file, and their rows come back.
+func (t *Table) writeVectors(ctx context.Context, store storage.Store, positions scan.Positions) ([]manifest.File, error) {
+	return collect(ctx, slices.Sorted(maps.Keys(positions)), func(ctx context.Context, target *string) (vector manifest.File, err error) {
+		var w puffin.Writer
+		blob, err := w.AddVector(*target, positions[*target])
 		if err != nil {
-			return nil, err
+			return vector, err
 		}
-		vectors = append(vectors, manifest.File{
-			Content: manifest.PositionDeletes, Path: path, Format: manifest.Puffin, Rows: int64(positions[target].GetCardinality()),
-			ReferencedFile: target, ContentOffset: blob.Offset, ContentSize: blob.Length,
-		})
-	}
-	data, err := w.Bytes()
-	if err != nil {
-		return nil, err
-	}
-	for i := range vectors {
-		vectors[i].Size = int64(len(data))
-	}
-	return vectors, store.Write(ctx, path, data)
+		data, err := w.Bytes()
+		if err != nil {
+			return vector, err
+		}
+		vector = manifest.File{
+			Content: manifest.PositionDeletes, Path: storage.Join(t.DataFolder(), uuid.NewString()+"-deletes.puffin"), Format: manifest.Puffin, Size: int64(len(data)),
+			Rows: int64(positions[*target].GetCardinality()), ReferencedFile: *target, ContentOffset: blob.Offset, ContentSize: blob.Length,
+		}
+		return vector, store.Write(ctx, vector.Path, data)
+	})
 }
