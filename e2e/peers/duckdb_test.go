@@ -98,6 +98,8 @@ func TestTheServerKeepsDuckDBFromDroppingSparksVectors(t *testing.T) {
 	eider.expect(`SELECT count(*), count(DISTINCT file_path) FROM sales."t$files" WHERE content > 0`, "2|1")
 	duck.refuse("DELETE FROM lake.sales.t WHERE id = 11", "would bring deleted rows")
 	eider.expect("FROM sales.t", "1", "11", "12", "2")
+	l.owner.run("CREATE TABLE sales.twin CLONE sales.t")
+	duck.refuse("DELETE FROM lake.sales.twin WHERE id = 11", "would bring deleted rows")
 	eider.run("CALL rewrite_data_files('sales.t', options => {'rewrite-all': true})")
 	duck.run("DELETE FROM lake.sales.t WHERE id = 11")
 	eider.expect("FROM sales.t", "1", "12", "2")

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/eider-lake/eider/internal/catalog"
@@ -19,7 +20,7 @@ func (c *clerk) vetVectors(id catalog.Ident, before, after *iceberg.Metadata) er
 	if from == nil || to == nil || before.Snapshot(to.ID) != nil {
 		return nil
 	}
-	folders := catalog.FoldersOf("", before)
+	folders := slices.Concat(catalog.FoldersOf("", before), catalog.BorrowedFolders(before)) // A clone starts with its source's manifests.
 	store := newFence(c.engine.Store(), func(_ context.Context, path string, _ bool) error {
 		if !c.grounds.within(path, folders) {
 			return forbidden(id.String(), "a manifest leads out of the folders of table %s", id)
@@ -27,7 +28,10 @@ func (c *clerk) vetVectors(id catalog.Ident, before, after *iceberg.Metadata) er
 		return nil
 	})
 	t := &table.Table{Name: id.String(), Table: catalog.Table{Metadata: after, Store: store}}
-	if file, _ := t.Revived(c.ctx, from, to); file != "" { // What cannot be read here is left to its readers, as in any commit.
+	file, err := t.Revived(c.ctx, from, to)
+	if err != nil && !table.IsLasting(err) { // Another try may get through. Damage is left to the readers, as in any commit.
+		return err
+	} else if file != "" {
 		return badRequest("this commit would bring deleted rows of table %s back: DuckDB has dropped a deletion vector that shares a file with one that it has replaced. "+
 			"In eider, run CALL rewrite_data_files('%[1]s', options => {'rewrite-all': true}), and try again", id)
 	}
