@@ -65,16 +65,14 @@ func lackingExtension(e *duck.Error) error {
 		return nil
 	}
 	extension := strings.Trim(strings.Fields(rest + " ?")[0], `;"'.`)
-	if own, has := insteadOfExtension[strings.TrimSuffix(extension, "_scanner")]; has {
-		return failure.Unsupported.Errorf("this needs DuckDB's %s extension, which eider does not have and cannot load; %s", extension, own)
-	}
-	return failure.Unsupported.Errorf("this needs DuckDB's %s extension, which eider does not have and cannot load", extension)
+	instead := insteadOfExtension[strings.TrimSuffix(extension, "_scanner")]
+	return failure.Unsupported.Errorf("this needs DuckDB's %s extension, which eider does not have and cannot load%s", extension, instead)
 }
 
 var insteadOfExtension = map[string]string{
-	"postgres": "ATTACH the database with (TYPE postgres), and query its tables",
-	"avro":     "eider's own read_avro takes a path or a list of paths",
-	"azure":    "eider reaches Azure by itself, with what CREATE SECRET (TYPE azure, …) gives it",
+	"postgres": "; ATTACH the database with (TYPE postgres), and query its tables",
+	"avro":     "; eider's own read_avro takes a path or a list of paths",
+	"azure":    "; eider reaches Azure by itself, with what CREATE SECRET (TYPE azure, …) gives it",
 }
 
 // HiddenPrefix starts the names of the columns that we add to a query.

@@ -55,8 +55,11 @@ func (st *Statement) hidesTables() bool {
 // planAll reports whether each use is of a table that is planned without a probe. It plans none unless all seem to be.
 func (o *outline) planAll() bool {
 	for _, u := range o.uses {
-		var err error
-		if u.source, err = o.tableNamed(u.table); err != nil || u.source.table == nil || u.source.around != [2]string{} || o.worthProbing(u.source) {
+		s, err := o.tableNamed(u.table)
+		if err != nil { // The use stays open, so that binding meets the same error.
+			return false
+		}
+		if u.source = s; s.table == nil || s.around != [2]string{} || o.worthProbing(s) {
 			return false
 		}
 	}

@@ -245,6 +245,6 @@ func (o *outline) weigh(t *text, counts []hint.Count) error {
 	names, err := tree.KeepNames(o.Ctx, o.DB, edits)
 	edits = append(edits, names...)
 	slices.SortStableFunc(edits, byPlace)
-	t.sql, t.late, o.weighed = t.tokens.Apply(edits).String(), "", true
+	t.sql, o.weighed = t.tokens.Apply(edits).String(), true
 	return err
 }

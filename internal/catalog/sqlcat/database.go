@@ -197,10 +197,11 @@ type oneLine struct{ error }
 
 func (e oneLine) Error() string {
 	lines := strings.Split(e.error.Error(), "\n")
-	if _, answered := errors.AsType[*pgconn.PgError](e.error); answered { // The driver went on without TLS, so that is not the cause.
+	cause, answered := errors.AsType[*pgconn.PgError](e.error)
+	if answered { // The driver went on without TLS, so that is not the cause.
 		lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasSuffix(line, "server refused TLS connection") })
 	}
-	if cause, _ := errors.AsType[*pgconn.PgError](e.error); cause != nil && cause.Code == "28P01" {
+	if answered && cause.Code == "28P01" {
 		lines = append(lines, "(a password that is not in the address comes from PGPASSWORD or ~/.pgpass)")
 	}
 	return strings.Join(strings.Fields(strings.Join(lines, " ")), " ")
